@@ -1,0 +1,1 @@
+//! lakequake's own Iceberg client.

@@ -1,0 +1,1 @@
+//! Independent readers and request classifiers for each table format.

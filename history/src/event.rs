@@ -1,0 +1,191 @@
+//! The history: one event a line, in an order that respects cause and effect.
+//!
+//! A write takes its place in the history when it is sent to the store, not when it is answered.
+//! So whatever a client saw stands before the event in which that client returns.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    AttemptId, Class, Fired, Flaw, Name, Operation, OperationId, Publication, Request, RequestId,
+    RowSet, SnapshotId, Terms,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    /// Microseconds since the trial began.
+    pub t_us: u64,
+    /// Absent if the event concerns the whole trial.
+    pub table: Option<Name>,
+    #[serde(rename = "event")]
+    pub body: Body,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Body {
+    /// The first event.
+    Begun(Box<Terms>),
+    Phase(Phase),
+    Invoked(Box<Invoked>),
+    Returned(Box<Returned>),
+    Request(Request),
+    Fired(Fired),
+    /// Whether a fault or a pause that the scenario planned took place. One for each, at the end.
+    Planned {
+        what: String,
+        fired: bool,
+    },
+    /// Everything that exists now is past retention from here on.
+    Aged {
+        by_ms: u64,
+    },
+    Stored(Stored),
+    /// An object is gone. One that did not exist may be deleted too.
+    Deleted {
+        path: String,
+        attempt: Option<AttemptId>,
+        request: RequestId,
+    },
+    /// The store itself damaged or lost an object.
+    Spoiled {
+        path: String,
+        vanished: bool,
+    },
+    UploadOpened {
+        path: String,
+        upload: String,
+        attempt: Option<AttemptId>,
+    },
+    /// A multipart upload was completed or aborted.
+    UploadClosed {
+        upload: String,
+    },
+    Published(Box<Publication>),
+    /// The log no longer gives these snapshots, because the attempt deleted this part of it.
+    LogCut {
+        path: String,
+        lost: Vec<SnapshotId>,
+        attempt: Option<AttemptId>,
+    },
+    /// A checkpoint is complete. If it is wrong, a flaw follows.
+    Checkpointed {
+        version: i64,
+        attempt: Option<AttemptId>,
+    },
+    Flawed(Flaw),
+    /// The table uses something that our reader does not know. Nothing later can be judged.
+    Unjudgeable {
+        feature: String,
+    },
+    /// A client lacks something that the scenario needs, so the trial stops.
+    Unsupported {
+        reason: String,
+    },
+    /// The trial was cut short with nothing broken, as by a deadline or an interrupt.
+    Abandoned {
+        reason: String,
+    },
+    /// The harness, a driver or the infrastructure broke. Nothing later can be judged.
+    Broke {
+        reason: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Setup,
+    /// The scenario's actors or script, under faults.
+    Load,
+    /// The faults have stopped, and held requests have landed.
+    Finally,
+    /// A fresh process reads the table and commits to it.
+    Recovery,
+    /// The last event of a history that is whole.
+    Ended,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Invoked {
+    pub attempt: AttemptId,
+    /// Shared by every attempt at one operation.
+    pub id: OperationId,
+    pub actor: Name,
+    pub client: Name,
+    /// The `load` whose handle it uses.
+    pub handle: Option<AttemptId>,
+    /// Cells are labelled by column name.
+    pub operation: Operation<RowSet>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Returned {
+    pub attempt: AttemptId,
+    pub outcome: Outcome,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub observed: Option<Observed>,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Outcome {
+    Ok,
+    /// The library says that nothing was committed.
+    Refused,
+    /// Any other error.
+    Unknown,
+    /// We killed the process. As unknown as an error.
+    Killed,
+    /// The library did not try.
+    Unsupported,
+}
+
+/// What a reading operation returned. Cells are labelled by column name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Observed {
+    Rows { rows: RowSet, columns: Vec<String> },
+    Changes { added: RowSet, removed: RowSet },
+    Versions(Vec<i64>),
+}
+
+/// An object was written whole.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stored {
+    pub path: String,
+    pub class: Class,
+    pub size: u64,
+    /// A hash of the content, which tells a resend from an overwrite.
+    pub digest: u64,
+    /// The client asked that the write fail if the object exists.
+    pub if_absent: bool,
+    pub attempt: Option<AttemptId>,
+    pub request: RequestId,
+    /// When the gateway had the store's answer.
+    pub answered_us: u64,
+}
+
+impl Body {
+    /// Every set of rows that the event names, for the code that stores and loads them.
+    pub fn row_sets_mut(&mut self) -> Vec<&mut RowSet> {
+        match self {
+            Self::Invoked(invoked) => invoked.operation.rows_mut().into_iter().collect(),
+            Self::Returned(returned) => match &mut returned.observed {
+                Some(Observed::Rows { rows, .. }) => vec![rows],
+                Some(Observed::Changes { added, removed }) => vec![added, removed],
+                Some(Observed::Versions(_)) | None => Vec::new(),
+            },
+            Self::Published(publication) => publication
+                .snapshots
+                .iter_mut()
+                .flat_map(|s| [&mut s.added, &mut s.removed])
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+}

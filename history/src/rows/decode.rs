@@ -1,0 +1,94 @@
+//! From Arrow batches, in whatever physical types a client chose, to rows.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Int32Type, Int64Type};
+use arrow::error::ArrowError;
+
+use super::digest::digests;
+use super::{Row, Text, is_core, sorted_cells};
+
+#[derive(Debug, thiserror::Error)]
+pub enum DecodeError {
+    #[error("there is no column `{0}`")]
+    MissingColumn(&'static str),
+    #[error(transparent)]
+    Arrow(#[from] ArrowError),
+}
+
+/// Decodes batches, sharing equal texts among their rows.
+#[derive(Default)]
+pub struct Decoder {
+    texts: HashMap<String, Text>,
+}
+
+impl Decoder {
+    /// Appends the batch's rows in their order. The core columns are found by name. Every other
+    /// column becomes a cell that is labelled with the column's name.
+    pub fn decode(&mut self, batch: &RecordBatch, rows: &mut Vec<Row>) -> Result<(), DecodeError> {
+        let column = |name| batch.column_by_name(name).ok_or(DecodeError::MissingColumn(name));
+        let typed =
+            |name, kind| -> Result<ArrayRef, DecodeError> { Ok(cast(column(name)?, &kind)?) };
+        let key = typed("key", DataType::Int64)?;
+        let origin = typed("origin", DataType::Int32)?;
+        let ordinal = typed("ordinal", DataType::Int32)?;
+        let part = self.texts(&typed("part", DataType::Utf8)?);
+        let trail = self.texts(&typed("trail", DataType::Utf8)?);
+        let payload = digests(column("payload")?)?;
+
+        let mut others = Vec::new();
+        for (field, values) in batch.schema_ref().fields().iter().zip(batch.columns()) {
+            if !is_core(field.name()) && values.logical_null_count() < values.len() {
+                others.push((self.text(field.name()), digests(values)?));
+            }
+        }
+
+        let numbers = key.as_primitive::<Int64Type>().iter();
+        let numbers = numbers
+            .zip(origin.as_primitive::<Int32Type>())
+            .zip(ordinal.as_primitive::<Int32Type>());
+        let texts = part.into_iter().zip(trail);
+        rows.extend(numbers.zip(texts).enumerate().map(
+            |(at, (((key, origin), ordinal), (part, trail)))| {
+                let cells = others
+                    .iter()
+                    .filter_map(|(label, digests)| Some((label.clone(), digests[at]?)));
+                Row {
+                    key: key.unwrap_or(i64::MIN),
+                    origin: origin.unwrap_or(i32::MIN),
+                    ordinal: ordinal.unwrap_or(i32::MIN),
+                    part,
+                    payload: payload[at].unwrap_or_default(),
+                    trail: trail.filter(|trail| !trail.is_empty()),
+                    cells: if others.is_empty() { None } else { sorted_cells(cells.collect()) },
+                }
+            },
+        ));
+        Ok(())
+    }
+
+    /// The one shared copy of a text.
+    pub fn text(&mut self, text: &str) -> Text {
+        if let Some(shared) = self.texts.get(text) {
+            return shared.clone();
+        }
+        let shared = Arc::new(text.to_owned());
+        self.texts.insert(text.to_owned(), shared.clone());
+        shared
+    }
+
+    fn texts(&mut self, values: &ArrayRef) -> Vec<Option<Text>> {
+        let mut last: Option<Text> = None;
+        let share = |value: Option<&str>| {
+            let value = value?;
+            if last.as_ref().is_none_or(|last| last.as_str() != value) {
+                last = Some(self.text(value));
+            }
+            last.clone()
+        };
+        values.as_string::<i32>().iter().map(share).collect()
+    }
+}

@@ -1,0 +1,107 @@
+//! Multisets of rows.
+
+use std::cmp::Ordering;
+use std::ops::{Deref, RangeInclusive};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Row;
+
+/// A multiset of rows, sorted by key and cheap to clone.
+///
+/// In JSON it is only a name: the number under which the history's Arrow file holds its rows, or
+/// null if there are none. Whoever loads a history puts the rows back.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct RowSet {
+    pub name: Option<u64>,
+    #[serde(skip)]
+    rows: Option<Arc<Vec<Row>>>,
+}
+
+impl RowSet {
+    pub fn new(mut rows: Vec<Row>) -> Self {
+        // The stable sort merges runs, and rows mostly come as a few sorted runs.
+        rows.sort();
+        Self::sorted(rows)
+    }
+
+    fn sorted(mut rows: Vec<Row>) -> Self {
+        rows.shrink_to_fit();
+        Self { name: None, rows: (!rows.is_empty()).then(|| Arc::new(rows)) }
+    }
+
+    /// The rows of all the sets together.
+    pub fn sum<'a>(sets: impl IntoIterator<Item = &'a Self>) -> Self {
+        let sets: Vec<&Self> = sets.into_iter().filter(|set| !set.is_empty()).collect();
+        if let [only] = sets[..] {
+            return only.clone();
+        }
+        let mut rows = Vec::with_capacity(sets.iter().map(|set| set.len()).sum());
+        sets.iter().for_each(|set| rows.extend_from_slice(set));
+        Self::new(rows)
+    }
+
+    pub fn plus(&self, other: &Self) -> Self {
+        Self::sum([self, other])
+    }
+
+    /// Takes away one copy for each copy in `other`.
+    pub fn minus(&self, other: &[Row]) -> Self {
+        if other.is_empty() || self.is_empty() {
+            return self.clone();
+        }
+        let mut others = other.iter().peekable();
+        let kept = self.iter().filter(|row| {
+            loop {
+                match others.peek().map(|other| other.cmp(row)) {
+                    Some(Ordering::Less) => others.next(),
+                    Some(Ordering::Equal) => break others.next().is_none(),
+                    Some(Ordering::Greater) | None => break true,
+                };
+            }
+        });
+        Self::sorted(kept.cloned().collect())
+    }
+
+    /// Both sets without the rows that they share.
+    pub fn net(added: &Self, removed: &Self) -> (Self, Self) {
+        (added.minus(removed), removed.minus(added))
+    }
+
+    pub fn filtered(&self, keep: impl Fn(&Row) -> bool) -> Self {
+        Self::sorted(self.iter().filter(|row| keep(row)).cloned().collect())
+    }
+
+    /// The rows whose keys are in the range.
+    pub fn with_keys(&self, keys: &RangeInclusive<i64>) -> &[Row] {
+        let rest = &self[self.partition_point(|row| row.key < *keys.start())..];
+        &rest[..rest.partition_point(|row| row.key <= *keys.end())]
+    }
+
+    /// The least and the greatest key.
+    pub fn keys(&self) -> Option<RangeInclusive<i64>> {
+        Some(self.first()?.key..=self.last()?.key)
+    }
+}
+
+impl Deref for RowSet {
+    type Target = [Row];
+
+    fn deref(&self) -> &[Row] {
+        self.rows.as_deref().map_or(&[], Vec::as_slice)
+    }
+}
+
+impl PartialEq for RowSet {
+    fn eq(&self, other: &Self) -> bool {
+        self.rows == other.rows
+    }
+}
+
+impl FromIterator<Row> for RowSet {
+    fn from_iter<I: IntoIterator<Item = Row>>(rows: I) -> Self {
+        Self::new(rows.into_iter().collect())
+    }
+}

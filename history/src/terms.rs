@@ -1,0 +1,87 @@
+//! The terms of a trial: all that is needed to judge its history again.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Class, Format, Name, OperationKind};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Terms {
+    pub scenario: String,
+    pub claim: String,
+    /// The client under test. A key of `clients`.
+    pub client: Name,
+    pub seed: u64,
+    /// The wall clock when the events' `t_us` was zero, in microseconds since 1970.
+    pub epoch_us: i64,
+    /// Every client that takes part, by the name that the user gave it.
+    pub clients: BTreeMap<Name, ClientTerms>,
+    pub tables: BTreeMap<Name, TableTerms>,
+    /// The least isolation that the scenario accepts, whatever the clients promise.
+    pub isolation: Option<Isolation>,
+    pub exactly_once: bool,
+    /// A search made this trial, so a hazard that is nobody's bug only warns.
+    pub generated: bool,
+    /// Situations that the trial must reach to prove its claim.
+    pub require: Vec<String>,
+    pub expect: Vec<Expectation>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ClientTerms {
+    /// The name without a version, for fingerprints.
+    pub family: String,
+    pub promises: Promises,
+    /// It only stands in for operations that the client under test lacks.
+    pub stand_in: bool,
+    /// Settings that the scenario changed from their defaults.
+    pub settings: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TableTerms {
+    pub format: Format,
+    pub retention_ms: i64,
+}
+
+/// What a client's documentation promises.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Promises {
+    /// An operation that is not listed has no promise.
+    pub isolation: BTreeMap<OperationKind, Isolation>,
+    /// The classes of never-used files that `remove_orphans` deletes once they are past retention.
+    pub removes_orphans: BTreeSet<Class>,
+    /// The client documents that only one process may write at a time.
+    pub single_writer: bool,
+}
+
+/// Isolation levels, weakest first.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Isolation {
+    Snapshot,
+    WriteSerializable,
+    CommitOrder,
+}
+
+/// A finding that a negative control must produce.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Expectation {
+    pub kind: String,
+    pub blame: Option<String>,
+}

@@ -1,0 +1,1 @@
+//! Pure folds over a history that say which promises were broken.
