@@ -1,0 +1,172 @@
+//! Keeps the handles, and hands each operation to the library call that performs it.
+
+use std::collections::HashMap;
+
+use anyhow::Context;
+use deltalake_core::DeltaTable;
+use deltalake_core::operations::vacuum::VacuumMode;
+use lakequake_driver_kit::{Answer, Driver, Failure};
+use lakequake_history::protocol::{self, CUTOFF, Connection, Greeting, Task};
+use lakequake_history::{Format, Operation as Op, OperationKind as Kind};
+
+use crate::connection::{Client, StoreLayer};
+use crate::failure::{Result, Stop};
+use crate::{maintain, read, schema, write};
+
+const OPERATIONS: &[(Kind, &[&str])] = &[
+    (Kind::Create, &[]),
+    (Kind::Load, &[]),
+    (Kind::Append, &["txn", "merge_schema"]),
+    (Kind::Overwrite, &["filter"]),
+    (Kind::Delete, &[]),
+    (Kind::Update, &[]),
+    (Kind::Upsert, &[]),
+    (Kind::Read, &["version", "timestamp"]),
+    (Kind::ReadChanges, &["all_changes"]),
+    (Kind::History, &[]),
+    (Kind::Compact, &["filter", "z_order", "incremental"]),
+    (Kind::Checkpoint, &[]),
+    (Kind::Expire, &[]),
+    (Kind::Vacuum, &[CUTOFF]),
+    (Kind::RemoveOrphans, &[CUTOFF]),
+    (Kind::Restore, &["version", "timestamp"]),
+    (Kind::SetProperties, &[]),
+    (Kind::EvolveSchema, &["add"]),
+    (Kind::Upgrade, &[]),
+];
+
+#[derive(Default)]
+pub(crate) struct DeltaRs {
+    layer: Option<StoreLayer>,
+    client: Option<Client>,
+    /// What `load` kept, by location.
+    held: HashMap<String, DeltaTable>,
+}
+
+impl Driver for DeltaRs {
+    fn greeting(&self) -> Greeting {
+        let packages = [
+            ("deltalake-core", deltalake_core::crate_version()),
+            ("datafusion", datafusion::DATAFUSION_VERSION),
+            ("arrow", arrow::ARROW_VERSION),
+        ];
+        Greeting {
+            protocol: protocol::VERSION,
+            name: "delta-rs".into(),
+            version: deltalake_core::crate_version().into(),
+            format: Format::Delta,
+            operations: OPERATIONS
+                .iter()
+                .map(|(kind, options)| (*kind, options.iter().map(|&name| name.into()).collect()))
+                .collect(),
+            packages: packages.map(|(name, version)| (name.into(), version.into())).into(),
+            reusable: true,
+        }
+    }
+
+    fn connect(&mut self, connection: Connection) -> anyhow::Result<()> {
+        *self = Self { layer: self.layer.take(), ..Self::default() };
+        self.client = Some(Client::new(connection, self.layer.clone())?);
+        Ok(())
+    }
+
+    async fn perform(&mut self, task: Task) -> std::result::Result<Answer, Failure> {
+        self.dispatch(&task).await.map_err(|Stop(failure)| failure)
+    }
+}
+
+impl DeltaRs {
+    pub(crate) fn with_layer(layer: StoreLayer) -> Self {
+        Self { layer: Some(layer), ..Self::default() }
+    }
+
+    pub(crate) fn client(&self) -> anyhow::Result<&Client> {
+        self.client.as_ref().context("the driver is not connected")
+    }
+
+    /// A copy of the held handle, so that the original stays as stale as it is, or an unread one.
+    fn handle(&self, task: &Task) -> anyhow::Result<DeltaTable> {
+        let location = &task.table.location;
+        match task.held {
+            true => self.held.get(location).cloned().context("no handle is held for this table"),
+            false => self.client()?.table(location),
+        }
+    }
+
+    pub(crate) async fn open(&self, task: &Task) -> Result<DeltaTable> {
+        let mut table = self.handle(task)?;
+        if !task.held {
+            table.load().await?;
+        }
+        Ok(table)
+    }
+
+    async fn dispatch(&mut self, task: &Task) -> Result<Answer> {
+        let kind = task.operation.kind();
+        let declared = OPERATIONS.iter().find(|(declared, _)| *declared == kind);
+        let (_, options) = declared.ok_or_else(|| Stop::unsupported(&format!("`{kind}`")))?;
+        if let Some(option) = task.operation.options().iter().find(|o| !options.contains(o)) {
+            return Err(Stop::unsupported(&format!("`{kind}` with `{option}`")));
+        }
+
+        let commit = self.client()?.commit();
+        let open = || self.open(task);
+        match &task.operation {
+            Op::Create(definition) => {
+                schema::create(self.client()?.table(&task.table.location)?, definition, commit)
+                    .await?
+            }
+            Op::Load => {
+                let mut table = self.client()?.table(&task.table.location)?;
+                table.load().await?;
+                self.held.insert(task.table.location.clone(), table);
+            }
+            Op::Append { rows, txn, merge_schema, .. } => {
+                write::append(open().await?, rows, txn.as_ref(), *merge_schema, commit).await?
+            }
+            Op::Overwrite { rows, filter, .. } => {
+                write::overwrite(open().await?, rows, filter, commit).await?
+            }
+            Op::Delete { filter, .. } => write::delete(open().await?, filter, commit).await?,
+            Op::Update { filter, suffix, .. } => {
+                write::update(open().await?, filter, suffix, commit).await?
+            }
+            Op::Upsert { rows, .. } => write::upsert(open().await?, rows, commit).await?,
+            Op::Restore { to } => write::restore(open().await?, to, commit).await?,
+            Op::Read { filter, at } => {
+                let table = match at {
+                    Some(at) => read::travel(self.handle(task)?, at).await?,
+                    None => open().await?,
+                };
+                read::scan(table, filter, &task.output).await?
+            }
+            Op::ReadChanges { after, through, .. } => {
+                read::changes(open().await?, *after, *through, &task.output).await?
+            }
+            Op::History => return Ok(Answer::Versions(read::history(open().await?).await?)),
+            Op::Compact { filter, z_order, incremental } => {
+                maintain::compact(open().await?, filter, *z_order, *incremental, commit).await?
+            }
+            Op::Checkpoint => maintain::checkpoint(open().await?).await?,
+            Op::Expire(_) => maintain::expire(open().await?).await?,
+            Op::Vacuum(retention) => {
+                maintain::vacuum(open().await?, VacuumMode::Lite, *retention, commit).await?
+            }
+            Op::RemoveOrphans(retention) => {
+                maintain::vacuum(open().await?, VacuumMode::Full, *retention, commit).await?
+            }
+            Op::SetProperties { properties } => {
+                schema::set_properties(open().await?, properties.clone(), commit).await?
+            }
+            Op::EvolveSchema(change) => schema::evolve(open().await?, change, commit).await?,
+            Op::Upgrade { format_version } => {
+                schema::upgrade(open().await?, *format_version, commit).await?
+            }
+            Op::RewriteManifests
+            | Op::Tag { .. }
+            | Op::Branch { .. }
+            | Op::EvolvePartitioning { .. } => unreachable!("`{kind}` is not declared"),
+        }
+        Ok(Answer::Done)
+    }
+}
