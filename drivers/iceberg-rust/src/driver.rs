@@ -1,0 +1,112 @@
+//! Keeps the handles, and hands each operation to the library call that performs it.
+
+use std::collections::HashMap;
+
+use anyhow::Context;
+use iceberg::table::Table;
+use iceberg::{Catalog, NamespaceIdent, TableIdent};
+use iceberg_catalog_rest::RestCatalog;
+use lakequake_driver_kit::{Answer, Driver, Failure};
+use lakequake_history::protocol::{self, CUTOFF, Connection, Greeting, Task};
+use lakequake_history::{Format, Operation as Op, OperationKind as Kind};
+
+use crate::failure::{Result, Stop};
+use crate::{connection, maintain, read, schema, write};
+
+const OPERATIONS: &[(Kind, &[&str])] = &[
+    (Kind::Create, &["transforms"]),
+    (Kind::Load, &[]),
+    (Kind::Append, &[]),
+    (Kind::Read, &["version", "ref"]),
+    (Kind::History, &[]),
+    (Kind::Expire, &[CUTOFF]),
+    (Kind::SetProperties, &[]),
+    (Kind::EvolveSchema, &["add", "drop"]),
+    (Kind::Upgrade, &[]),
+];
+
+const PACKAGES: [(&str, &str); 4] = [
+    ("iceberg", env!("ICEBERG_VERSION")),
+    ("iceberg-catalog-rest", env!("ICEBERG_CATALOG_REST_VERSION")),
+    ("iceberg-storage-opendal", env!("ICEBERG_STORAGE_OPENDAL_VERSION")),
+    ("opendal", env!("OPENDAL_VERSION")),
+];
+
+#[derive(Default)]
+pub(crate) struct IcebergRust {
+    catalog: Option<RestCatalog>,
+    /// What `load` kept. A commit through one reloads the table first, but into a copy, so the
+    /// handle itself stays stale.
+    held: HashMap<TableIdent, Table>,
+}
+
+impl Driver for IcebergRust {
+    fn greeting(&self) -> Greeting {
+        let options = |names: &[&str]| names.iter().map(|&name| name.into()).collect();
+        Greeting {
+            protocol: protocol::VERSION,
+            name: "iceberg-rust".into(),
+            version: env!("ICEBERG_VERSION").into(),
+            format: Format::Iceberg,
+            operations: OPERATIONS.iter().map(|(kind, names)| (*kind, options(names))).collect(),
+            packages: PACKAGES.map(|(name, version)| (name.into(), version.into())).into(),
+            reusable: true,
+        }
+    }
+
+    fn connect(&mut self, connection: Connection) -> anyhow::Result<()> {
+        *self = Self::default();
+        self.catalog = Some(connection::catalog(connection)?);
+        Ok(())
+    }
+
+    async fn perform(&mut self, task: Task) -> std::result::Result<Answer, Failure> {
+        self.dispatch(&task).await.map_err(|Stop(failure)| failure)
+    }
+}
+
+impl IcebergRust {
+    async fn dispatch(&mut self, task: &Task) -> Result<Answer> {
+        let kind = task.operation.kind();
+        let declared = OPERATIONS.iter().find(|(declared, _)| *declared == kind);
+        let (_, options) = declared.ok_or_else(|| Stop::unsupported(&format!("`{kind}`")))?;
+        if let Some(option) = task.operation.options().iter().find(|o| !options.contains(o)) {
+            return Err(Stop::unsupported(&format!("`{kind}` with `{option}`")));
+        }
+
+        let catalog = self.catalog.as_ref().context("the driver is not connected")?;
+        let namespace = NamespaceIdent::new(task.table.namespace.clone());
+        let name = TableIdent::new(namespace, task.table.name.clone());
+        let open = async || -> Result<Table> {
+            Ok(match task.held {
+                true => self.held.get(&name).context("no handle is held for this table")?.clone(),
+                false => catalog.load_table(&name).await?,
+            })
+        };
+        let transaction = match &task.operation {
+            Op::Create(definition) => {
+                let creation = schema::creation(&task.table, definition)?;
+                catalog.create_table(name.namespace(), creation).await?;
+                return Ok(Answer::Done);
+            }
+            Op::Load => {
+                let table = catalog.load_table(&name).await?;
+                self.held.insert(name, table);
+                return Ok(Answer::Done);
+            }
+            Op::Read { filter, at } => {
+                read::scan(&open().await?, filter, at.as_ref(), &task.output).await?;
+                return Ok(Answer::Done);
+            }
+            Op::History => return Ok(Answer::Versions(read::history(&open().await?))),
+            Op::Append { rows, .. } => write::append(&open().await?, rows).await?,
+            Op::Expire(retention) => maintain::expire(&open().await?, *retention)?,
+            Op::SetProperties { properties } => schema::set_properties(&open().await?, properties)?,
+            Op::EvolveSchema(change) => schema::evolve(&open().await?, change)?,
+            Op::Upgrade { format_version } => schema::upgrade(&open().await?, *format_version)?,
+            _ => unreachable!("`{kind}` is not declared"),
+        };
+        transaction.commit(catalog).await?;
+        Ok(Answer::Done)
+    }
+}
