@@ -1,0 +1,135 @@
+//! Tells the catalog's routes apart, and fences them.
+
+use http::Method;
+use http::request::Parts;
+use lakequake_history::{Class, Name};
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+
+use super::{Action, Request};
+use crate::route::{Label, Refusal, has_dot_segment, pick_headers};
+use crate::trial::Trial;
+use crate::upstream::Outgoing;
+use crate::{Blob, Config, s3};
+
+const FORWARDED_HEADERS: [&str; 6] = [
+    "accept",
+    "content-type",
+    "idempotency-key",
+    "if-none-match",
+    "user-agent",
+    "x-client-version",
+];
+/// Properties that tell a catalog where to write.
+const LOCATION_PROPERTIES: [&str; 3] = ["location", "write.data.path", "write.metadata.path"];
+
+/// Fills in `label` as far as the request can be understood.
+pub(crate) fn route(
+    trial: &Trial,
+    head: &Parts,
+    body: Blob,
+    label: &mut Label,
+) -> Result<Request, Refusal> {
+    let json = match body.in_memory() {
+        Some(bytes) if head.method == Method::POST && !bytes.is_empty() => {
+            serde_json::from_slice(bytes).map_err(Refusal::malformed)?
+        }
+        _ => Value::Null,
+    };
+    let segments = segments(head.uri.path())?;
+    let segments: Vec<_> = segments.iter().map(String::as_str).collect();
+    let action = action(&trial.config, &head.method, &segments, &json, label)?;
+    if !stays_inside(&trial.config, &json) {
+        return Err(Refusal::Fenced);
+    }
+    if label.class == Class::Commit {
+        label.identity = format!("{} {:x}", label.path, body.digest());
+    }
+    let outgoing = Outgoing {
+        method: head.method.clone(),
+        target: head.uri.path_and_query().map(ToString::to_string).unwrap_or_default(),
+        headers: pick_headers(&head.headers, |name| FORWARDED_HEADERS.contains(&name)),
+        body,
+    };
+    Ok(Request { outgoing, action })
+}
+
+/// The decoded segments after `/v1/` and after the catalog's own prefix, if it has one.
+fn segments(path: &str) -> Result<Vec<String>, Refusal> {
+    let decode = |segment| Some(percent_decode_str(segment).decode_utf8().ok()?.into_owned());
+    let segments: Option<Vec<_>> = path.split('/').skip(2).map(decode).collect();
+    let mut segments = segments.ok_or(Refusal::Fenced)?;
+    // A URL parser reads a backslash as a slash, and Java servers drop what follows a semicolon.
+    if path.contains(['\\', ';']) || segments.iter().any(|segment| has_dot_segment(segment)) {
+        return Err(Refusal::Fenced);
+    }
+    if segments.len() > 1 && !matches!(segments[0].as_str(), "namespaces" | "tables") {
+        segments.remove(0);
+    }
+    Ok(segments)
+}
+
+fn action(
+    config: &Config,
+    method: &Method,
+    segments: &[&str],
+    json: &Value,
+    label: &mut Label,
+) -> Result<Action, Refusal> {
+    let within = match (method, segments) {
+        (&Method::GET, ["config"]) => return Ok(Action::Config),
+        (&Method::POST, ["namespaces"]) if names_ours(config, json) => return Ok(Action::Other),
+        (&Method::POST, ["tables", "rename"])
+            if names_ours(config, &json["source"]) && names_ours(config, &json["destination"]) =>
+        {
+            return Ok(Action::Other);
+        }
+        (_, ["namespaces", namespace, within @ ..]) if *namespace == config.namespace => within,
+        _ => return Err(Refusal::Fenced),
+    };
+    let table = match within {
+        ["tables", table, ..] => Some(*table),
+        ["tables" | "register"] => json["name"].as_str(),
+        _ => None,
+    };
+    let Some(table) = table.map(Name::from) else { return Ok(Action::Other) };
+    // A catalog may make a folder of the name.
+    if has_dot_segment(&table) {
+        return Err(Refusal::Fenced);
+    }
+    label.table = Some(table.clone());
+    let (class, action) = match (method, within) {
+        (&Method::GET | &Method::HEAD, ["tables", _]) => (Class::CatalogLoad, Action::Load(table)),
+        (&Method::POST, ["tables"]) if json["stage-create"] == true => {
+            (Class::Commit, Action::Other)
+        }
+        (&Method::POST, ["tables"] | ["tables", _]) => (Class::Commit, Action::Commit(table)),
+        (&Method::POST, ["register"]) => (Class::Commit, Action::Register(table)),
+        (&Method::DELETE, ["tables", _]) => (Class::Commit, Action::Other),
+        _ => (Class::Other, Action::Other),
+    };
+    label.class = class;
+    Ok(action)
+}
+
+fn names_ours(config: &Config, holder: &Value) -> bool {
+    holder["namespace"].as_array().is_some_and(|levels| *levels == [config.namespace.as_str()])
+}
+
+/// Whether every table and place that the body names is the trial's.
+fn stays_inside(config: &Config, json: &Value) -> bool {
+    let is_inside = |location: &Value| {
+        location.as_str().is_none_or(|location| s3::key_of_location(config, location).is_some())
+    };
+    // An entry of a commit's `updates` holds its places under the same names as a create does.
+    let updates = json["updates"].as_array().into_iter().flatten();
+    let places_are_inside = updates.chain([json]).all(|part| {
+        let mut properties = LOCATION_PROPERTIES
+            .iter()
+            .flat_map(|name| [&part["properties"][name], &part["updates"][name]]);
+        is_inside(&part["location"])
+            && is_inside(&part["metadata-location"])
+            && properties.all(is_inside)
+    });
+    places_are_inside && (json["identifier"].is_null() || names_ours(config, &json["identifier"]))
+}

@@ -1,0 +1,157 @@
+//! Replies on their way to a client, and errors in each service's own format.
+
+use bytes::{BufMut, Bytes};
+use futures::TryStreamExt;
+use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
+use http::{HeaderMap, HeaderValue, Response, StatusCode};
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Full, StreamBody};
+use hyper::body::Frame;
+
+use crate::route::Service;
+use crate::upstream::{self, Broke};
+
+pub(crate) type ReplyBody = UnsyncBoxBody<Bytes, Broke>;
+
+pub(crate) struct Reply {
+    pub(crate) status: StatusCode,
+    /// Holds `Content-Length` only in the answer to a HEAD.
+    pub(crate) headers: HeaderMap,
+    pub(crate) payload: Payload,
+}
+
+pub(crate) enum Payload {
+    Whole(Bytes),
+    /// A large object, still at the store.
+    Streamed {
+        len: u64,
+        source: Box<reqwest::Response>,
+    },
+}
+
+impl Reply {
+    pub(crate) fn empty(status: StatusCode) -> Self {
+        Self { status, headers: HeaderMap::new(), payload: Payload::Whole(Bytes::new()) }
+    }
+
+    pub(crate) fn document(service: Service, status: StatusCode, body: impl Into<Bytes>) -> Self {
+        let kind = HeaderValue::from_static(match service {
+            Service::Store => "application/xml",
+            Service::Catalog => "application/json",
+        });
+        let headers = HeaderMap::from_iter([(CONTENT_TYPE, kind)]);
+        Self { status, headers, payload: Payload::Whole(body.into()) }
+    }
+
+    /// An error under the name that the service gives to this status.
+    pub(crate) fn error(service: Service, status: StatusCode, message: &str) -> Self {
+        let (s3_code, catalog_type) = match status.as_u16() {
+            400 => ("InvalidRequest", "BadRequestException"),
+            403 => ("AccessDenied", "ForbiddenException"),
+            404 => ("NoSuchKey", "NotFoundException"),
+            413 => ("EntityTooLarge", "BadRequestException"),
+            429 => ("SlowDown", "TooManyRequestsException"),
+            502 => ("BadGateway", "BadGatewayException"),
+            503 => ("ServiceUnavailable", "ServiceUnavailableException"),
+            504 => ("GatewayTimeout", "GatewayTimeoutException"),
+            _ => ("InternalError", "InternalServerError"),
+        };
+        match service {
+            Service::Store => Self::s3_error(status, s3_code, message),
+            Service::Catalog => {
+                let code = status.as_u16();
+                let error = serde_json::json!({
+                    "error": {"message": message, "type": catalog_type, "code": code},
+                });
+                Self::document(service, status, error.to_string())
+            }
+        }
+    }
+
+    pub(crate) fn throttled(service: Service) -> Self {
+        let message = "Send fewer requests.";
+        match service {
+            Service::Store => Self::s3_error(StatusCode::SERVICE_UNAVAILABLE, "SlowDown", message),
+            Service::Catalog => Self::error(service, StatusCode::TOO_MANY_REQUESTS, message),
+        }
+    }
+
+    fn s3_error(status: StatusCode, code: &str, message: &str) -> Self {
+        let message = quick_xml::escape::escape(message);
+        let error = format!("<Error><Code>{code}</Code><Message>{message}</Message></Error>");
+        Self::xml(status, &error)
+    }
+
+    pub(crate) fn xml(status: StatusCode, root: &str) -> Self {
+        let document = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{root}");
+        Self::document(Service::Store, status, document)
+    }
+
+    pub(crate) fn len(&self) -> u64 {
+        match &self.payload {
+            Payload::Whole(bytes) => bytes.len() as u64,
+            Payload::Streamed { len, .. } => *len,
+        }
+    }
+
+    /// The body, unless it is streamed.
+    pub(crate) fn bytes(&self) -> &[u8] {
+        match &self.payload {
+            Payload::Whole(bytes) => bytes,
+            Payload::Streamed { .. } => &[],
+        }
+    }
+
+    pub(crate) async fn into_first_half(self) -> Result<Bytes, Broke> {
+        let half = (self.len() / 2) as usize;
+        let mut source = match self.payload {
+            Payload::Whole(bytes) => return Ok(bytes.slice(..half)),
+            Payload::Streamed { source, .. } => source,
+        };
+        let mut start = Vec::new();
+        while start.len() < half
+            && let Some(chunk) = upstream::next_chunk(&mut source).await?
+        {
+            start.extend_from_slice(&chunk);
+        }
+        start.truncate(half);
+        Ok(start.into())
+    }
+
+    /// The head and half of the body, as they go on the wire. Hyper would not promise to flush a
+    /// body that it knows to be short.
+    pub(crate) async fn into_truncated(self) -> Result<Bytes, Broke> {
+        let mut wire =
+            format!("HTTP/1.1 {}\r\ncontent-length: {}\r\n", self.status, self.len()).into_bytes();
+        for (name, value) in &self.headers {
+            wire.extend([name.as_str().as_bytes(), b": ", value.as_bytes(), b"\r\n"].concat());
+        }
+        wire.put_slice(b"\r\n");
+        wire.put(self.into_first_half().await?);
+        Ok(wire.into())
+    }
+
+    /// `broke` hears of a store that fails in the middle of a streamed body.
+    pub(crate) fn into_response(
+        mut self,
+        broke: impl Fn(&Broke) + Send + 'static,
+    ) -> Response<ReplyBody> {
+        let body = match self.payload {
+            Payload::Whole(bytes) => {
+                Full::new(bytes).map_err(|never| match never {}).boxed_unsync()
+            }
+            Payload::Streamed { len, source } => {
+                self.headers.insert(CONTENT_LENGTH, len.into());
+                let frames = futures::stream::try_unfold(source, |mut source| async {
+                    let chunk = upstream::next_chunk(&mut source).await?;
+                    Ok(chunk.map(|chunk| (Frame::data(chunk), source)))
+                });
+                StreamBody::new(frames.inspect_err(broke)).boxed_unsync()
+            }
+        };
+        let mut response = Response::new(body);
+        *response.status_mut() = self.status;
+        *response.headers_mut() = self.headers;
+        response
+    }
+}

@@ -1,0 +1,86 @@
+//! Requests that the gateway makes of the store on its own account.
+
+use http::header::RANGE;
+use http::{HeaderMap, Method, StatusCode};
+use lakequake_history::Fault;
+
+use super::Source;
+use super::keys::{self, Query};
+use crate::blob::BlobWriter;
+use crate::reply::{Payload, Reply};
+use crate::trial::Trial;
+use crate::upstream::{Broke, Outgoing, next_chunk};
+use crate::{Blob, Call, Config, Effect};
+
+impl Source {
+    pub(super) fn whole(key: &str) -> Self {
+        Self { key: key.to_owned(), version: None, range: None }
+    }
+
+    pub(super) fn target(&self, config: &Config) -> String {
+        let version = self.version.clone().map(|version| ("versionId".to_owned(), version));
+        keys::target(config, &self.key, &Query::from_iter(version))
+    }
+
+    /// The content as it was captured, or else as the store has it. `None` if it has none.
+    pub(super) async fn content(&self, trial: &Trial) -> Result<Option<Blob>, Broke> {
+        if self.version.is_none()
+            && self.range.is_none()
+            && let Some(known) = trial.objects.content(&self.key)
+        {
+            return Ok(Some(known));
+        }
+        let Some(reply) = self.read(trial, Method::GET).await? else { return Ok(None) };
+        let mut source = match reply.payload {
+            Payload::Whole(bytes) => return Ok(Some(bytes.into())),
+            Payload::Streamed { source, .. } => source,
+        };
+        let mut writer = BlobWriter::new(Some(&trial.config.spool));
+        while let Some(chunk) = next_chunk(&mut source).await? {
+            writer.write(&chunk).await?;
+        }
+        Ok(Some(writer.finish().await?))
+    }
+
+    async fn read(&self, trial: &Trial, method: Method) -> Result<Option<Reply>, Broke> {
+        let reply = self.send(trial, method, Blob::default()).await?;
+        if reply.status.is_server_error() {
+            return Err(refused(reply.status));
+        }
+        Ok(reply.status.is_success().then_some(reply))
+    }
+
+    async fn send(&self, trial: &Trial, method: Method, body: Blob) -> Result<Reply, Broke> {
+        let headers = HeaderMap::from_iter(self.range.clone().map(|range| (RANGE, range)));
+        let request = Outgoing { method, target: self.target(&trial.config), headers, body };
+        trial.config.upstreams.store(&request, true).await
+    }
+}
+
+/// Halves or deletes the object, and records the fault. Does nothing if there is nothing to spoil.
+pub(crate) async fn spoil(
+    trial: &Trial,
+    call: &Call,
+    key: &str,
+    fault: Fault,
+) -> Result<(), Broke> {
+    let (object, vanished) = (Source::whole(key), fault == Fault::Vanish);
+    let (method, body) = match object.read(trial, Method::GET).await? {
+        Some(_) if vanished => (Method::DELETE, Blob::default()),
+        Some(found) if found.len() > 0 => (Method::PUT, found.into_first_half().await?.into()),
+        _ => return Ok(()),
+    };
+    trial.fire(call, fault, false);
+    trial.objects.forget_content(key);
+    let mut place = trial.reserve(call);
+    let reply = object.send(trial, method, body).await?;
+    if !reply.status.is_success() {
+        return Err(refused(reply.status));
+    }
+    place.effects.extend(trial.locate(key).map(|object| Effect::Spoiled { object, vanished }));
+    Ok(())
+}
+
+fn refused(status: StatusCode) -> Broke {
+    Broke(format!("the store answered {status} to a request of the gateway's own"))
+}

@@ -1,0 +1,75 @@
+//! Keys: their encoding, and which side of the fence they lie on.
+//!
+//! A request is decoded once, checked, and encoded anew from what was checked. So the store cannot
+//! read it differently than the fence did.
+
+use std::collections::BTreeMap;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+
+use crate::Config;
+use crate::route::{Refusal, has_dot_segment};
+
+/// Signature version 4 encodes all but the unreserved characters.
+const IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+const IN_PATH: &AsciiSet = &IN_QUERY.remove(b'/');
+
+pub(super) type Query = BTreeMap<String, String>;
+
+/// Leaves out the signature of a presigned URL.
+pub(super) fn parse_query(query: &str) -> Query {
+    let pairs = url::form_urlencoded::parse(query.as_bytes()).into_owned();
+    pairs.filter(|(name, _)| !name.to_ascii_lowercase().starts_with("x-amz-")).collect()
+}
+
+/// The key in an encoded `/bucket/key`. It is empty for the bucket itself.
+pub(super) fn parse_path(config: &Config, path: &str) -> Result<String, Refusal> {
+    let path = percent_decode_str(path).decode_utf8().map_err(|_| Refusal::Fenced)?;
+    let path = path.strip_prefix('/').unwrap_or(&path);
+    let (bucket, key) = path.split_once('/').unwrap_or((path, ""));
+    if bucket == config.upstreams.bucket() { Ok(key.to_owned()) } else { Err(Refusal::Fenced) }
+}
+
+pub(super) fn encode_key(key: &str) -> impl std::fmt::Display {
+    utf8_percent_encode(key, IN_PATH)
+}
+
+/// The encoded path and query.
+pub(super) fn target(config: &Config, key: &str, query: &Query) -> String {
+    let mut target = format!("/{}", encode_key(config.upstreams.bucket()));
+    if !key.is_empty() {
+        target.push('/');
+        target.extend(utf8_percent_encode(key, IN_PATH));
+    }
+    for (at, (name, value)) in query.iter().enumerate() {
+        target.push(if at == 0 { '?' } else { '&' });
+        target.extend(utf8_percent_encode(name, IN_QUERY));
+        target.push('=');
+        target.extend(utf8_percent_encode(value, IN_QUERY));
+    }
+    target
+}
+
+pub(super) fn is_inside(config: &Config, key: &str) -> bool {
+    key.starts_with(&config.prefix) && !has_dot_segment(key)
+}
+
+/// `a/` or `a/b/`, for the prefix `a/b/c/`.
+pub(super) fn is_ancestor_marker(config: &Config, key: &str) -> bool {
+    key.ends_with('/') && key.len() < config.prefix.len() && config.prefix.starts_with(key)
+}
+
+/// `a`, `a/b` or `a/b/c`, for the prefix `a/b/c/`.
+pub(super) fn is_ancestor_name(config: &Config, key: &str) -> bool {
+    config.prefix.strip_prefix(key).is_some_and(|rest| rest.starts_with('/'))
+}
+
+/// The key of an `s3://` location, if that is the trial's folder or lies in it.
+pub(crate) fn key_of_location<'a>(config: &Config, location: &'a str) -> Option<&'a str> {
+    let (scheme, rest) = location.split_once("://")?;
+    let (bucket, key) = rest.split_once('/')?;
+    let is_ours = matches!(scheme, "s3" | "s3a" | "s3n") && bucket == config.upstreams.bucket();
+    // Some catalogs decode a location, and some take it as it stands.
+    let climbs = has_dot_segment(&percent_decode_str(key).decode_utf8_lossy());
+    (is_ours && !climbs && is_inside(config, &format!("{key}/"))).then_some(key)
+}

@@ -1,0 +1,272 @@
+//! The real store and catalog. Only this module sees their credentials.
+
+use std::error::Error as _;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{self, AUTHORIZATION, CONTENT_LENGTH};
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
+use object_store::aws::{AwsAuthorizer, AwsCredential};
+use object_store::client::{HttpRequest, HttpRequestBody};
+use url::{Host, Url};
+
+use crate::blob::{Blob, IN_MEMORY_BYTES};
+use crate::reply::{Payload, Reply};
+
+const CONNECT_LIMIT: Duration = Duration::from_secs(10);
+/// For an answer to begin, and for each piece of it.
+const SILENCE_LIMIT: Duration = Duration::from_secs(60);
+/// An upload earns more time at this rate.
+const SLOWEST_UPLOAD_BYTES_PER_S: u64 = 256 << 10;
+/// Far below any server's own limit, so that we never send on a connection that it is closing.
+const IDLE_LIMIT: Duration = Duration::from_secs(2);
+const MAX_BUFFERED_BYTES: usize = 256 << 20;
+
+pub struct StoreUpstream {
+    pub endpoint: Url,
+    pub region: String,
+    pub bucket: String,
+    pub access_key: String,
+    pub secret_key: String,
+    pub session_token: Option<String>,
+}
+
+pub struct CatalogUpstream {
+    /// The base, without `/v1`.
+    pub url: Url,
+    pub bearer_token: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the {0}'s URL must be http or https, with no user, query or fragment")]
+    Url(&'static str),
+    #[error("the {0} has characters that a header cannot carry")]
+    Header(&'static str),
+    #[error("cannot make an HTTP client")]
+    Client(#[from] reqwest::Error),
+}
+
+/// Our own infrastructure failed. The text holds no secret.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Broke(pub(crate) String);
+
+impl From<reqwest::Error> for Broke {
+    fn from(error: reqwest::Error) -> Self {
+        let error = error.without_url();
+        let causes = std::iter::successors(error.source(), |&cause| cause.source());
+        Self(causes.fold(format!("the upstream failed: {error}"), |all, c| format!("{all}: {c}")))
+    }
+}
+
+impl From<std::io::Error> for Broke {
+    fn from(error: std::io::Error) -> Self {
+        Self(format!("the spool failed: {error}"))
+    }
+}
+
+impl From<tokio::time::error::Elapsed> for Broke {
+    fn from(_: tokio::time::error::Elapsed) -> Self {
+        Self("the upstream did not answer in time".into())
+    }
+}
+
+/// The pooled connections to the store and the catalog, shared by all trials.
+#[derive(Clone)]
+pub struct Upstreams(Arc<Shared>);
+
+struct Shared {
+    store: Server,
+    catalog: Server,
+    bucket: String,
+    region: String,
+    credential: AwsCredential,
+    bearer: Option<HeaderValue>,
+}
+
+struct Server {
+    name: &'static str,
+    /// With no slash at its end.
+    base: String,
+    client: reqwest::Client,
+}
+
+/// A request that has passed the fence.
+#[derive(Clone)]
+pub(crate) struct Outgoing {
+    pub(crate) method: Method,
+    /// The encoded path and query.
+    pub(crate) target: String,
+    pub(crate) headers: HeaderMap,
+    pub(crate) body: Blob,
+}
+
+impl Upstreams {
+    pub fn new(store: StoreUpstream, catalog: CatalogUpstream) -> Result<Self, Error> {
+        let text = |what, text: &str| HeaderValue::try_from(text).map_err(|_| Error::Header(what));
+        text("access key", &store.access_key)?;
+        text("region", &store.region)?;
+        text("session token", store.session_token.as_deref().unwrap_or_default())?;
+        let bearer = catalog.bearer_token.map(|token| text("token", &format!("Bearer {token}")));
+        let mut bearer = bearer.transpose()?;
+        bearer.iter_mut().for_each(|bearer| bearer.set_sensitive(true));
+        Ok(Self(Arc::new(Shared {
+            store: Server::new("store", &store.endpoint)?,
+            catalog: Server::new("catalog", &catalog.url)?,
+            bucket: store.bucket,
+            region: store.region,
+            credential: AwsCredential {
+                key_id: store.access_key,
+                secret_key: store.secret_key,
+                token: store.session_token,
+            },
+            bearer,
+        })))
+    }
+
+    pub(crate) fn bucket(&self) -> &str {
+        &self.0.bucket
+    }
+
+    /// With `may_stream`, a large body is left at the store for the client to pull.
+    pub(crate) async fn store(&self, request: &Outgoing, may_stream: bool) -> Result<Reply, Broke> {
+        let Shared { store, credential, region, .. } = &*self.0;
+        let url = store.url(request)?;
+        let mut signed = HttpRequest::new(HttpRequestBody::empty());
+        *signed.method_mut() = request.method.clone();
+        *signed.uri_mut() = url.as_str().parse().map_err(|_| store.broke("has no such URL"))?;
+        *signed.headers_mut() = request.headers.clone();
+        let authorizer = AwsAuthorizer::new(credential, "s3", region).with_sign_payload(false);
+        authorizer.authorize(&mut signed, None);
+        let reply = store.send(request, url, signed.into_parts().0.headers, may_stream).await?;
+        // These errors are about our signature, and S3 quotes the key and the token in them.
+        const OURS: [&str; 6] = [
+            "AuthorizationHeaderMalformed",
+            "ExpiredToken",
+            "InvalidAccessKeyId",
+            "InvalidToken",
+            "RequestTimeTooSkewed",
+            "SignatureDoesNotMatch",
+        ];
+        if matches!(reply.status, StatusCode::BAD_REQUEST | StatusCode::FORBIDDEN)
+            && let Some(code) = crate::s3::error_code(reply.bytes())
+            && OURS.contains(&code.as_str())
+        {
+            return Err(store.broke(format_args!("refused our credentials: {code}")));
+        }
+        Ok(reply)
+    }
+
+    pub(crate) async fn catalog(&self, request: &Outgoing) -> Result<Reply, Broke> {
+        let Shared { catalog, bearer, .. } = &*self.0;
+        let mut headers = request.headers.clone();
+        headers.extend(bearer.clone().map(|bearer| (AUTHORIZATION, bearer)));
+        catalog.send(request, catalog.url(request)?, headers, false).await
+    }
+}
+
+impl Server {
+    fn new(name: &'static str, url: &Url) -> Result<Self, Error> {
+        let has_user = !url.username().is_empty() || url.password().is_some();
+        let has_tail = url.query().is_some() || url.fragment().is_some();
+        if !matches!(url.scheme(), "http" | "https") || has_user || has_tail {
+            return Err(Error::Url(name));
+        }
+        let builder = reqwest::Client::builder()
+            .http1_only()
+            .redirect(reqwest::redirect::Policy::none())
+            .retry(reqwest::retry::never())
+            .no_gzip()
+            .no_brotli()
+            .no_deflate()
+            .no_zstd()
+            .tcp_nodelay(true)
+            .connect_timeout(CONNECT_LIMIT)
+            .pool_idle_timeout(IDLE_LIMIT)
+            .tls_built_in_root_certs(url.scheme() == "https");
+        let is_loopback = url.host().is_some_and(|host| match host {
+            Host::Domain(domain) => domain == "localhost",
+            Host::Ipv4(address) => address.is_loopback(),
+            Host::Ipv6(address) => address.is_loopback(),
+        });
+        let client = if is_loopback { builder.no_proxy() } else { builder }.build()?;
+        Ok(Self { name, base: url.as_str().trim_end_matches('/').to_owned(), client })
+    }
+
+    fn broke(&self, what: impl std::fmt::Display) -> Broke {
+        Broke(format!("the {} {what}", self.name))
+    }
+
+    fn url(&self, request: &Outgoing) -> Result<Url, Broke> {
+        let url = format!("{}{}", self.base, request.target);
+        Url::parse(&url).map_err(|_| self.broke("has no such URL"))
+    }
+
+    async fn send(
+        &self,
+        request: &Outgoing,
+        url: Url,
+        mut headers: HeaderMap,
+        may_stream: bool,
+    ) -> Result<Reply, Broke> {
+        let Outgoing { method, body, .. } = request;
+        let mut sent = reqwest::Request::new(method.clone(), url);
+        if matches!(*method, Method::PUT | Method::POST) {
+            headers.insert(CONTENT_LENGTH, body.len().into());
+            *sent.body_mut() = Some(match body.in_memory() {
+                Some(bytes) => bytes.clone().into(),
+                None => reqwest::Body::wrap_stream(body.chunks().await?),
+            });
+        }
+        *sent.headers_mut() = headers;
+        let limit = SILENCE_LIMIT + Duration::from_secs(body.len() / SLOWEST_UPLOAD_BYTES_PER_S);
+        let response = tokio::time::timeout(limit, self.client.execute(sent)).await??;
+
+        let status = response.status();
+        // After a 5xx nobody knows whether a write landed, and a redirect would lead a client
+        // around the gateway. 419 is the catalog's word for an expired token.
+        let is_ours = matches!(status.as_u16(), 301..=303 | 307 | 308 | 401 | 419 | 507);
+        if is_ours || (status.is_server_error() && !method.is_safe()) {
+            return Err(self.broke(format_args!("answered {status} to a {method}")));
+        }
+        self.receive(response, *method == Method::HEAD, may_stream).await
+    }
+
+    async fn receive(
+        &self,
+        mut response: reqwest::Response,
+        is_head: bool,
+        may_stream: bool,
+    ) -> Result<Reply, Broke> {
+        let (status, len) = (response.status(), response.content_length());
+        let mut headers = std::mem::take(response.headers_mut());
+        use header::{ALT_SVC, CONNECTION, LOCATION, SET_COOKIE, TRAILER, TRANSFER_ENCODING};
+        for name in [ALT_SVC, CONNECTION, LOCATION, SET_COOKIE, TRAILER, TRANSFER_ENCODING] {
+            headers.remove(name);
+        }
+        headers.remove("keep-alive");
+        if !is_head {
+            headers.remove(CONTENT_LENGTH);
+        }
+        if let Some(len) = len.filter(|len| may_stream && *len > IN_MEMORY_BYTES) {
+            let payload = Payload::Streamed { len, source: Box::new(response) };
+            return Ok(Reply { status, headers, payload });
+        }
+        let (mut chunks, mut total_bytes) = (Vec::new(), 0);
+        while let Some(chunk) = next_chunk(&mut response).await? {
+            total_bytes += chunk.len();
+            if total_bytes > MAX_BUFFERED_BYTES {
+                return Err(self.broke(format_args!("sent over {MAX_BUFFERED_BYTES} bytes")));
+            }
+            chunks.push(chunk);
+        }
+        let body = if chunks.len() == 1 { chunks.remove(0) } else { chunks.concat().into() };
+        Ok(Reply { status, headers, payload: Payload::Whole(body) })
+    }
+}
+
+pub(crate) async fn next_chunk(response: &mut reqwest::Response) -> Result<Option<Bytes>, Broke> {
+    Ok(tokio::time::timeout(SILENCE_LIMIT, response.chunk()).await??)
+}
