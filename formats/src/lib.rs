@@ -1,1 +1,81 @@
 //! Independent readers and request classifiers for each table format.
+//!
+//! The readers follow the formats' specifications and share no code with any client. They turn a
+//! table's writes into the events that the oracles judge.
+
+mod data;
+mod delta;
+mod iceberg;
+mod location;
+mod report;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::time::Duration;
+
+use bytes::Bytes;
+use lakequake_history::{AttemptId, Body, Class, Format, RequestId};
+
+use crate::location::Location;
+
+/// A table's content as it was written, by path relative to the table.
+pub trait Files {
+    /// `None` if the object was never written or is long gone. One that was deleted lately may
+    /// still be found.
+    fn get(&self, path: &str) -> io::Result<Option<Bytes>>;
+}
+
+/// The request behind a write.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cause {
+    pub attempt: Option<AttemptId>,
+    pub request: Option<RequestId>,
+    pub answered_us: u64,
+}
+
+/// Follows one table. Calls come in the order in which the writes were sent to the store.
+///
+/// The only errors are those of [`Files`]. After an error the follower is of no further use, and
+/// after [`Body::Unjudgeable`] it stays silent.
+pub trait Follower: Send {
+    /// Any object was written or overwritten.
+    fn stored(&mut self, path: &str, cause: &Cause, files: &dyn Files) -> io::Result<Vec<Body>>;
+
+    fn deleted(&mut self, path: &str, cause: &Cause) -> Vec<Body>;
+
+    /// A REST catalog created, registered or changed the table, and gave this reply.
+    fn committed(
+        &mut self,
+        reply: &[u8],
+        cause: &Cause,
+        files: &dyn Files,
+    ) -> io::Result<Vec<Body>>;
+
+    /// Reports the commits that still wait for a predecessor.
+    fn finish(&mut self) -> Vec<Body>;
+}
+
+/// A follower for the table at `location`, such as `s3://bucket/trial/table`.
+pub fn follower(format: Format, location: &str) -> Box<dyn Follower> {
+    let location = Location::new(location);
+    match format {
+        Format::Delta => Box::new(delta::Table::new(location)),
+        Format::Iceberg => Box::new(iceberg::Table::new(location)),
+    }
+}
+
+/// What an object is, from its path relative to the table.
+pub fn classify(format: Format, path: &str) -> Class {
+    match format {
+        Format::Delta => delta::classify(path),
+        Format::Iceberg => iceberg::classify(path),
+    }
+}
+
+/// The format's own table properties for a retention.
+pub fn retention_properties(format: Format, retention: Duration) -> BTreeMap<String, String> {
+    match format {
+        Format::Delta => delta::retention_properties(retention),
+        Format::Iceberg => iceberg::retention_properties(retention),
+    }
+}

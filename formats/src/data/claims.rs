@@ -1,0 +1,124 @@
+//! What metadata says about a data file, held against its rows. Readers skip files by these claims.
+
+use std::collections::BTreeMap;
+
+use lakequake_history::{FlawKind, Row};
+
+use super::file::note_distinct;
+use super::{DataFile, PartitionValue};
+use crate::report::Report;
+
+/// Delta writers end a truncated upper bound with one of these, to stand for any continuation.
+const TIE_BREAKERS: [char; 3] = ['\u{7f}', '\u{fffd}', char::MAX];
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Bounds<T> {
+    pub(crate) lower: Option<T>,
+    pub(crate) upper: Option<T>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Claims {
+    pub(crate) rows: Option<i64>,
+    pub(crate) key: Bounds<i64>,
+    pub(crate) origin: Bounds<i64>,
+    pub(crate) part: Bounds<String>,
+    pub(crate) part_nulls: Option<i64>,
+    pub(crate) partition: Vec<PartitionValue>,
+    /// The format has one partition value for null and for the empty string.
+    pub(crate) empty_is_null: bool,
+}
+
+/// The truth about a file's rows, so that a claim is checked without another pass over them.
+pub(super) struct Summary {
+    rows: i64,
+    key: Bounds<i64>,
+    origin: Bounds<i64>,
+    part: Bounds<String>,
+    part_nulls: i64,
+    /// Some distinct values of each partition column that the file holds itself.
+    held: BTreeMap<String, Vec<Option<String>>>,
+}
+
+impl Summary {
+    pub(super) fn new(rows: &[Row], held: BTreeMap<String, Vec<Option<String>>>) -> Self {
+        let keys = || rows.iter().map(|row| row.key).filter(|&key| key != i64::MIN);
+        let origins =
+            || rows.iter().filter(|row| row.origin != i32::MIN).map(|row| i64::from(row.origin));
+        let parts = || rows.iter().filter_map(Row::part);
+        Self {
+            rows: rows.len() as i64,
+            key: Bounds { lower: keys().min(), upper: keys().max() },
+            origin: Bounds { lower: origins().min(), upper: origins().max() },
+            part: Bounds {
+                lower: parts().min().map(Into::into),
+                upper: parts().max().map(Into::into),
+            },
+            part_nulls: (rows.len() - parts().count()) as i64,
+            held,
+        }
+    }
+}
+
+impl Claims {
+    pub(crate) fn check(&self, path: &str, file: &DataFile, report: &mut Report) {
+        let truth = &file.summary;
+        let mut flaw = |detail| report.flaw(FlawKind::Metadata, path, detail);
+        if let Some(rows) = self.rows.filter(|&rows| rows != truth.rows) {
+            flaw(format!("The metadata states {rows} rows, but the file has {}.", truth.rows));
+        }
+
+        let truncates = |bound: &String, value: &String| {
+            value.starts_with(bound.trim_end_matches(TIE_BREAKERS))
+        };
+        self.key.check("key", &truth.key, |_, _| false, &mut flaw);
+        self.origin.check("origin", &truth.origin, |_, _| false, &mut flaw);
+        self.part.check("part", &truth.part, truncates, &mut flaw);
+
+        // Only "none" and "all" let a reader skip the file.
+        let excludes = |&nulls: &i64| nulls != truth.part_nulls && [0, truth.rows].contains(&nulls);
+        if let Some(nulls) = self.part_nulls.filter(excludes) {
+            let found = truth.part_nulls;
+            flaw(format!("The metadata states {nulls} nulls in `part`, but the file has {found}."));
+        }
+
+        for PartitionValue { label, value } in &self.partition {
+            let mut stated = Vec::new();
+            value.iter().for_each(|value| note_distinct(value, &mut stated));
+            let Some(stated) = stated.first() else { continue };
+            let differs = |held: &&Option<String>| {
+                held.as_ref().filter(|held| !(self.empty_is_null && held.is_empty()))
+                    != stated.as_ref()
+            };
+            if let Some(held) = truth.held.get(label).into_iter().flatten().find(differs) {
+                let [stated, held] = [stated, held]
+                    .map(|value| value.as_ref().map_or("null".into(), |text| format!("{text:?}")));
+                flaw(format!(
+                    "The partition value of `{label}` is {stated}, but a row has {held}."
+                ));
+            }
+        }
+    }
+}
+
+impl<T: Ord + std::fmt::Debug> Bounds<T> {
+    fn check(
+        &self,
+        column: &str,
+        truth: &Self,
+        truncates: impl Fn(&T, &T) -> bool,
+        flaw: &mut impl FnMut(String),
+    ) {
+        if let (Some(bound), Some(least)) = (&self.lower, &truth.lower)
+            && least < bound
+        {
+            flaw(format!("The lower bound of `{column}` is {bound:?}, but a row has {least:?}."));
+        }
+        if let (Some(bound), Some(most)) = (&self.upper, &truth.upper)
+            && most > bound
+            && !truncates(bound, most)
+        {
+            flaw(format!("The upper bound of `{column}` is {bound:?}, but a row has {most:?}."));
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Which entries and checkpoints exist, and so which versions a reader can load.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use lakequake_history::SnapshotId;
+
+use super::actions::Actions;
+use super::paths::Part;
+use super::state::State;
+
+/// A version that was published.
+pub(super) struct Version {
+    /// What the replay applies. Absent if the entry could not be read.
+    pub(super) actions: Option<Actions>,
+    /// Of the entry's content, if we have seen it.
+    pub(super) digest: Option<u128>,
+    /// Of another entry that took this one's number after it was deleted.
+    pub(super) shadow: Option<u128>,
+    pub(super) snapshot: SnapshotId,
+    pub(super) exists: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Log {
+    pub(super) versions: Vec<Version>,
+    loadable: Vec<bool>,
+    /// The parts that exist, by version and then by the number of parts in their checkpoint.
+    parts: BTreeMap<usize, BTreeMap<Option<u32>, BTreeMap<u32, String>>>,
+    /// Versions that have had a complete checkpoint.
+    checkpointed: BTreeSet<usize>,
+}
+
+impl Log {
+    pub(super) fn push(&mut self, version: Version) {
+        self.versions.push(version);
+        self.loadable.push(false);
+        self.reconsider(self.versions.len() - 1);
+    }
+
+    /// Notes that an entry came or went, and gives the snapshots that were lost by it.
+    pub(super) fn set_exists(&mut self, version: usize, exists: bool) -> Vec<SnapshotId> {
+        if let Some(entry) = self.versions.get_mut(version) {
+            (entry.exists, entry.shadow) = (exists, None);
+        }
+        self.reconsider(version)
+    }
+
+    /// Gives the paths of all parts, if the checkpoint is complete with this one.
+    pub(super) fn add_part(&mut self, part: Part, path: &str) -> Option<Vec<String>> {
+        let parts = self.parts.entry(part.version).or_default().entry(part.of).or_default();
+        parts.insert(part.number, path.to_owned());
+        let paths = is_complete(part.of, parts).then(|| parts.values().cloned().collect())?;
+        self.checkpointed.insert(part.version);
+        self.reconsider(part.version);
+        Some(paths)
+    }
+
+    /// Gives the snapshots that were lost with the part.
+    pub(super) fn remove_part(&mut self, part: Part) -> Vec<SnapshotId> {
+        if let Some(parts) = self.parts.get_mut(&part.version).and_then(|all| all.get_mut(&part.of))
+        {
+            parts.remove(&part.number);
+        }
+        self.reconsider(part.version)
+    }
+
+    pub(super) fn was_checkpointed(&self, version: usize) -> bool {
+        self.checkpointed.contains(&version)
+    }
+
+    /// Whether a reader of the head starts from a checkpoint, and so never opens this entry.
+    pub(super) fn is_behind_checkpoint(&self, version: usize) -> bool {
+        self.parts.range(version..self.versions.len()).any(|(&at, _)| self.has_checkpoint(at))
+    }
+
+    /// Brings `state` to `version`, going on from where it is if that is not later.
+    pub(super) fn replay(&self, state: &mut State, version: usize) {
+        if state.entries > version + 1 {
+            *state = State::default();
+        }
+        for entry in &self.versions[state.entries..=version] {
+            state.apply(entry.actions.as_ref());
+        }
+    }
+
+    fn has_checkpoint(&self, version: usize) -> bool {
+        self.parts.get(&version).into_iter().flatten().any(|(&of, parts)| is_complete(of, parts))
+    }
+
+    /// A version loads from its checkpoint, or from its entry on top of the version before. So a
+    /// change at one version spreads forward until it makes no difference.
+    fn reconsider(&mut self, from: usize) -> Vec<SnapshotId> {
+        let mut lost = Vec::new();
+        for at in from..self.versions.len() {
+            let loadable = self.has_checkpoint(at)
+                || (self.versions[at].exists && (at == 0 || self.loadable[at - 1]));
+            if loadable == std::mem::replace(&mut self.loadable[at], loadable) {
+                break;
+            }
+            if !loadable {
+                lost.push(self.versions[at].snapshot);
+            }
+        }
+        lost
+    }
+}
+
+fn is_complete(of: Option<u32>, parts: &BTreeMap<u32, String>) -> bool {
+    parts.len() == of.unwrap_or(1) as usize
+}

@@ -1,0 +1,168 @@
+//! Table metadata, as a REST catalog returns it.
+
+use std::collections::BTreeMap;
+
+use lakequake_history::{MAIN, PartitionField, Protocol, RefKind, Transform};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::schema::Struct;
+use crate::report::{Definition, Failure, Stop};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) struct Reply<'a> {
+    /// Absent for a staged create, which commits nothing.
+    pub(super) metadata_location: Option<String>,
+    #[serde(borrow)]
+    pub(super) metadata: &'a RawValue,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) struct Metadata {
+    pub(super) format_version: u32,
+    pub(super) table_uuid: Option<String>,
+    pub(super) last_sequence_number: Option<i64>,
+    pub(super) last_column_id: Option<i32>,
+    pub(super) current_snapshot_id: Option<i64>,
+    current_schema_id: Option<i32>,
+    schemas: Option<Vec<Struct>>,
+    default_spec_id: Option<i32>,
+    partition_specs: Option<Vec<Spec>>,
+    /// Format 1 may have only this and the next, in place of the lists.
+    schema: Option<Struct>,
+    partition_spec: Option<Vec<SpecField>>,
+    properties: Option<BTreeMap<String, String>>,
+    snapshots: Option<Vec<Snapshot>>,
+    refs: Option<BTreeMap<String, Ref>>,
+    metadata_log: Option<Vec<Earlier>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Spec {
+    spec_id: i32,
+    fields: Vec<SpecField>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) struct SpecField {
+    name: String,
+    pub(super) source_id: i32,
+    pub(super) transform: String,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) struct Snapshot {
+    pub(super) snapshot_id: i64,
+    pub(super) parent_snapshot_id: Option<i64>,
+    pub(super) sequence_number: Option<i64>,
+    pub(super) manifest_list: Option<String>,
+    /// Format 1 may list the manifests here.
+    pub(super) manifests: Option<Vec<String>>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) struct Ref {
+    pub(super) snapshot_id: i64,
+    #[serde(rename = "type")]
+    pub(super) kind: RefKind,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Earlier {
+    metadata_file: String,
+}
+
+impl Metadata {
+    pub(super) fn parse(json: &RawValue) -> Result<Self, Failure> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "kebab-case")]
+        struct Version {
+            format_version: u32,
+        }
+        // A later format may not fit our types, so its number is read first.
+        let Version { format_version } = serde_json::from_str(json.get())?;
+        if !(1..=2).contains(&format_version) {
+            return Err(Failure::unknown(format!("Iceberg format {format_version}")));
+        }
+        let mut metadata: Self = serde_json::from_str(json.get())?;
+        // Java writes -1 for none.
+        metadata.current_snapshot_id.take_if(|id| *id == -1);
+        Ok(metadata)
+    }
+
+    /// The location of the metadata that this one replaced.
+    pub(super) fn predecessor(&self) -> Option<&str> {
+        Some(&self.metadata_log.as_ref()?.last()?.metadata_file)
+    }
+
+    pub(super) fn snapshots(&self) -> &[Snapshot] {
+        self.snapshots.as_deref().unwrap_or_default()
+    }
+
+    pub(super) fn refs(&self) -> BTreeMap<String, Ref> {
+        let mut refs = self.refs.clone().unwrap_or_default();
+        if let Some(snapshot_id) = self.current_snapshot_id {
+            refs.entry(MAIN.to_owned()).or_insert(Ref { snapshot_id, kind: RefKind::Branch });
+        }
+        refs
+    }
+
+    pub(super) fn schema(&self) -> Option<&Struct> {
+        match (&self.schemas, self.current_schema_id) {
+            (Some(schemas), Some(id)) => schemas.iter().find(|schema| schema.schema_id == id),
+            _ => self.schema.as_ref(),
+        }
+    }
+
+    pub(super) fn spec(&self, id: i32) -> Option<&[SpecField]> {
+        match &self.partition_specs {
+            Some(specs) => Some(&specs.iter().find(|spec| spec.spec_id == id)?.fields),
+            None => self.partition_spec.as_deref(),
+        }
+    }
+
+    pub(super) fn default_spec(&self) -> Option<&[SpecField]> {
+        self.spec(self.default_spec_id.unwrap_or(0))
+    }
+
+    pub(super) fn definition(&self) -> Result<Definition, Stop> {
+        let partition_by = self.default_spec().map(|fields| {
+            // Format 1 drops a partition field by making it void.
+            let fields = fields.iter().filter(|field| field.transform != "void");
+            fields.map(|field| self.partition_field(field)).collect()
+        });
+        let version = self.format_version;
+        Ok(Definition {
+            schema: self.schema().map(Struct::columns),
+            partition_by: partition_by.transpose()?,
+            protocol: Some(Protocol { reader: version, writer: version, ..Protocol::default() }),
+            properties: Some(self.properties.clone().unwrap_or_default()),
+        })
+    }
+
+    fn partition_field(&self, field: &SpecField) -> Result<PartitionField, Stop> {
+        let unknown = || Stop::unknown(format!("the partition transform `{}`", field.transform));
+        let width = |text: &str| text.trim_end_matches(']').parse().map_err(|_| unknown());
+        let transform = match field.transform.split_once('[').unwrap_or((&field.transform, "")) {
+            ("identity", _) => Transform::Identity,
+            ("year", _) => Transform::Year,
+            ("month", _) => Transform::Month,
+            ("day", _) => Transform::Day,
+            ("hour", _) => Transform::Hour,
+            ("bucket", count) => Transform::Bucket(width(count)?),
+            ("truncate", length) => Transform::Truncate(width(length)?),
+            _ => return Err(unknown()),
+        };
+        let mut columns = self.schema().into_iter().flat_map(|schema| &schema.fields);
+        let source = columns.find(|column| column.id == field.source_id);
+        let column = source.map_or(&field.name, |column| &column.name).clone();
+        Ok(PartitionField { column, transform })
+    }
+}

@@ -1,0 +1,20 @@
+//! Apache Iceberg, formats 1 and 2, after its table specification.
+
+mod avro;
+mod follower;
+mod manifest;
+mod metadata;
+mod paths;
+mod rules;
+mod schema;
+mod tree;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+pub(crate) use follower::Table;
+pub(crate) use paths::classify;
+
+pub(crate) fn retention_properties(retention: Duration) -> BTreeMap<String, String> {
+    [("history.expire.max-snapshot-age-ms".to_owned(), retention.as_millis().to_string())].into()
+}
