@@ -1,0 +1,233 @@
+//! What a trial reached. A pass means something only beside this.
+
+use std::collections::{BTreeMap, HashSet};
+
+use lakequake_history::{Access, Body, Class, Event, OperationKind, Outcome, Phase};
+use serde::{Deserialize, Serialize};
+use strum::VariantArray;
+
+use crate::model::{Attempt, Object, Use, World};
+
+const SITUATIONS: [&str; 14] = [
+    "killed_with_files_written",
+    "killed_after_commit",
+    "leftovers_removed",
+    "files_removed_under_load",
+    "orphans_removed",
+    "used_files_removed",
+    "snapshots_expired",
+    "log_trimmed",
+    "checkpoint_written",
+    "compaction_committed",
+    "commit_conflict",
+    "commits_overlapped",
+    "retried",
+    "read_overlapped_commit",
+];
+const ENDINGS: [&str; 5] = ["committed", "succeeded", "refused", "failed", "killed"];
+
+/// Every situation that a scenario can require, apart from `wrote_FEATURE`.
+pub fn situations() -> Vec<String> {
+    let by_operation = OperationKind::VARIANTS
+        .iter()
+        .flat_map(|kind| ENDINGS.map(|ending| format!("{kind}_{ending}")));
+    SITUATIONS.into_iter().map(str::to_owned).chain(by_operation).collect()
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Coverage {
+    /// How often each situation arose between setup and recovery.
+    pub situations: BTreeMap<String, u64>,
+    /// The faults and pauses that the scenario planned, and those of them that never took place.
+    pub planned: u64,
+    pub unfired: Vec<String>,
+    pub commits: u64,
+    pub reads: u64,
+    pub orphans: Orphans,
+}
+
+/// Files that were written and that no version ever used, and uploads that were never finished.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Orphans {
+    pub written: u64,
+    pub written_bytes: u64,
+    pub removed: u64,
+    pub left: u64,
+    pub left_bytes: u64,
+    pub unfinished_uploads: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Tracker {
+    coverage: Coverage,
+    uploads: HashSet<String>,
+    /// When a cleanup deleted files while the scenario's actors ran.
+    removals_us: Vec<u64>,
+}
+
+impl Tracker {
+    pub(crate) fn step(&mut self, world: &World, event: &Event) {
+        match &event.body {
+            Body::Planned { what, fired } => {
+                self.coverage.planned += 1;
+                self.coverage.unfired.extend((!fired).then(|| what.clone()));
+            }
+            Body::UploadOpened { upload, .. } => drop(self.uploads.insert(upload.clone())),
+            Body::UploadClosed { upload } => drop(self.uploads.remove(upload)),
+            Body::Published(publication) => {
+                self.coverage.commits += 1;
+                publication
+                    .features_written
+                    .iter()
+                    .for_each(|feature| self.note(&format!("wrote_{feature}"), true));
+            }
+            Body::Returned(returned) => {
+                self.coverage.reads += u64::from(returned.observed.is_some())
+            }
+            _ => {}
+        }
+        if matches!(world.phase, Some(Phase::Load | Phase::Finally)) {
+            self.note_situations(world, event);
+        }
+    }
+
+    fn note(&mut self, situation: &str, arose: bool) {
+        if arose {
+            *self.coverage.situations.entry(situation.to_owned()).or_default() += 1;
+        }
+    }
+
+    fn note_situations(&mut self, world: &World, event: &Event) {
+        let Some(table) = event.table.as_ref().and_then(|name| world.tables.get(name)) else {
+            return;
+        };
+        match &event.body {
+            Body::Invoked(invoked) => self.note("retried", world.operations[&invoked.id].len() > 1),
+            Body::Request(request) => {
+                let is_commit =
+                    (request.point.class, request.point.access) == (Class::Commit, Access::Write);
+                self.note(
+                    "commit_conflict",
+                    is_commit && matches!(request.upstream_status, Some(409 | 412)),
+                );
+            }
+            Body::Published(publication) => {
+                self.note("snapshots_expired", !publication.expired.is_empty());
+                let Some(attempt) = world
+                    .attempt(publication.attempt)
+                    .filter(|attempt| attempt.published.len() == 1)
+                else {
+                    return;
+                };
+                self.note(&format!("{}_committed", attempt.kind()), true);
+                self.note("compaction_committed", attempt.kind() == OperationKind::Compact);
+                self.note("commits_overlapped", attempt.floor + 1 < table.newest());
+            }
+            Body::Returned(returned) => {
+                let Some(attempt) = world.attempts.get(&returned.attempt) else { return };
+                let ending = match returned.outcome {
+                    Outcome::Ok => "succeeded",
+                    Outcome::Refused | Outcome::Unknown => "failed",
+                    Outcome::Killed => "killed",
+                    Outcome::Unsupported => return,
+                };
+                self.note(&format!("{}_{ending}", attempt.kind()), true);
+                self.note(
+                    &format!("{}_refused", attempt.kind()),
+                    returned.outcome == Outcome::Refused,
+                );
+                self.note(
+                    "read_overlapped_commit",
+                    attempt.kind() == OperationKind::Read && attempt.floor < table.newest(),
+                );
+            }
+            Body::Deleted { path, attempt, .. } => {
+                let object = &table.objects[path];
+                let by_cleanup =
+                    world.attempt(*attempt).is_some_and(|cleaner| cleaner.kind().is_cleanup());
+                if !by_cleanup
+                    || object.stored.is_none()
+                    || object.deleted.is_some_and(|first| first.t_us != event.t_us)
+                {
+                    return;
+                }
+                self.note("orphans_removed", is_orphan(world, object));
+                self.note("used_files_removed", matches!(object.current_use(), Use::Released(_)));
+                self.removals_us.extend((world.phase == Some(Phase::Load)).then_some(event.t_us));
+            }
+            Body::LogCut { .. } => self.note("log_trimmed", true),
+            Body::Checkpointed { .. } => self.note("checkpoint_written", true),
+            _ => {}
+        }
+    }
+
+    pub(crate) fn finish(mut self, world: &World) -> Coverage {
+        let mut leftovers: BTreeMap<_, Vec<&Object>> = BTreeMap::new();
+        for object in world
+            .tables
+            .values()
+            .flat_map(|table| table.objects.values())
+            .filter(|object| is_orphan(world, object))
+        {
+            let Some(stored) = &object.stored else { continue };
+            let (orphans, left) = (&mut self.coverage.orphans, u64::from(object.exists()));
+            orphans.written += 1;
+            orphans.written_bytes += stored.size;
+            orphans.removed += 1 - left;
+            orphans.left += left;
+            orphans.left_bytes += left * stored.size;
+            if world
+                .attempt(stored.attempt)
+                .is_some_and(|writer| writer.outcome == Some(Outcome::Killed))
+            {
+                leftovers.entry(stored.attempt).or_default().push(object);
+            }
+        }
+        self.coverage.orphans.unfinished_uploads = self.uploads.len() as u64;
+        leftovers.values().for_each(|_| self.note("killed_with_files_written", true));
+        self.note(
+            "leftovers_removed",
+            !leftovers.is_empty() && !leftovers.values().flatten().any(|object| object.exists()),
+        );
+        for attempt in world.attempts.values() {
+            self.note(
+                "killed_after_commit",
+                attempt.outcome == Some(Outcome::Killed) && !attempt.published.is_empty(),
+            );
+        }
+
+        let busy = |counts: fn(OperationKind) -> bool| {
+            let attempts = || {
+                world
+                    .attempts
+                    .values()
+                    .filter(|attempt| attempt.phase == Some(Phase::Load) && counts(attempt.kind()))
+            };
+            Some(
+                attempts().map(|attempt| attempt.started_us).min()?
+                    ..=attempts().map(|attempt| attempt.returned_us).max()?,
+            )
+        };
+        let (writers, readers) =
+            (busy(OperationKind::writes_rows), busy(OperationKind::is_read_only));
+        for t_us in std::mem::take(&mut self.removals_us) {
+            let under_load = writers.as_ref().is_some_and(|span| span.contains(&t_us))
+                && readers.as_ref().is_none_or(|span| span.contains(&t_us));
+            self.note("files_removed_under_load", under_load);
+        }
+        self.coverage
+    }
+}
+
+/// A file of rows or a manifest that no version used. Change data of a commit is in no version's
+/// files, so the data files of an attempt that committed are not counted.
+fn is_orphan(world: &World, object: &Object) -> bool {
+    object.current_use() == Use::Never
+        && object.stored.as_ref().is_some_and(|stored| match stored.class {
+            Class::Manifest | Class::DeleteFile => true,
+            Class::Data => world
+                .attempt(stored.attempt)
+                .is_none_or(|writer: &Attempt| writer.published.is_empty()),
+            _ => false,
+        })
+}

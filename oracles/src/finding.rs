@@ -1,0 +1,164 @@
+//! What a broken promise looks like in a report.
+
+use lakequake_history::{Assumes, AttemptId, FaultKind, Name, OperationKind};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    /// A fingerprint of the kind, the blame, the client's family, the offending operation and the
+    /// cause. It is the same across runs, seeds and releases of the client.
+    pub id: String,
+    pub kind: Kind,
+    pub severity: Severity,
+    /// How often it happened. The other fields describe one of those times.
+    pub count: u64,
+    pub client: Name,
+    pub blame: Blame,
+    pub assumes: Assumes,
+    /// The offending operation first, then its rival.
+    pub operations: Vec<OperationKind>,
+    pub faults: Vec<FaultKind>,
+    /// The class of fault that hit the operation, or the rival that it overlooked, or `none`.
+    pub cause: String,
+    /// What happened.
+    pub summary: String,
+    /// What should have.
+    pub promise: String,
+    /// The scenario is a negative control, and asked for this finding.
+    pub expected: bool,
+    pub evidence: Evidence,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub table: Name,
+    pub t_us: u64,
+    pub attempts: Vec<AttemptId>,
+    /// The log entries or metadata files that those attempts published.
+    pub versions: Vec<String>,
+    pub files: Vec<String>,
+    /// A sample of the rows that should not be there, and of those that should.
+    pub extra_rows: Vec<String>,
+    pub missing_rows: Vec<String>,
+    /// The few requests that matter, in order.
+    pub requests: Vec<String>,
+    pub second_opinion: Option<SecondOpinion>,
+}
+
+/// What a fresh process of the client made of the damage, after the trial.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SecondOpinion {
+    SeesIt,
+    /// Its rows do not show the damage. A later operation may have covered it.
+    DoesNotSeeIt,
+    CannotRead,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Kind {
+    LostRows,
+    DuplicateRows,
+    ResurrectedRows,
+    PhantomRows,
+    WrongValues,
+    PartialCommit,
+    DoubleCommit,
+    FalseSuccess,
+    FalseFailure,
+    Isolation,
+    WrongRead,
+    MissingFile,
+    UnreadableVersion,
+    LostVersion,
+    LostRef,
+    BadCheckpoint,
+    BadMetadata,
+    OrphanLeak,
+    NoRecovery,
+    GateFailed,
+    StoreContract,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Severity {
+    Warn,
+    Fail,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Blame {
+    Client,
+    Application,
+    Configuration,
+    /// No client could have prevented it.
+    Protocol,
+    Catalog,
+    Store,
+    Undetermined,
+}
+
+impl Kind {
+    /// The promise that a finding of this kind breaks.
+    pub(crate) fn promise(self) -> &'static str {
+        match self {
+            Self::LostRows => "A committed row stays until an operation removes it.",
+            Self::DuplicateRows => "A row that is written once appears once.",
+            Self::ResurrectedRows => "A row that is deleted or replaced stays gone.",
+            Self::PhantomRows => "The table holds only rows that a committed operation wrote.",
+            Self::WrongValues => "A row holds the values it was given, and each update once.",
+            Self::PartialCommit => "An operation is published whole or not at all.",
+            Self::DoubleCommit => "One call commits at most once, and adds each file once.",
+            Self::FalseSuccess => "An operation that reports success has taken effect.",
+            Self::FalseFailure => {
+                "An operation that reports a failed commit has committed nothing."
+            }
+            Self::Isolation => "Concurrent operations have the effect of running in commit order.",
+            Self::WrongRead => "A read returns exactly one version that it could have seen.",
+            Self::MissingFile => "Every file that a retained version needs exists.",
+            Self::UnreadableVersion => "A retained version can be read.",
+            Self::LostVersion => {
+                "A commit stays in the table's history until it is past retention."
+            }
+            Self::LostRef => "A branch or tag changes only when an operation names it.",
+            Self::BadCheckpoint => "A checkpoint equals the replay of the log up to it.",
+            Self::BadMetadata => "Metadata is true, and changes only as the operation declares.",
+            Self::OrphanLeak => "Orphan removal deletes unused files that are past retention.",
+            Self::NoRecovery => "Once the faults stop, a fresh process can read and commit.",
+            Self::GateFailed => "The scenario's checks hold.",
+            Self::StoreContract => "A conditional write fails if its object exists.",
+        }
+    }
+}

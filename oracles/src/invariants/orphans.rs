@@ -1,0 +1,69 @@
+//! Orphan removal that succeeds leaves no file that it promises to remove.
+
+use lakequake_history::{Body, Operation, Outcome};
+
+use super::Oracle;
+use crate::Kind;
+use crate::charge::{Charge, Charges, counted};
+use crate::model::{Object, Table, Use, World};
+
+/// A store may round a file's time up to the second, so only a file that is older by more than
+/// that is surely past a cut-off by the clock. Ageing moves files far beyond any rounding.
+const ROUNDING_MS: i64 = 1000;
+
+#[derive(Default)]
+pub(super) struct Orphans;
+
+impl Oracle for Orphans {
+    fn step(&mut self, world: &World, table: &Table, event: &Body, charges: &mut Charges) {
+        let Body::Returned(returned) = event else { return };
+        let Some(cleaner) = world.attempts.get(&returned.attempt) else { return };
+        let (Operation::RemoveOrphans(_), Some(promises)) =
+            (&cleaner.operation, world.promises(cleaner))
+        else {
+            return;
+        };
+        // Cleanups commonly log a deletion that failed and go on.
+        if returned.outcome != Outcome::Ok || !cleaner.faults.is_empty() || table.is_blind {
+            return;
+        }
+        let by_clock_ms = world
+            .wall_ms(cleaner.started_us)
+            .saturating_sub(table.retention_ms)
+            .saturating_sub(ROUNDING_MS);
+        let is_leaked = |object: &Object| {
+            let Some(stored) =
+                object.stored.as_ref().filter(|_| object.exists() && !object.spoiled)
+            else {
+                return false;
+            };
+            let is_old = Some(stored.answered_us) < world.last_aged_us(cleaner.started_us)
+                || world.wall_ms(stored.answered_us) < by_clock_ms;
+            // A writer that committed may have files that no snapshot lists, such as change data.
+            let is_abandoned =
+                world.attempt(stored.attempt).is_some_and(|writer| writer.published.is_empty());
+            object.current_use() == Use::Never
+                && is_old
+                && is_abandoned
+                && promises.removes_orphans.contains(&stored.class)
+        };
+        let mut leaked: Vec<&String> = table
+            .objects
+            .iter()
+            .filter(|(_, object)| is_leaked(object))
+            .map(|(path, _)| path)
+            .collect();
+        if !leaked.is_empty() {
+            leaked.sort();
+            let summary = format!(
+                "reported success, but left {} past retention that no version ever used.",
+                counted(leaked.len(), "file")
+            );
+            charges.file(
+                world,
+                table,
+                Charge::new(Kind::OrphanLeak, Some(cleaner.id), summary).files(leaked),
+            );
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! A read equals exactly one version between its handle's load and its own end, and fails only
+//! under a fault or after a cleanup.
+
+use std::collections::BTreeSet;
+
+use lakequake_history::{
+    At, AttemptId, Body, Filter, MAIN, Observed, Operation, Outcome, Phase, RowSet, Schema,
+};
+
+use super::Oracle;
+use crate::charge::{Charge, Charges, counted};
+use crate::effect::Selector;
+use crate::model::{Attempt, Diff, Head, Table, World, digest, relabel};
+use crate::{Blame, Kind};
+
+#[derive(Default)]
+pub(super) struct Reads {
+    /// Errors that nothing explains so far. A request that is recorded later still may.
+    unexplained: Vec<AttemptId>,
+}
+
+impl Oracle for Reads {
+    fn step(&mut self, world: &World, table: &Table, event: &Body, charges: &mut Charges) {
+        let Body::Returned(returned) = event else { return };
+        let Some(attempt) = world.attempts.get(&returned.attempt) else { return };
+        let Operation::Read { filter, at } = &attempt.operation else { return };
+        let read = Read { world, table, attempt, filter, at: at.as_ref() };
+        if !table.knows_rows_since(world.oldest_seen(attempt)) {
+            return;
+        }
+        match (&returned.observed, returned.outcome) {
+            (Some(Observed::Rows { rows, columns }), _) => {
+                read.judge(rows, columns)
+                    .into_iter()
+                    .for_each(|charge| charges.file(world, table, charge));
+            }
+            (_, Outcome::Unknown | Outcome::Refused) if !read.may_fail() => {
+                self.unexplained.push(attempt.id)
+            }
+            _ => {}
+        }
+    }
+
+    fn finish(&mut self, world: &World, charges: &mut Charges) {
+        for attempt in self.unexplained.iter().map(|id| &world.attempts[id]) {
+            if !attempt.was_starved && world.faults_on(attempt).next().is_none() {
+                let error = attempt.error.as_deref().unwrap_or_default();
+                let summary = format!("failed with no fault and no cleanup to explain it: {error}");
+                charges.file(
+                    world,
+                    &world.tables[&attempt.table],
+                    Charge::new(Kind::UnreadableVersion, Some(attempt.id), summary),
+                );
+            }
+        }
+    }
+}
+
+struct Read<'a> {
+    world: &'a World,
+    table: &'a Table,
+    attempt: &'a Attempt,
+    filter: &'a Filter,
+    at: Option<&'a At>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    None,
+    /// The rows agree in the columns that both have, but the lists of columns differ.
+    SharedColumns,
+    Exact,
+}
+
+impl<'a> Read<'a> {
+    /// The states that a handle at version `first` or later may return, newest first.
+    fn candidates(&self, first: usize) -> Vec<(Head, &'a Schema)> {
+        let table = self.table;
+        let mut candidates: Vec<(Head, &Schema)> = match self.at {
+            None => table
+                .since(first)
+                .iter()
+                .rev()
+                .map(|version| (version.head(MAIN), &*version.schema))
+                .collect(),
+            // Formats and clients differ on whether time travel uses the old schema or the new.
+            Some(at) => {
+                let schemas = table.schemas_since(0);
+                let heads = table.resolve(self.world, at, first).into_iter().rev();
+                heads.flat_map(|head| schemas.iter().map(move |&schema| (head, schema))).collect()
+            }
+        };
+        candidates.dedup();
+        candidates
+    }
+
+    fn judge(&self, rows: &RowSet, columns: &[String]) -> Option<Charge> {
+        let (floor, oldest) = (self.attempt.floor, self.world.oldest_seen(self.attempt));
+        let charge = |summary: String| Charge::new(Kind::WrongRead, Some(self.attempt.id), summary);
+        match self.best_fit(floor, rows, columns) {
+            Fit::Exact => None,
+            Fit::SharedColumns => {
+                let summary = format!(
+                    "returned the right rows, but not the table's columns: {}.",
+                    columns.join(", ")
+                );
+                Some(charge(summary).warn_if(true))
+            }
+            Fit::None if oldest < floor && self.best_fit(oldest, rows, columns) != Fit::None => {
+                let summary = "was served a stale answer, and returned a version that had been replaced before it began.";
+                Some(charge(summary.to_owned()).blame(Blame::Catalog).warn_if(true))
+            }
+            Fit::None => {
+                let differences = self
+                    .candidates(floor)
+                    .into_iter()
+                    .map(|(head, schema)| self.difference(head, schema, rows, columns));
+                let nearest = differences.min_by_key(|wrong| wrong.rows().count());
+                let Diff { added, removed } =
+                    nearest.unwrap_or_else(|| Diff::new(rows, &RowSet::default()));
+                let filter = if self.filter.is_empty() {
+                    String::new()
+                } else {
+                    format!(" where {}", self.filter)
+                };
+                let summary = format!(
+                    "returned {}{filter}, which match no version that it could have seen. Against the nearest, {} extra and {} missing.",
+                    counted(rows.len(), "row"),
+                    added.len(),
+                    removed.len(),
+                );
+                Some(charge(summary).rows(&added, &removed))
+            }
+        }
+    }
+
+    fn best_fit(&self, first: usize, rows: &RowSet, columns: &[String]) -> Fit {
+        let (ledger, selector) = (&self.table.ledger, Selector::Filter(self.filter));
+        let wanted = digest(rows);
+        let has_cells = ledger.has_cells || rows.iter().any(|row| row.cells.is_some());
+        let mut last: Option<(Head, u64)> = None;
+        let mut best = Fit::None;
+        for (head, schema) in self.candidates(first) {
+            // Each candidate's digest follows from the last one's, at the cost of their difference.
+            let found = match last {
+                _ if self.filter.is_empty() => ledger.digest(head),
+                None => digest(&ledger.select(head, &selector)),
+                Some((last_head, last_digest)) => {
+                    let step = ledger.between(last_head, head).within(&selector);
+                    last_digest
+                        .wrapping_add(digest(&step.added))
+                        .wrapping_sub(digest(&step.removed))
+                }
+            };
+            last = Some((head, found));
+            if found == wanted
+                && (!has_cells || self.difference(head, schema, rows, columns).is_empty())
+            {
+                let names: BTreeSet<&String> = schema.0.iter().map(|column| &column.name).collect();
+                if names == columns.iter().collect() {
+                    return Fit::Exact;
+                }
+                best = Fit::SharedColumns;
+            }
+        }
+        best
+    }
+
+    /// What the read has beyond a state, and lacks of it, in the columns that both have.
+    fn difference(&self, head: Head, schema: &Schema, rows: &RowSet, columns: &[String]) -> Diff {
+        let shared = || schema.0.iter().filter(|column| columns.contains(&column.name));
+        let right = self.table.ledger.select(head, &Selector::Filter(self.filter));
+        Diff::new(
+            &relabel(rows, shared().map(|column| (&*column.name, &*column.name))),
+            &relabel(&right, shared().map(|column| (&*column.id, &*column.name))),
+        )
+    }
+
+    fn may_fail(&self) -> bool {
+        let (table, attempt) = (self.table, self.attempt);
+        let is_gone = |head: &Head| match head.and_then(|id| table.ledger.node(id)) {
+            Some(node) => node.dropped.is_some() || node.born < table.intact_from,
+            None => true,
+        };
+        let target_is_unsafe = self.at.is_some_and(|at| {
+            let first = self.world.oldest_seen(attempt);
+            let targets = table.resolve(self.world, at, first);
+            let unknown_to_handle = match at {
+                At::Version(_) => targets
+                    .iter()
+                    .flatten()
+                    .filter_map(|&id| table.ledger.node(id))
+                    .any(|node| node.born > first),
+                At::Ref(name) => {
+                    table.since(first).iter().any(|version| version.head(name).is_none())
+                }
+                // Expiry takes the earlier part of Iceberg's snapshot log with it.
+                At::Timestamp(_) => table.ledger.nodes().iter().any(|node| node.dropped.is_some()),
+            };
+            targets.is_empty() || unknown_to_handle || targets.iter().any(is_gone)
+        });
+        // The oracle for recovery answers for the last read.
+        attempt.phase == Some(Phase::Recovery)
+            || table.is_broken
+            || table.versions.first().is_none_or(|created| created.answered_us >= attempt.loaded_us)
+            || table.last_trimmed_us.is_some_and(|trimmed_us| trimmed_us >= attempt.loaded_us)
+            || table.intact_from > self.world.oldest_seen(attempt)
+            || target_is_unsafe
+    }
+}

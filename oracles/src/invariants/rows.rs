@@ -1,0 +1,191 @@
+//! Each commit changes the rows as its operation says, at an isolation level that is acceptable.
+//!
+//! With `f` the operation, `P` the rows before its commit and `B` any version that it may have read:
+//!
+//! | Level | The commit's change equals that of `f` on |
+//! |---|---|
+//! | commit order | `P` |
+//! | write-serializable | `P` without what plain appends added since `B` |
+//! | snapshot | `B` |
+
+use std::collections::HashMap;
+
+use lakequake_history::{AttemptId, Body, Isolation, MAIN, OperationKind, Outcome, RowSet};
+
+use super::Oracle;
+use crate::Kind;
+use crate::charge::{Charge, Charges};
+use crate::damage::Damage;
+use crate::effect::{Effect, Selector};
+use crate::model::{Attempt, Diff, Table, World};
+
+#[derive(Default)]
+pub(super) struct Rows {
+    /// Charges against commits that changed no row. The attempt's next commit may be the real one.
+    pending: HashMap<AttemptId, Vec<Charge>>,
+}
+
+impl Oracle for Rows {
+    fn step(&mut self, world: &World, table: &Table, event: &Body, charges: &mut Charges) {
+        match event {
+            Body::Published(publication) => {
+                if let Some(attempt) = world.attempt(publication.attempt) {
+                    self.judge(world, table, attempt, charges);
+                }
+            }
+            Body::Returned(returned) => {
+                let pending = self
+                    .pending
+                    .remove(&returned.attempt)
+                    .filter(|_| returned.outcome == Outcome::Ok);
+                pending.into_iter().flatten().for_each(|charge| charges.file(world, table, charge));
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Rows {
+    fn judge(&mut self, world: &World, table: &Table, attempt: &Attempt, charges: &mut Charges) {
+        let branch = attempt.operation.branch();
+        let Some((before, after)) = table.last_step() else { return };
+        // A branch that appears or vanishes is the business of the oracle for refs.
+        let steady = match (before.head(branch), after.head(branch)) {
+            (Some(_), now) => now.is_some(),
+            (None, _) => branch == MAIN,
+        };
+        if !steady || !table.knows_rows_since(world.oldest_seen(attempt)) {
+            return;
+        }
+        let actual = table.change_at(table.newest(), branch);
+        let is_spent = attempt.changed_rows_at.is_some_and(|at| at < table.newest());
+        let right = if attempt.kind().writes_rows() && !is_spent {
+            match explain(world, table, attempt, &actual) {
+                Ok((level, read)) => {
+                    self.pending.remove(&attempt.id);
+                    // What changes nothing fits into any serial order, at the version that it read.
+                    let level = if actual.is_empty() { Isolation::CommitOrder } else { level };
+                    charges.isolation =
+                        Some(charges.isolation.map_or(level, |weakest| weakest.min(level)));
+                    if level < Isolation::CommitOrder {
+                        charges.file(
+                            world,
+                            table,
+                            reordered(world, table, attempt, &actual, level, read),
+                        );
+                    }
+                    return;
+                }
+                Err(right) => right,
+            }
+        } else {
+            Diff::default()
+        };
+        let harm = Damage::new(&actual, &right).charges(world, table, attempt, &actual);
+        if actual.is_empty() && !is_spent {
+            self.pending.insert(attempt.id, harm);
+        } else {
+            self.pending.remove(&attempt.id);
+            harm.into_iter().for_each(|charge| charges.file(world, table, charge));
+        }
+    }
+}
+
+/// The strongest level that explains the newest version, with the version that the attempt then
+/// read. If none does, the change that commit order calls for.
+fn explain(
+    world: &World,
+    table: &Table,
+    attempt: &Attempt,
+    actual: &Diff,
+) -> Result<(Isolation, usize), Diff> {
+    let (branch, previous) = (attempt.operation.branch(), table.newest() - 1);
+    let schema = &table.versions[table.newest()].schema;
+    let mut best: Option<(Isolation, usize)> = None;
+    let mut in_commit_order = None;
+    for effect in Effect::readings(world, table, attempt) {
+        let selector = effect.selector();
+        let fits = |selected: &RowSet| {
+            effect
+                .right_changes(selected)
+                .iter()
+                .any(|change| table.visible_diff(change, schema) == *actual)
+        };
+        let at_previous = table.ledger.select(table.versions[previous].head(branch), &selector);
+        if fits(&at_previous) {
+            return Ok((Isolation::CommitOrder, previous));
+        }
+        in_commit_order.get_or_insert_with(|| table.visible_diff(&effect.on(&at_previous), schema));
+
+        let (mut at_read, mut without_appends) = (at_previous.clone(), at_previous);
+        for read in (world.oldest_seen(attempt)..previous).rev() {
+            let (older, newer) = (&table.versions[read], &table.versions[read + 1]);
+            let undo =
+                table.ledger.between(newer.head(branch), older.head(branch)).within(&selector);
+            if undo.is_empty() {
+                continue;
+            }
+            at_read = undo.applied_to(&at_read);
+            if world
+                .attempt(newer.attempt)
+                .is_some_and(|rival| rival.kind() == OperationKind::Append)
+            {
+                without_appends = without_appends.minus(&undo.removed);
+                if fits(&without_appends) {
+                    best = best.max(Some((Isolation::WriteSerializable, read)));
+                }
+            }
+            if fits(&at_read) {
+                best = best.max(Some((Isolation::Snapshot, read)));
+            }
+        }
+    }
+    best.ok_or_else(|| in_commit_order.unwrap_or_default())
+}
+
+fn reordered(
+    world: &World,
+    table: &Table,
+    attempt: &Attempt,
+    actual: &Diff,
+    level: Isolation,
+    read: usize,
+) -> Charge {
+    let branch = attempt.operation.branch();
+    let rivals: Vec<(&Attempt, Diff)> = (read + 1..table.newest())
+        .filter_map(|at| {
+            Some((world.attempt(table.versions[at].attempt)?, table.change_at(at, branch)))
+        })
+        .filter(|(_, change)| !change.is_empty())
+        .collect();
+    // Running it right after the version that it read is a valid order unless a rival would then
+    // have met its rows.
+    let would_notice = |(rival, change): &(&Attempt, Diff)| {
+        let selector = Selector::of(&rival.operation, &change.added);
+        actual.rows().any(|row| selector.selects(row))
+    };
+    let is_serial = level == Isolation::WriteSerializable || !rivals.iter().any(would_notice);
+    let promised = world
+        .promises(attempt)
+        .and_then(|promises| promises.isolation.get(&attempt.kind()).copied());
+    let fails = Some(level) < world.terms.isolation || (Some(level) < promised && !is_serial);
+
+    let order = if is_serial {
+        "A valid serial order exists."
+    } else {
+        "No serial order gives these rows."
+    };
+    let rival = rivals.first().map(|(rival, _)| *rival);
+    let overlooked = rival.map_or("a concurrent commit".to_owned(), Attempt::to_string);
+    let standard = match (world.terms.isolation.filter(|&demanded| level < demanded), promised) {
+        (Some(demanded), _) => format!("the scenario demands {demanded}"),
+        (None, Some(promised)) => format!("the client promises {promised}"),
+        (None, None) => "the client promises no level for it".to_owned(),
+    };
+    let summary = format!(
+        "committed after {overlooked} as if it had run before. Only {level} isolation held; {standard}. {order}"
+    );
+    Charge::new(Kind::Isolation, Some(attempt.id), summary)
+        .rival(rival.map(|rival| rival.id))
+        .warn_if(!fails)
+}

@@ -1,0 +1,114 @@
+//! A commit keeps its place in the table's history until it is past retention.
+
+use lakequake_history::{
+    AttemptId, Body, Format, MAIN, OperationKind, Publication, Replaced, SnapshotId,
+};
+
+use super::Oracle;
+use crate::charge::{Charge, Charges, counted};
+use crate::model::{Table, World};
+use crate::{Blame, Kind};
+
+#[derive(Default)]
+pub(super) struct Versions;
+
+impl Oracle for Versions {
+    fn step(&mut self, world: &World, table: &Table, event: &Body, charges: &mut Charges) {
+        let charge = match event {
+            Body::Published(publication) => match publication.replaced {
+                Some(how) => Some(replaced(world, table, publication, how)),
+                None => expired(world, table, publication),
+            },
+            Body::LogCut { path, lost, attempt } => cut(world, table, path, lost, *attempt),
+            _ => None,
+        };
+        charge.into_iter().for_each(|charge| charges.file(world, table, charge));
+    }
+}
+
+fn replaced(world: &World, table: &Table, publication: &Publication, how: Replaced) -> Charge {
+    let path = &publication.path;
+    let earlier = table.versions[..table.newest()].iter().rfind(|version| version.path == *path);
+    let charge =
+        |summary| Charge::new(Kind::LostVersion, publication.attempt, summary).files([path]);
+    let attempt = world.attempt(publication.attempt);
+    if how == Replaced::Shadowed {
+        let stalled_s =
+            attempt.map_or(0, |attempt| world.elapsed_ms(attempt.loaded_us, world.now_us)) as f64
+                / 1e3;
+        let retention_s = table.retention_ms as f64 / 1e3;
+        let summary = format!(
+            "committed as {path}, a number that log cleanup had freed, so no reader sees its change. \
+             A log retention above {stalled_s:.1} s would have been safe; the table has {retention_s} s."
+        );
+        return charge(summary).blame(Blame::Configuration);
+    }
+    let stored = table.objects.get(path).and_then(|object| object.stored.as_ref());
+    let (blame, reason) = if table.format == Format::Iceberg {
+        (Blame::Catalog, "The catalog built it on an older version than its newest.")
+    } else if stored.is_some_and(|stored| stored.if_absent) {
+        (Blame::Store, "The write was conditional, and the store accepted it.")
+    } else if attempt
+        .and_then(|attempt| world.promises(attempt))
+        .is_some_and(|promises| promises.single_writer)
+    {
+        (Blame::Configuration, "The client documents that it is safe for one writer only.")
+    } else {
+        (Blame::Client, "The write had no condition.")
+    };
+    let lost = table.change_at(table.newest(), MAIN).removed;
+    charge(format!("committed as {path}, in place of an earlier commit. {reason}"))
+        .rival(earlier.and_then(|version| version.attempt))
+        .blame(blame)
+        .rows(&[], &lost)
+}
+
+fn expired(world: &World, table: &Table, publication: &Publication) -> Option<Charge> {
+    let attempt = world.attempt(publication.attempt)?;
+    let cutoff_ms = world.lenient_cutoff_ms(table, world.now_us);
+    // A snapshot takes its time somewhere within the attempt that made it.
+    let is_young = |id: &&SnapshotId| {
+        let maker = table
+            .ledger
+            .node(**id)
+            .and_then(|node| world.attempt(table.versions[node.born].attempt));
+        maker.is_some_and(|maker| world.wall_ms(maker.started_us) > cutoff_ms)
+    };
+    let wrong = match attempt.kind() {
+        OperationKind::Expire => publication.expired.iter().filter(is_young).count(),
+        _ => publication.expired.len(),
+    };
+    let summary = format!(
+        "dropped {} that it should have kept, in {}.",
+        counted(wrong, "snapshot"),
+        publication.path
+    );
+    (wrong > 0).then(|| Charge::new(Kind::LostVersion, publication.attempt, summary))
+}
+
+fn cut(
+    world: &World,
+    table: &Table,
+    path: &String,
+    lost: &[SnapshotId],
+    attempt: Option<AttemptId>,
+) -> Option<Charge> {
+    let cutoff_ms = world.lenient_cutoff_ms(table, world.now_us);
+    let is_retained = |born: usize| {
+        let started_us =
+            world.attempt(table.versions[born].attempt).map_or(0, |maker| maker.started_us);
+        born == table.newest() || world.wall_ms(started_us) > cutoff_ms
+    };
+    let retained: Vec<i64> = lost
+        .iter()
+        .filter_map(|&id| table.ledger.node(id))
+        .filter(|node| is_retained(node.born))
+        .map(|node| node.version)
+        .collect();
+    let summary = format!(
+        "deleted {path}, so that {} within retention can no longer be read, from {} on.",
+        counted(retained.len(), "version"),
+        retained.first()?
+    );
+    Some(Charge::new(Kind::UnreadableVersion, attempt, summary).files([path]))
+}

@@ -1,0 +1,187 @@
+//! What is true of a trial after each event. The model records; only the invariants accuse.
+
+mod attempt;
+mod ledger;
+mod live;
+mod object;
+mod table;
+
+use std::collections::{BTreeMap, HashMap};
+
+use lakequake_history::{
+    AttemptId, Body, Event, FaultKind, Fired, Invoked, Name, Observed, OperationId, Outcome, Phase,
+    Promises, Returned, RowSet, Terms,
+};
+
+pub(crate) use attempt::Attempt;
+pub(crate) use ledger::{Diff, Head, digest};
+pub(crate) use object::{Deletion, Object, Use};
+pub(crate) use table::{Table, Version, relabel};
+
+/// Why a trial did not run to its end.
+pub(crate) enum Stop {
+    Unsupported(String),
+    Inconclusive(String),
+    Error(String),
+}
+
+#[derive(Default)]
+pub(crate) struct World {
+    pub(crate) terms: Terms,
+    pub(crate) phase: Option<Phase>,
+    pub(crate) now_us: u64,
+    pub(crate) attempts: BTreeMap<AttemptId, Attempt>,
+    /// The attempts at each operation, in order.
+    pub(crate) operations: HashMap<OperationId, Vec<AttemptId>>,
+    pub(crate) tables: BTreeMap<Name, Table>,
+    pub(crate) stop: Option<Stop>,
+    /// When the trial was aged, and by how many milliseconds.
+    ages: Vec<(u64, u64)>,
+    past_judging: bool,
+}
+
+impl World {
+    pub(crate) fn apply(&mut self, event: &Event) {
+        self.now_us = event.t_us;
+        match &event.body {
+            Body::Begun(terms) => {
+                self.terms = (**terms).clone();
+                let table = |(name, terms): (&Name, _)| (name.clone(), Table::new(name, terms));
+                self.tables = terms.tables.iter().map(table).collect();
+            }
+            Body::Phase(phase) => self.phase = Some(*phase),
+            Body::Aged { by_ms } => self.ages.push((event.t_us, *by_ms)),
+            Body::Request(request) => {
+                if let Some(attempt) = request.attempt.and_then(|id| self.attempts.get_mut(&id)) {
+                    attempt.note_request(request, event.t_us);
+                }
+            }
+            Body::Fired(fired) => {
+                if let Some(attempt) = fired.attempt.and_then(|id| self.attempts.get_mut(&id)) {
+                    attempt.faults.push(fired.clone());
+                }
+            }
+            Body::Unsupported { reason } => self.stop_for(Stop::Unsupported(reason.clone())),
+            Body::Abandoned { reason } => self.stop_for(Stop::Inconclusive(reason.clone())),
+            Body::Unjudgeable { feature } => {
+                let reason = format!("the table uses {feature}, which lakequake cannot read");
+                (self.stop, self.past_judging) = (Some(Stop::Inconclusive(reason)), true);
+            }
+            Body::Broke { reason } => {
+                (self.stop, self.past_judging) = (Some(Stop::Error(reason.clone())), true)
+            }
+            Body::Invoked(invoked) => self.invoke(event, invoked),
+            Body::Returned(returned) => self.conclude(returned),
+            body => {
+                let Some(table) = event.table.as_ref().and_then(|name| self.tables.get_mut(name))
+                else {
+                    return;
+                };
+                table.apply(body, event.t_us);
+                if let Body::Published(publication) = body
+                    && let Some(attempt) =
+                        publication.attempt.and_then(|id| self.attempts.get_mut(&id))
+                {
+                    attempt.note_publication(table);
+                }
+            }
+        }
+    }
+
+    fn stop_for(&mut self, stop: Stop) {
+        self.stop.get_or_insert(stop);
+    }
+
+    fn invoke(&mut self, event: &Event, invoked: &Invoked) {
+        let Some(table) = event.table.as_ref().and_then(|name| self.tables.get(name)) else {
+            return;
+        };
+        let loaded_us = self.attempt(invoked.handle).map_or(event.t_us, |load| load.loaded_us);
+        let attempt = Attempt::new(invoked, table, self.phase, event.t_us, loaded_us);
+        self.operations.entry(invoked.id).or_default().push(invoked.attempt);
+        self.attempts.insert(invoked.attempt, attempt);
+    }
+
+    fn conclude(&mut self, returned: &Returned) {
+        let Some(attempt) = self.attempts.get_mut(&returned.attempt) else { return };
+        attempt.outcome = Some(returned.outcome);
+        attempt.error = returned.error.clone();
+        attempt.returned_us = self.now_us;
+        if let Some(table) = self.tables.get_mut(&attempt.table)
+            && attempt.phase == Some(Phase::Recovery)
+            && attempt.kind().is_read_only()
+        {
+            table.final_read.get_or_insert(match &returned.observed {
+                Some(Observed::Rows { rows, .. }) => Some(rows.clone()),
+                _ => None,
+            });
+        }
+    }
+
+    /// Lets go of an attempt's rows once the table holds them.
+    pub(crate) fn forget_input(&mut self, id: AttemptId) {
+        if let Some(attempt) = self.attempts.get_mut(&id)
+            && attempt.outcome == Some(Outcome::Ok)
+            && attempt.changed_rows_at.is_some()
+            && let Some(rows) = attempt.operation.rows_mut()
+        {
+            *rows = RowSet::default();
+        }
+    }
+
+    pub(crate) fn is_past_judging(&self) -> bool {
+        self.past_judging
+    }
+
+    pub(crate) fn attempt(&self, id: Option<AttemptId>) -> Option<&Attempt> {
+        self.attempts.get(&id?)
+    }
+
+    pub(crate) fn promises(&self, attempt: &Attempt) -> Option<&Promises> {
+        self.terms.clients.get(&attempt.client).map(|client| &client.promises)
+    }
+
+    /// The faults that hit the attempt, or the load whose handle it uses.
+    pub(crate) fn faults_on<'a>(&'a self, attempt: &'a Attempt) -> impl Iterator<Item = &'a Fired> {
+        self.attempt(attempt.handle)
+            .into_iter()
+            .chain([attempt])
+            .flat_map(|attempt| &attempt.faults)
+    }
+
+    /// The oldest version that the attempt may have been shown: one older than its floor if a fault
+    /// served it a stale answer.
+    pub(crate) fn oldest_seen(&self, attempt: &Attempt) -> usize {
+        let stale = |fired: &Fired| {
+            matches!(fired.fault.kind(), FaultKind::StaleRead | FaultKind::StaleListing)
+        };
+        attempt.floor.saturating_sub(usize::from(self.faults_on(attempt).any(stale)))
+    }
+
+    pub(crate) fn wall_ms(&self, t_us: u64) -> i64 {
+        self.terms.epoch_us.saturating_add_unsigned(t_us).div_euclid(1000)
+    }
+
+    /// What is older than this wall-clock time was past the table's retention at `t_us`.
+    pub(crate) fn cutoff_ms(&self, table: &Table, t_us: u64) -> i64 {
+        let by_clock = self.wall_ms(t_us).saturating_sub(table.retention_ms);
+        self.last_aged_us(t_us).map_or(by_clock, |aged_us| by_clock.max(self.wall_ms(aged_us)))
+    }
+
+    /// The same for accusing a cleanup of haste. Clients round times, and read the clock apart.
+    pub(crate) fn lenient_cutoff_ms(&self, table: &Table, t_us: u64) -> i64 {
+        self.cutoff_ms(table, t_us).saturating_add(2)
+    }
+
+    pub(crate) fn last_aged_us(&self, t_us: u64) -> Option<u64> {
+        self.ages.iter().map(|&(aged_us, _)| aged_us).rfind(|&aged_us| aged_us <= t_us)
+    }
+
+    /// How long it is from one time to another, with the ageing in between.
+    pub(crate) fn elapsed_ms(&self, from_us: u64, to_us: u64) -> u64 {
+        let aged = self.ages.iter().filter(|(aged_us, _)| (from_us..=to_us).contains(aged_us));
+        aged.fold(to_us.saturating_sub(from_us) / 1000, |sum, (_, by_ms)| {
+            sum.saturating_add(*by_ms)
+        })
+    }
+}

@@ -1,0 +1,265 @@
+//! One table: its versions in the format's order, its rows and its objects.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use lakequake_history::{
+    At, AttemptId, Body, Class, FlawKind, Format, MAIN, Name, PartitionField, Protocol,
+    Publication, Ref, RowSet, Schema, TableTerms,
+};
+
+use super::ledger::Ledger;
+use super::object::Deletion;
+use super::{Diff, Head, Object, Use, World};
+
+/// The table's state after one publication. Versions are named by their index in the table.
+#[derive(Clone, Default)]
+pub(crate) struct Version {
+    pub(crate) path: String,
+    pub(crate) attempt: Option<AttemptId>,
+    pub(crate) answered_us: u64,
+    pub(crate) refs: BTreeMap<String, Ref>,
+    pub(crate) schema: Arc<Schema>,
+    pub(crate) partition_by: Arc<Vec<PartitionField>>,
+    pub(crate) protocol: Arc<Protocol>,
+    pub(crate) properties: Arc<BTreeMap<String, String>>,
+    pub(crate) txns: Arc<BTreeMap<String, i64>>,
+    /// It moved rows between files or took files away.
+    pub(crate) rewrote_files: bool,
+}
+
+impl Version {
+    pub(crate) fn head(&self, name: &str) -> Head {
+        self.refs.get(name).map(|found| found.snapshot)
+    }
+}
+
+pub(crate) struct Table {
+    pub(crate) name: Name,
+    pub(crate) format: Format,
+    pub(crate) retention_ms: i64,
+    pub(crate) versions: Vec<Version>,
+    pub(crate) ledger: Ledger,
+    pub(crate) objects: HashMap<String, Object>,
+    pub(crate) features_written: BTreeSet<String>,
+    /// A file that the table needs is gone or unreadable, so clients may rightly fail on it.
+    pub(crate) is_broken: bool,
+    /// Our rows may no longer be the ones that clients see, for a cause that is reported already.
+    pub(crate) is_blind: bool,
+    /// The newest version that took another's place. Clients from before it saw another history.
+    pub(crate) last_replaced: Option<usize>,
+    /// Versions below this index have lost a file to a cleanup.
+    pub(crate) intact_from: usize,
+    /// When a cleanup last deleted something that a reader could have wanted.
+    pub(crate) last_trimmed_us: Option<u64>,
+    /// What the recovery phase's first read returned, if it ran, and if it succeeded.
+    pub(crate) final_read: Option<Option<RowSet>>,
+}
+
+impl Table {
+    pub(super) fn new(name: &Name, terms: &TableTerms) -> Self {
+        Self {
+            name: name.clone(),
+            format: terms.format,
+            retention_ms: terms.retention_ms,
+            versions: Vec::new(),
+            ledger: Ledger::default(),
+            objects: HashMap::new(),
+            features_written: BTreeSet::new(),
+            is_broken: false,
+            is_blind: false,
+            last_replaced: None,
+            intact_from: 0,
+            last_trimmed_us: None,
+            final_read: None,
+        }
+    }
+
+    pub(super) fn apply(&mut self, body: &Body, now_us: u64) {
+        match body {
+            Body::Published(publication) => self.publish(publication),
+            Body::Stored(stored) => self.object(&stored.path).store(stored),
+            Body::Deleted { path, attempt, .. } => {
+                self.delete(path, Deletion { attempt: *attempt, t_us: now_us, at: self.newest() });
+            }
+            Body::Spoiled { path, .. } => {
+                self.object(path).spoiled = true;
+                self.is_broken = true;
+                // A reader cannot tell a log without its newest entry from an older table.
+                self.is_blind |= self.versions.iter().any(|version| version.path == *path);
+            }
+            Body::LogCut { lost, .. } => {
+                let head = self.versions.last().and_then(|version| version.head(MAIN));
+                self.is_broken |= head.is_some_and(|head| lost.contains(&head));
+                lost.iter().for_each(|&id| {
+                    self.ledger.drop_snapshot(id, self.versions.len().saturating_sub(1))
+                });
+            }
+            Body::Flawed(flaw) if flaw.kind != FlawKind::Metadata => {
+                (self.is_broken, self.is_blind) = (true, true)
+            }
+            _ => {}
+        }
+    }
+
+    fn object(&mut self, path: &str) -> &mut Object {
+        self.objects.entry(path.to_owned()).or_default()
+    }
+
+    fn delete(&mut self, path: &str, deletion: Deletion) {
+        let object = self.objects.entry(path.to_owned()).or_default();
+        object.deleted.get_or_insert(deletion);
+        let class = object.stored.as_ref().map(|stored| stored.class);
+        match object.current_use() {
+            Use::Needed => self.is_broken = true,
+            Use::Released(_) => {
+                self.intact_from = self.intact_from.max(object.used_since().unwrap_or(0))
+            }
+            // Change data is in no version's files, and the log is followed apart.
+            Use::Never
+                if matches!(class, Some(Class::Commit | Class::Checkpoint | Class::Data)) => {}
+            Use::Never => return,
+        }
+        self.last_trimmed_us = Some(deletion.t_us);
+    }
+
+    fn publish(&mut self, publication: &Publication) {
+        let at = self.versions.len();
+        let mut version = self.versions.last().cloned().unwrap_or_default();
+        version.path = publication.path.clone();
+        version.attempt = publication.attempt;
+        version.answered_us = publication.answered_us;
+        version.refs = publication.refs.clone();
+        fn replace<T: Clone>(known: &mut Arc<T>, new: &Option<T>) {
+            new.iter().for_each(|new| *known = Arc::new(new.clone()));
+        }
+        replace(&mut version.schema, &publication.schema);
+        replace(&mut version.partition_by, &publication.partition_by);
+        replace(&mut version.protocol, &publication.protocol);
+        replace(&mut version.properties, &publication.properties);
+        if !publication.txns.is_empty() {
+            Arc::make_mut(&mut version.txns).extend(publication.txns.clone());
+        }
+        version.rewrote_files = publication.snapshots.iter().any(|snapshot| {
+            !snapshot.removed.is_empty()
+                || (snapshot.added.is_empty() && !snapshot.files_added.is_empty())
+        });
+
+        for snapshot in &publication.snapshots {
+            self.is_blind |= !self.ledger.add(snapshot, at) || snapshot.opaque;
+        }
+        publication.expired.iter().for_each(|&id| self.ledger.drop_snapshot(id, at));
+        self.ledger.move_to(version.head(MAIN));
+        for file in &publication.protects {
+            let object = self.object(&file.path);
+            object.set_use(at, Use::Needed);
+            let exists = object.exists();
+            self.is_broken |= !exists;
+        }
+        for release in &publication.releases {
+            self.object(&release.path).set_use(at, Use::Released(release.tombstone_ms));
+        }
+        if publication.replaced.is_some() {
+            self.last_replaced = Some(at);
+        }
+        self.features_written.extend(publication.features_written.iter().cloned());
+        self.versions.push(version);
+    }
+
+    /// The index of the newest version, or zero if there is none.
+    pub(crate) fn newest(&self) -> usize {
+        self.versions.len().saturating_sub(1)
+    }
+
+    /// The versions from an index on.
+    pub(crate) fn since(&self, first: usize) -> &[Version] {
+        self.versions.get(first..).unwrap_or_default()
+    }
+
+    /// The newest version with the one before it, unless it is the first or took another's place.
+    pub(crate) fn last_step(&self) -> Option<(&Version, &Version)> {
+        match &self.versions[..] {
+            [.., before, after] if self.last_replaced != Some(self.newest()) => {
+                Some((before, after))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether we know the rows of every version that a client may have seen since this one.
+    pub(crate) fn knows_rows_since(&self, first: usize) -> bool {
+        !self.is_blind && self.last_replaced.is_none_or(|replaced| replaced <= first)
+    }
+
+    /// What the version did to a branch's rows, in the columns that its schema has.
+    pub(crate) fn change_at(&self, at: usize, branch: &str) -> Diff {
+        let before = at.checked_sub(1).and_then(|before| self.versions[before].head(branch));
+        let after = &self.versions[at];
+        self.visible_diff(&self.ledger.between(before, after.head(branch)), &after.schema)
+    }
+
+    /// The rows without their cells of columns that the schema lacks.
+    pub(crate) fn visible(&self, rows: &RowSet, schema: &Schema) -> RowSet {
+        let ids = schema.0.iter().map(|column| (&*column.id, &*column.id));
+        if self.ledger.has_cells { relabel(rows, ids) } else { rows.clone() }
+    }
+
+    pub(crate) fn visible_diff(&self, diff: &Diff, schema: &Schema) -> Diff {
+        if !self.ledger.has_cells {
+            return diff.clone();
+        }
+        Diff::new(&self.visible(&diff.added, schema), &self.visible(&diff.removed, schema))
+    }
+
+    /// The distinct schemas of the versions from an index on, newest first.
+    pub(crate) fn schemas_since(&self, first: usize) -> Vec<&Schema> {
+        let mut schemas: Vec<&Arc<Schema>> =
+            self.since(first).iter().rev().map(|version| &version.schema).collect();
+        schemas.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        schemas.into_iter().map(|schema| &**schema).collect()
+    }
+
+    /// Every state that a client whose handle is at least at version `first` may take `at` to mean.
+    pub(crate) fn resolve(&self, world: &World, at: &At, first: usize) -> Vec<Head> {
+        let mut heads: Vec<Head> = match at {
+            At::Version(version) => {
+                self.ledger.numbered(*version).iter().copied().map(Some).collect()
+            }
+            At::Ref(name) => {
+                self.since(first).iter().map(|v| v.head(name)).filter(Head::is_some).collect()
+            }
+            At::Timestamp(ms) => {
+                // A version's own time lies between the start of its attempt and its answer. Delta
+                // may go by its log files' times instead, and ageing puts those far in the past.
+                let surely = self
+                    .versions
+                    .iter()
+                    .rposition(|v| world.wall_ms(v.answered_us) < *ms)
+                    .unwrap_or(0);
+                let aged_us = world.last_aged_us(u64::MAX).filter(|_| self.format == Format::Delta);
+                let possibly = self.versions.iter().rposition(|version| {
+                    let started_us =
+                        world.attempt(version.attempt).map_or(0, |attempt| attempt.started_us);
+                    world.wall_ms(started_us) <= *ms || Some(version.answered_us) <= aged_us
+                });
+                let span = self.versions.get(surely.min(first)..=possibly.unwrap_or(0).max(surely));
+                span.unwrap_or_default().iter().map(|version| version.head(MAIN)).collect()
+            }
+        };
+        heads.dedup();
+        heads
+    }
+}
+
+/// The rows with each cell's label changed from the first of a pair to the second. Other cells go.
+pub(crate) fn relabel<'a>(
+    rows: &RowSet,
+    labels: impl Iterator<Item = (&'a str, &'a str)>,
+) -> RowSet {
+    if rows.iter().all(|row| row.cells.is_none()) {
+        return rows.clone();
+    }
+    let labels: HashMap<&str, _> =
+        labels.map(|(from, to)| (from, Arc::new(to.to_owned()))).collect();
+    rows.iter().map(|row| row.relabelled(|label| labels.get(label).cloned())).collect()
+}
