@@ -1,1 +1,18 @@
-//! The embedded S3 store and Iceberg REST catalog, and the MinIO launcher.
+//! What stands behind the gateway: an in-memory S3, an Iceberg REST catalog, a MinIO launcher,
+//! and the harness's own access to any store or catalog. Nothing here knows about faults.
+
+mod access;
+mod catalog;
+mod catalog_client;
+mod error;
+mod minio;
+mod net;
+mod s3_client;
+mod store;
+
+pub use access::StoreAccess;
+pub use catalog::EmbeddedCatalog;
+pub use catalog_client::CatalogClient;
+pub use error::Error;
+pub use minio::Minio;
+pub use store::EmbeddedStore;

@@ -1,0 +1,157 @@
+//! The harness's own calls to any Iceberg REST catalog.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use http::Method;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tokio::sync::OnceCell;
+use url::Url;
+
+use crate::Error;
+use crate::net::{self, escape};
+
+const MAX_PAGES: usize = 10_000;
+
+/// A client for the catalog at one base URL. A namespace here has one level.
+#[derive(Clone, Debug)]
+pub struct CatalogClient {
+    url: Url,
+    session: OnceCell<Session>,
+}
+
+#[derive(Clone, Debug)]
+struct Session {
+    http: reqwest::Client,
+    /// The URL of the namespaces, with the catalog's prefix in it.
+    namespaces: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Config {
+    defaults: BTreeMap<String, Value>,
+    overrides: BTreeMap<String, Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+struct TablePage {
+    identifiers: Vec<Identifier>,
+    next_page_token: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Identifier {
+    name: String,
+}
+
+impl CatalogClient {
+    /// `url` is the base, without `/v1`. Nothing is sent until the first call.
+    pub fn new(url: &Url) -> Self {
+        Self { url: url.clone(), session: OnceCell::new() }
+    }
+
+    /// Fails if the namespace exists, so a caller never adopts tables that are not its own.
+    pub async fn create_namespace(&self, namespace: &str) -> Result<(), Error> {
+        let body = json!({ "namespace": [namespace], "properties": {} });
+        self.send(Method::POST, "", Some(body)).await.map(drop)
+    }
+
+    /// Drops the namespace's tables, leaving their files, and then the namespace, if it exists.
+    pub async fn remove_namespace(&self, namespace: &str) -> Result<(), Error> {
+        for table in self.list_tables(namespace).await? {
+            self.drop_table(namespace, &table).await?;
+        }
+        found(self.send(Method::DELETE, &segment(namespace)?, None).await).map(drop)
+    }
+
+    /// The catalog's reply as it was sent, or `None` if there is no such table.
+    pub async fn load_table(&self, namespace: &str, name: &str) -> Result<Option<Bytes>, Error> {
+        found(self.send(Method::GET, &table_path(namespace, name)?, None).await)
+    }
+
+    /// Drops the table, if it exists, and leaves its files.
+    pub async fn drop_table(&self, namespace: &str, name: &str) -> Result<(), Error> {
+        let path = table_path(namespace, name)? + "?purgeRequested=false";
+        found(self.send(Method::DELETE, &path, None).await).map(drop)
+    }
+
+    pub async fn register_table(
+        &self,
+        namespace: &str,
+        name: &str,
+        metadata_location: &str,
+    ) -> Result<(), Error> {
+        let body = json!({ "name": name, "metadata-location": metadata_location });
+        self.send(Method::POST, &(segment(namespace)? + "/register"), Some(body)).await.map(drop)
+    }
+
+    async fn list_tables(&self, namespace: &str) -> Result<Vec<String>, Error> {
+        let mut names = Vec::new();
+        let mut query = String::new();
+        for _ in 0..MAX_PAGES {
+            let path = format!("{}/tables{query}", segment(namespace)?);
+            let Some(reply) = found(self.send(Method::GET, &path, None).await)? else {
+                return Ok(names);
+            };
+            let page: TablePage = parse("the list of tables", &reply)?;
+            names.extend(page.identifiers.into_iter().map(|table| table.name));
+            match page.next_page_token.filter(|token| !token.is_empty()) {
+                Some(token) => query = format!("?pageToken={}", escape(&token)),
+                None => return Ok(names),
+            }
+        }
+        Err(Error::bad_reply("the list of tables", "it never ends"))
+    }
+
+    async fn send(&self, method: Method, path: &str, body: Option<Value>) -> Result<Bytes, Error> {
+        let session = self.session.get_or_try_init(|| self.connect()).await?;
+        let name = format!("{method} namespaces{path}");
+        let mut request = session.http.request(method, format!("{}{path}", session.namespaces));
+        if let Some(body) = body {
+            request = request.json(&body);
+        }
+        net::body_of(&name, request.send().await?).await
+    }
+
+    async fn connect(&self) -> Result<Session, Error> {
+        const NAME: &str = "GET /v1/config";
+        let http = net::client_for(&self.url)?;
+        let base = self.url.as_str().trim_end_matches('/');
+        let reply = http.get(format!("{base}/v1/config")).send().await?;
+        // Not `Refused`: a 404 here means a wrong URL, and must not pass for a missing table.
+        let reply = net::body_of("it", reply).await.map_err(|why| Error::bad_reply(NAME, why))?;
+        let config: Config = parse(NAME, &reply)?;
+        let prefix = config.overrides.get("prefix").or(config.defaults.get("prefix"));
+        let namespaces = match prefix.and_then(Value::as_str).unwrap_or("").trim_matches('/') {
+            "" => format!("{base}/v1/namespaces"),
+            prefix => format!("{base}/v1/{prefix}/namespaces"),
+        };
+        Ok(Session { http, namespaces })
+    }
+}
+
+fn segment(name: &str) -> Result<String, Error> {
+    match name {
+        "" | "." | ".." => Err(Error::BadSetting("a namespace or a table needs a proper name")),
+        _ => Ok(format!("/{}", escape(name))),
+    }
+}
+
+fn table_path(namespace: &str, name: &str) -> Result<String, Error> {
+    Ok(format!("{}/tables{}", segment(namespace)?, segment(name)?))
+}
+
+fn found(reply: Result<Bytes, Error>) -> Result<Option<Bytes>, Error> {
+    match reply {
+        Err(error) if error.has_status(404) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+fn parse<T: DeserializeOwned>(name: &str, reply: &[u8]) -> Result<T, Error> {
+    serde_json::from_slice(reply).map_err(|error| Error::bad_reply(name, error))
+}
