@@ -1,0 +1,140 @@
+//! Parquet data files.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use anyhow::{Context, Result, bail};
+use arrow::array::{Array, AsArray, BooleanArray, RecordBatch};
+use arrow::compute::{cast, concat_batches, filter_record_batch, max, min};
+use arrow::datatypes::{DataType, Int64Type, SchemaRef as ArrowSchemaRef};
+use bytes::Bytes;
+use iceberg::spec::{
+    DataContentType, DataFile, DataFileBuilder, DataFileFormat, Datum, Schema, Struct,
+};
+use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_writer::ArrowWriterOptions;
+
+use crate::columns::{By, fit};
+use crate::defect::Defect;
+use crate::manifests::LiveFile;
+use crate::partition::Layout;
+use crate::session::{Session, Unsupported};
+use crate::store::in_parallel;
+
+const BOUNDED_COLUMNS: [&str; 2] = ["key", "origin"];
+
+/// A data file that no snapshot has yet.
+#[derive(Clone)]
+pub(crate) struct NewFile {
+    pub(crate) layout: Rc<Layout>,
+    pub(crate) data: DataFile,
+}
+
+impl Session<'_> {
+    /// The file's rows in the target schema, whose fields carry their ids.
+    pub(crate) async fn read_file(
+        &self,
+        file: &LiveFile,
+        target: &ArrowSchemaRef,
+    ) -> Result<RecordBatch> {
+        if file.data().file_format() != DataFileFormat::Parquet {
+            bail!(Unsupported(format!("{} data files", file.data().file_format())));
+        }
+        let parquet = self.store.get(file.location()).await?;
+        decode(parquet, target).with_context(|| format!("cannot read {}", file.location()))
+    }
+
+    pub(crate) async fn read_files(
+        &self,
+        files: impl IntoIterator<Item = &LiveFile>,
+        target: &ArrowSchemaRef,
+    ) -> Result<RecordBatch> {
+        let batches =
+            in_parallel(files.into_iter().map(|file| self.read_file(file, target))).await?;
+        Ok(concat_batches(target, &batches)?)
+    }
+
+    /// Writes one file for each partition that the rows fall in.
+    pub(crate) async fn write_rows(
+        &self,
+        schema: &Schema,
+        layout: &Rc<Layout>,
+        rows: &RecordBatch,
+    ) -> Result<Vec<NewFile>> {
+        let parts = layout.split(rows)?.into_iter();
+        in_parallel(parts.map(|(partition, rows)| self.write_file(schema, layout, partition, rows)))
+            .await
+    }
+
+    pub(crate) async fn write_file(
+        &self,
+        schema: &Schema,
+        layout: &Rc<Layout>,
+        partition: Struct,
+        rows: RecordBatch,
+    ) -> Result<NewFile> {
+        let options = ArrowWriterOptions::new().with_skip_arrow_metadata(true);
+        let mut writer = ArrowWriter::try_new_with_options(Vec::new(), rows.schema(), options)?;
+        writer.write(&rows)?;
+        let parquet = Bytes::from(writer.into_inner()?);
+        let location = self.store.fresh("data/", ".parquet");
+        let data = self
+            .statistics(schema, &rows)?
+            .content(DataContentType::Data)
+            .file_path(location.clone())
+            .file_format(DataFileFormat::Parquet)
+            .file_size_in_bytes(parquet.len() as u64)
+            .partition_spec_id(layout.spec.spec_id())
+            .partition(partition)
+            .build()?;
+        if self.has(Defect::CommitBeforeFile) {
+            self.postponed.borrow_mut().push((location, parquet));
+        } else {
+            self.store.put(&location, parquet).await?;
+        }
+        Ok(NewFile { layout: layout.clone(), data })
+    }
+
+    fn statistics(&self, schema: &Schema, rows: &RecordBatch) -> Result<DataFileBuilder> {
+        let (mut values, mut nulls) = (HashMap::new(), HashMap::new());
+        let (mut lower, mut upper) = (HashMap::new(), HashMap::new());
+        let columns = schema.as_struct().fields().iter().zip(rows.columns());
+        for (field, column) in columns.filter(|(field, _)| field.field_type.is_primitive()) {
+            values.insert(field.id, column.len() as u64);
+            nulls.insert(field.id, column.null_count() as u64);
+            if !BOUNDED_COLUMNS.contains(&field.name.as_str()) || !column.data_type().is_integer() {
+                continue;
+            }
+            let numbers = cast(column, &DataType::Int64)?;
+            let numbers = numbers.as_primitive::<Int64Type>();
+            let Some((mut low, mut high)) = min(numbers).zip(max(numbers)) else { continue };
+            if self.has(Defect::WrongStatistics) && field.name == "key" {
+                low = low.midpoint(high);
+                high = low;
+            }
+            lower.insert(field.id, Datum::long(low).to(&field.field_type)?);
+            upper.insert(field.id, Datum::long(high).to(&field.field_type)?);
+        }
+        let mut file = DataFileBuilder::default();
+        file.record_count(rows.num_rows() as u64).value_counts(values).null_value_counts(nulls);
+        file.lower_bounds(lower).upper_bounds(upper);
+        Ok(file)
+    }
+}
+
+fn decode(parquet: Bytes, target: &ArrowSchemaRef) -> Result<RecordBatch> {
+    // Parquet's own schema gives the same Arrow types, whichever library wrote the file.
+    let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+    let reader =
+        ParquetRecordBatchReaderBuilder::try_new_with_options(parquet, options)?.build()?;
+    let batches = reader.map(|batch| fit(&batch?, target, By::Id)).collect::<Result<Vec<_>>>()?;
+    Ok(concat_batches(target, &batches)?)
+}
+
+pub(crate) fn select(
+    rows: &RecordBatch,
+    mask: impl IntoIterator<Item = bool>,
+) -> Result<RecordBatch> {
+    Ok(filter_record_batch(rows, &BooleanArray::from(Vec::from_iter(mask)))?)
+}

@@ -1,0 +1,61 @@
+//! Planted defects. Search for `has(Defect::` to find every switch.
+
+/// A class of bug that real clients have had. A variant's comment is shown to users, as one line.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    strum::EnumMessage,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum Defect {
+    /// Data files are uploaded after the commit that names them.
+    CommitBeforeFile,
+    /// A commit does not assert its branch's head, and so lands over a rival's.
+    UnconditionalCommit,
+    /// After an error on its commit, a write commits the same files again without looking.
+    BlindSecondCommit,
+    /// An error on a commit is reported as a refusal, though the commit may have landed.
+    RefusalAfterCommit,
+    /// An error or a conflict on a commit is reported as success.
+    FalseAck,
+    /// After an error on its commit, a write deletes its files.
+    CleanupAfterUnknownCommit,
+    /// Compaction leaves the rows of one input file out of its output.
+    CompactionDropsFile,
+    /// After a conflict, compaction commits its stale output on the new head.
+    CompactionIgnoresDelete,
+    /// Expiry also deletes files that retained snapshots still reach.
+    ExpireLiveFile,
+    /// Expiry removes snapshots that tags point at.
+    ExpireDropsTag,
+    /// Expiry ignores the cut-off.
+    ExpireYoungSnapshots,
+    /// Orphan removal deletes unreferenced files of any age.
+    CleanupNoAgeGuard,
+    /// Orphan removal skips data files.
+    CleanupLeaks,
+    /// A read of several files silently skips one.
+    PartialRead,
+    /// Data files are described with `key` bounds that are too narrow.
+    WrongStatistics,
+    /// Overwrite, update and upsert commit their delete and their insert separately.
+    SplitCommit,
+    /// After a conflict, an update commits its stale result on the new head.
+    LostUpdate,
+    /// After a conflict, upsert and delete check only that the files they replace are still live.
+    WriteSkew,
+    /// A write also removes a table property.
+    WriteDropsProperty,
+    /// A column that is added again takes the field id of the one that was dropped.
+    ReusesFieldId,
+    /// The history leaves out one snapshot.
+    HistoryOmitsVersion,
+    /// The change feed leaves out deleted rows.
+    ChangesSkipDeletes,
+}

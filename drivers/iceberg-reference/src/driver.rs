@@ -1,0 +1,121 @@
+//! The protocol's side of the client: the greeting, handles, files of rows and outcomes.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
+use std::path::Path;
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use arrow::array::RecordBatch;
+use arrow::compute::concat_batches;
+use arrow::ipc::reader::StreamReader;
+use arrow::ipc::writer::StreamWriter;
+use lakequake_driver_kit::{Answer, Driver, Failure};
+use lakequake_history::protocol::{CUTOFF, Connection, Greeting, Task, VERSION};
+use lakequake_history::{Format, OperationKind as Kind};
+
+use crate::defect::Defect;
+use crate::operations::{self, Output};
+use crate::session::{Client, Session, Unsupported};
+use crate::table::Table;
+
+const OPERATIONS: &[(Kind, &[&str])] = &[
+    (Kind::Create, &["transforms"]),
+    (Kind::Load, &[]),
+    (Kind::Append, &["branch", "merge_schema"]),
+    (Kind::Overwrite, &["branch", "filter", "dynamic"]),
+    (Kind::Delete, &["branch"]),
+    (Kind::Update, &["branch"]),
+    (Kind::Upsert, &["branch"]),
+    (Kind::Read, &["version", "timestamp", "ref"]),
+    (Kind::ReadChanges, &["appends_only", "all_changes"]),
+    (Kind::History, &[]),
+    (Kind::Compact, &["filter", "z_order"]),
+    (Kind::RewriteManifests, &[]),
+    (Kind::Expire, &[CUTOFF]),
+    (Kind::RemoveOrphans, &[CUTOFF]),
+    (Kind::Restore, &["version", "timestamp", "ref"]),
+    (Kind::Tag, &["remove"]),
+    (Kind::Branch, &["remove"]),
+    (Kind::SetProperties, &[]),
+    (Kind::EvolveSchema, &["add", "drop", "rename", "widen"]),
+    (Kind::EvolvePartitioning, &["transforms"]),
+    (Kind::Upgrade, &[]),
+];
+
+pub(crate) struct Reference {
+    defect: Option<Defect>,
+    client: Option<Client>,
+    /// What `load` kept, by namespace and name.
+    handles: HashMap<(String, String), Rc<Table>>,
+}
+
+impl Reference {
+    pub(crate) fn new(defect: Option<Defect>) -> Self {
+        Self { defect, client: None, handles: HashMap::new() }
+    }
+}
+
+impl Driver for Reference {
+    fn greeting(&self) -> Greeting {
+        let owned = |options: &[&str]| options.iter().map(ToString::to_string).collect();
+        Greeting {
+            protocol: VERSION,
+            name: "iceberg-reference".into(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            format: Format::Iceberg,
+            operations: OPERATIONS.iter().map(|(kind, options)| (*kind, owned(options))).collect(),
+            packages: BTreeMap::new(),
+            reusable: true,
+        }
+    }
+
+    fn connect(&mut self, connection: Connection) -> Result<()> {
+        *self = Self::new(self.defect);
+        self.client = Some(Client::new(connection, self.defect)?);
+        Ok(())
+    }
+
+    async fn perform(&mut self, task: Task) -> Result<Answer, Failure> {
+        let client = self.client.as_ref().context("the driver is not connected")?;
+        let name = (task.table.namespace.clone(), task.table.name.clone());
+        let held = (task.held && task.operation.kind() != Kind::Load)
+            .then(|| self.handles.get(&name).cloned().context("no `load` has kept a handle"))
+            .transpose()?;
+        let rows = task.operation.rows().map(|path| read_rows(path)).transpose()?;
+        let operation = task.operation.map_rows(|_| rows.expect("the operation has rows"));
+        let session = Session::new(client, task.table, held)?;
+        match operations::perform(&session, operation).await {
+            Ok(Output::Nothing) => {}
+            Ok(Output::Handle(table)) => drop(self.handles.insert(name, table)),
+            Ok(Output::Rows(rows)) => write_rows(&task.output, &rows)?,
+            Ok(Output::Versions(versions)) => return Ok(Answer::Versions(versions)),
+            Err(error) => {
+                let text = format!("{error:#}");
+                return Err(if session.may_have_changed.get() {
+                    Failure::Unknown(text)
+                } else if error.is::<Unsupported>() {
+                    Failure::Unsupported(text)
+                } else {
+                    Failure::Refused(text)
+                });
+            }
+        }
+        Ok(Answer::Done)
+    }
+}
+
+fn read_rows(path: &Path) -> Result<RecordBatch> {
+    let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+    let reader = StreamReader::try_new_buffered(file, None)?;
+    let schema = reader.schema();
+    Ok(concat_batches(&schema, &reader.collect::<Result<Vec<_>, _>>()?)?)
+}
+
+fn write_rows(path: &Path, rows: &RecordBatch) -> Result<()> {
+    let file = File::create(path).with_context(|| format!("cannot create {}", path.display()))?;
+    let mut writer = StreamWriter::try_new_buffered(file, &rows.schema())?;
+    writer.write(rows)?;
+    writer.finish()?;
+    Ok(writer.flush()?)
+}

@@ -1,0 +1,109 @@
+//! Rewrites that change no row.
+
+use anyhow::Result;
+use arrow::array::RecordBatch;
+use arrow::compute::{SortColumn, lexsort_to_indices, take_record_batch};
+use iceberg::spec::{MAIN_BRANCH, Operation, Schema};
+use lakequake_history::Filter;
+
+use crate::columns::{By, arrow_schema, column};
+use crate::data::NewFile;
+use crate::defect::Defect;
+use crate::manifests::{Contents, LiveFile};
+use crate::predicate::Predicate;
+use crate::session::Session;
+use crate::snapshot::{Change, Writer};
+use crate::store::in_parallel;
+use crate::table::Table;
+
+const MAX_CLUSTERED_FILES: usize = 3;
+
+pub(super) async fn compact(session: &Session<'_>, filter: &Filter, cluster: bool) -> Result<()> {
+    session.publish(MAIN_BRANCH, &mut Compactor { session, filter, cluster }).await
+}
+
+pub(super) async fn rewrite_manifests(session: &Session<'_>) -> Result<()> {
+    session.publish(MAIN_BRANCH, &mut ManifestMerger).await
+}
+
+struct Compactor<'a> {
+    session: &'a Session<'a>,
+    filter: &'a Filter,
+    cluster: bool,
+}
+
+impl Writer for Compactor<'_> {
+    async fn stage(&mut self, base: &Table, contents: &Contents) -> Result<Option<Change>> {
+        let schema = base.metadata.current_schema();
+        let predicate = Predicate::bind(self.filter, schema)?;
+        let mut groups =
+            group(contents.files().filter(|file| predicate.may_match(file)), |a, b| {
+                a.data().partition() == b.data().partition() && a.layout == b.layout
+            });
+        groups.retain(|files| files.len() > 1);
+        let merged = in_parallel(groups.iter().map(|files| self.merge(schema, files))).await?;
+        Ok((!groups.is_empty()).then(|| Change {
+            operation: Operation::Replace,
+            removed: groups.iter().flatten().map(|file| file.location().to_owned()).collect(),
+            added: merged.concat(),
+            ..Change::default()
+        }))
+    }
+
+    /// Files never change, so the output is right for as long as its inputs are live.
+    fn still_stands(&self, change: &Change, contents: &Contents) -> bool {
+        change.inputs_are_live(contents) || self.session.has(Defect::CompactionIgnoresDelete)
+    }
+}
+
+impl Compactor<'_> {
+    /// Rewrites the files of one partition as fewer.
+    async fn merge(&self, schema: &Schema, files: &[&LiveFile]) -> Result<Vec<NewFile>> {
+        let skipped = usize::from(self.session.has(Defect::CompactionDropsFile));
+        let inputs = files.iter().copied().skip(skipped);
+        let mut rows = self.session.read_files(inputs, &arrow_schema(schema, By::Id)?).await?;
+        let mut outputs = 1;
+        if self.cluster {
+            rows = sorted(&rows)?;
+            outputs = MAX_CLUSTERED_FILES.min(files.len() - 1);
+        }
+        let (total, each) = (rows.num_rows(), rows.num_rows().div_ceil(outputs).max(1));
+        let (layout, partition) = (&files[0].layout, files[0].data().partition());
+        let pieces =
+            (0..total).step_by(each).map(|start| rows.slice(start, each.min(total - start)));
+        in_parallel(
+            pieces.map(|rows| self.session.write_file(schema, layout, partition.clone(), rows)),
+        )
+        .await
+    }
+}
+
+fn sorted(rows: &RecordBatch) -> Result<RecordBatch> {
+    let by = |name| column(rows, name).map(|c| SortColumn { values: c.clone(), options: None });
+    Ok(take_record_batch(rows, &lexsort_to_indices(&[by("key")?, by("origin")?], None)?)?)
+}
+
+struct ManifestMerger;
+
+impl Writer for ManifestMerger {
+    async fn stage(&mut self, _: &Table, contents: &Contents) -> Result<Option<Change>> {
+        let fewest = group(contents.files(), |a, b| a.layout == b.layout).len();
+        let change =
+            Change { operation: Operation::Replace, merge_manifests: true, ..Change::default() };
+        Ok((fewest < contents.0.len()).then_some(change))
+    }
+}
+
+fn group<'a>(
+    files: impl Iterator<Item = &'a LiveFile>,
+    alike: impl Fn(&LiveFile, &LiveFile) -> bool,
+) -> Vec<Vec<&'a LiveFile>> {
+    let mut groups: Vec<Vec<&LiveFile>> = Vec::new();
+    for file in files {
+        match groups.iter_mut().find(|group| alike(group[0], file)) {
+            Some(group) => group.push(file),
+            None => groups.push(vec![file]),
+        }
+    }
+    groups
+}

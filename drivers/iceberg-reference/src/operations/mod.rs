@@ -1,0 +1,73 @@
+//! The operations, one family a file.
+
+mod cleanup;
+mod compact;
+mod define;
+mod read;
+mod refs;
+mod write;
+
+use std::rc::Rc;
+
+use anyhow::{Result, bail};
+use arrow::array::RecordBatch;
+use lakequake_history::Operation;
+
+pub(crate) use self::define::make_current;
+use self::refs::RefKind;
+use self::write::Edit;
+use crate::session::{Session, Unsupported};
+use crate::table::Table;
+
+pub(crate) enum Output {
+    Nothing,
+    Handle(Rc<Table>),
+    Rows(RecordBatch),
+    Versions(Vec<i64>),
+}
+
+pub(crate) async fn perform(
+    session: &Session<'_>,
+    operation: Operation<RecordBatch>,
+) -> Result<Output> {
+    use Operation as Op;
+    let edit = |edit| write::edit(session, operation.branch(), edit);
+    match &operation {
+        Op::Load => return session.load().await.map(Output::Handle),
+        Op::Read { filter, at } => {
+            return read::read(session, filter, at.as_ref()).await.map(Output::Rows);
+        }
+        Op::ReadChanges { after, through, appends_only } => {
+            return read::changes(session, *after, *through, *appends_only).await.map(Output::Rows);
+        }
+        Op::History => return read::history(session).await.map(Output::Versions),
+        Op::Create(definition) => define::create(session, definition).await,
+        Op::Append { rows, txn: None, merge_schema, .. } => {
+            edit(Edit::Append { rows, merge_schema: *merge_schema }).await
+        }
+        Op::Overwrite { rows, dynamic: true, .. } => edit(Edit::ReplacePartitions { rows }).await,
+        Op::Overwrite { rows, filter, .. } => edit(Edit::Overwrite { rows, filter }).await,
+        Op::Delete { filter, .. } => edit(Edit::Delete { filter }).await,
+        Op::Update { filter, suffix, .. } => edit(Edit::Update { filter, suffix }).await,
+        Op::Upsert { rows, .. } => edit(Edit::Upsert { rows }).await,
+        Op::Compact { filter, z_order, incremental: false } => {
+            compact::compact(session, filter, *z_order).await
+        }
+        Op::RewriteManifests => compact::rewrite_manifests(session).await,
+        Op::Expire(retention) => cleanup::expire(session, retention.cutoff_ms).await,
+        Op::RemoveOrphans(retention) => cleanup::remove_orphans(session, retention.cutoff_ms).await,
+        Op::Restore { to } => refs::restore(session, to).await,
+        Op::Tag { name, version } => refs::point(session, RefKind::Tag, name, *version).await,
+        Op::Branch { name, version } => refs::point(session, RefKind::Branch, name, *version).await,
+        Op::SetProperties { properties } => define::set_properties(session, properties).await,
+        Op::EvolveSchema(change) => define::evolve_schema(session, change).await,
+        Op::EvolvePartitioning { partition_by } => {
+            define::evolve_partitioning(session, partition_by).await
+        }
+        Op::Upgrade { format_version } => define::upgrade(session, *format_version).await,
+        Op::Append { .. } => bail!(Unsupported("transaction ids".into())),
+        Op::Compact { .. } => bail!(Unsupported("incremental compaction".into())),
+        Op::Checkpoint | Op::Vacuum(_) => bail!(Unsupported(operation.kind().to_string())),
+    }?;
+    Ok(Output::Nothing)
+}

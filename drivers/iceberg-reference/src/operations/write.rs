@@ -1,0 +1,204 @@
+//! Changing rows, by rewriting each file that holds one to be removed.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use arrow::array::{AsArray, RecordBatch, StringArray};
+use arrow::compute::concat_batches;
+use iceberg::spec::{Operation, SchemaRef, Struct};
+use lakequake_history::Filter;
+
+use super::define::with_columns;
+use crate::columns::{By, arrow_schema, fit};
+use crate::data::{NewFile, select};
+use crate::defect::Defect;
+use crate::manifests::{Contents, LiveFile};
+use crate::partition::Layout;
+use crate::predicate::Predicate;
+use crate::session::Session;
+use crate::snapshot::{Change, Writer};
+use crate::store::in_parallel;
+use crate::table::Table;
+
+#[derive(Clone, Copy)]
+pub(super) enum Edit<'a> {
+    Append { rows: &'a RecordBatch, merge_schema: bool },
+    Overwrite { rows: &'a RecordBatch, filter: &'a Filter },
+    ReplacePartitions { rows: &'a RecordBatch },
+    Delete { filter: &'a Filter },
+    Update { filter: &'a Filter, suffix: &'a str },
+    Upsert { rows: &'a RecordBatch },
+}
+
+pub(super) async fn edit(session: &Session<'_>, branch: &str, edit: Edit<'_>) -> Result<()> {
+    let mut editor = Editor { session, edit, split_off: SecondHalf(Vec::new()) };
+    session.publish(branch, &mut editor).await?;
+    if !editor.split_off.0.is_empty() {
+        session.publish(branch, &mut editor.split_off).await?;
+    }
+    Ok(())
+}
+
+struct Editor<'a> {
+    session: &'a Session<'a>,
+    edit: Edit<'a>,
+    split_off: SecondHalf,
+}
+
+/// The rows that an edit takes out.
+enum Target {
+    Nothing,
+    Matching(Predicate),
+    /// Partitions of the current spec. Files of older specs are sorted into them row by row.
+    Partitions(HashSet<Struct>),
+}
+
+/// What became of a file that held such rows.
+struct Rewritten {
+    location: String,
+    survivors: Vec<NewFile>,
+    /// Absent if the file was dropped unread.
+    taken: Option<RecordBatch>,
+}
+
+impl Writer for Editor<'_> {
+    fn reads_files(&self) -> bool {
+        !matches!(self.edit, Edit::Append { .. })
+    }
+
+    async fn stage(&mut self, base: &Table, contents: &Contents) -> Result<Option<Change>> {
+        self.split_off.0.clear();
+        let merged = self.merged_schema(base)?;
+        let schema = merged.as_ref().unwrap_or(base.metadata.current_schema());
+        let layout =
+            Layout::new(schema.clone(), (**base.metadata.default_partition_spec()).clone())?;
+        let shape = arrow_schema(schema, By::Id)?;
+        let mut incoming = match self.edit {
+            Edit::Append { rows, .. }
+            | Edit::Overwrite { rows, .. }
+            | Edit::ReplacePartitions { rows }
+            | Edit::Upsert { rows } => fit(rows, &shape, By::Name)?,
+            Edit::Delete { .. } | Edit::Update { .. } => RecordBatch::new_empty(shape.clone()),
+        };
+        let target = match self.edit {
+            Edit::Append { .. } => Target::Nothing,
+            Edit::Overwrite { filter, .. }
+            | Edit::Delete { filter }
+            | Edit::Update { filter, .. } => Target::Matching(Predicate::bind(filter, schema)?),
+            Edit::Upsert { .. } => Target::Matching(Predicate::same_keys(&incoming, schema)?),
+            Edit::ReplacePartitions { .. } => {
+                Target::Partitions(layout.partitions(&incoming)?.into_iter().collect())
+            }
+        };
+
+        let rewrites = contents.files().map(|file| self.rewrite(file, &target, schema, &layout));
+        let rewritten: Vec<_> = in_parallel(rewrites).await?.into_iter().flatten().collect();
+        if let Edit::Update { suffix, .. } = self.edit {
+            let taken = concat_batches(&shape, rewritten.iter().flat_map(|file| &file.taken))?;
+            incoming = extend_trails(&taken, suffix)?;
+        }
+        let mut inserted = self.session.write_rows(schema, &layout, &incoming).await?;
+        if self.session.has(Defect::SplitCommit) && !rewritten.is_empty() {
+            self.split_off.0 = std::mem::take(&mut inserted);
+        }
+
+        let mut change = Change { added: inserted, schema: merged, ..Change::default() };
+        for file in rewritten {
+            change.removed.insert(file.location);
+            change.added.extend(file.survivors);
+        }
+        change.operation = match self.edit {
+            Edit::Append { .. } => Operation::Append,
+            _ if change.added.is_empty() => Operation::Delete,
+            _ => Operation::Overwrite,
+        };
+        let is_empty = change.added.is_empty() && change.removed.is_empty();
+        Ok((!is_empty || change.schema.is_some()).then_some(change))
+    }
+
+    fn still_stands(&self, change: &Change, contents: &Contents) -> bool {
+        match self.edit {
+            Edit::Append { .. } => true,
+            Edit::Update { .. } => self.session.has(Defect::LostUpdate),
+            Edit::Delete { .. } | Edit::Upsert { .. } => {
+                self.session.has(Defect::WriteSkew) && change.inputs_are_live(contents)
+            }
+            Edit::Overwrite { .. } | Edit::ReplacePartitions { .. } => false,
+        }
+    }
+}
+
+impl Editor<'_> {
+    /// The schema with the columns that only the rows have, if the edit is to add any.
+    fn merged_schema(&self, base: &Table) -> Result<Option<SchemaRef>> {
+        let Edit::Append { rows, merge_schema: true } = self.edit else { return Ok(None) };
+        let known = base.metadata.current_schema();
+        let fields = rows.schema_ref().fields().iter();
+        let new: Vec<_> = fields
+            .filter(|field| known.field_by_name(field.name()).is_none())
+            .map(|field| (field.name().as_str(), field.data_type().clone()))
+            .collect();
+        (!new.is_empty()).then(|| with_columns(self.session, base, &new).map(Arc::new)).transpose()
+    }
+
+    async fn rewrite(
+        &self,
+        file: &LiveFile,
+        target: &Target,
+        schema: &SchemaRef,
+        layout: &Rc<Layout>,
+    ) -> Result<Option<Rewritten>> {
+        let location = file.location().to_owned();
+        let dropped = Rewritten { location, survivors: Vec::new(), taken: None };
+        let read = async || self.session.read_file(file, &arrow_schema(schema, By::Id)?).await;
+        let (rows, mask) = match target {
+            Target::Nothing => return Ok(None),
+            Target::Matching(predicate) => {
+                if !predicate.may_match(file) {
+                    return Ok(None);
+                }
+                if predicate.selects_all() && !matches!(self.edit, Edit::Update { .. }) {
+                    return Ok(Some(dropped));
+                }
+                let rows = read().await?;
+                let mask = predicate.mask(&rows)?;
+                (rows, mask)
+            }
+            Target::Partitions(partitions) => {
+                if file.layout == *layout {
+                    return Ok(partitions.contains(file.data().partition()).then_some(dropped));
+                }
+                let rows = read().await?;
+                let mask =
+                    layout.partitions(&rows)?.iter().map(|p| partitions.contains(p)).collect();
+                (rows, mask)
+            }
+        };
+        if !mask.contains(&true) {
+            return Ok(None);
+        }
+        let kept = select(&rows, mask.iter().map(|taken| !taken))?;
+        let survivors = self.session.write_rows(schema, layout, &kept).await?;
+        Ok(Some(Rewritten { survivors, taken: Some(select(&rows, mask)?), ..dropped }))
+    }
+}
+
+fn extend_trails(rows: &RecordBatch, suffix: &str) -> Result<RecordBatch> {
+    let index = rows.schema_ref().index_of("trail")?;
+    let trails = rows.column(index).as_string_opt::<i32>().context("`trail` is not a string")?;
+    let trails = trails.iter().map(|trail| format!("{}{suffix}", trail.unwrap_or_default()));
+    let mut columns = rows.columns().to_vec();
+    columns[index] = Arc::new(StringArray::from_iter_values(trails));
+    Ok(RecordBatch::try_new(rows.schema(), columns)?)
+}
+
+/// The inserted files that [`Defect::SplitCommit`] leaves for a commit of their own.
+struct SecondHalf(Vec<NewFile>);
+
+impl Writer for SecondHalf {
+    async fn stage(&mut self, _: &Table, _: &Contents) -> Result<Option<Change>> {
+        Ok(Some(Change { added: self.0.clone(), ..Change::default() }))
+    }
+}
