@@ -125,7 +125,8 @@ impl Draft<'_> {
         if !self.session.has(Defect::UnconditionalCommit) {
             requirements.push(self.base.assert_ref(branch));
         }
-        let mut updates = change.schema.as_deref().cloned().map(make_current).unwrap_or_default();
+        let mut updates =
+            change.schema.as_ref().map(|new| make_current(self.base, new)).unwrap_or_default();
         updates.push(TableUpdate::AddSnapshot { snapshot });
         let reference = self.base.moved_branch(branch, self.id);
         updates.push(TableUpdate::SetSnapshotRef { ref_name: branch.into(), reference });

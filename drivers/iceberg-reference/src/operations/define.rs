@@ -98,14 +98,32 @@ pub(super) async fn evolve_schema(session: &Session<'_>, change: &SchemaChange) 
             let fields = schema.as_struct().fields().to_vec();
             let is_current =
                 move |t: &Table| t.metadata.current_schema().as_struct().fields() == fields;
-            Ok(Plan::toward(base, is_current, base.assert_layout(), make_current(schema)))
+            Ok(Plan::toward(base, is_current, base.assert_layout(), make_current(base, &schema)))
         })
         .await
 }
 
-pub(crate) fn make_current(schema: Schema) -> Vec<TableUpdate> {
-    let schema_id = TableMetadataBuilder::LAST_ADDED;
-    vec![TableUpdate::AddSchema { schema }, TableUpdate::SetCurrentSchema { schema_id }]
+/// A catalog does not add a schema that it has already, and then knows no "last added" one.
+pub(crate) fn make_current(base: &Table, schema: &Schema) -> Vec<TableUpdate> {
+    let known = base.metadata.schemas_iter().find(|known| known.as_struct() == schema.as_struct());
+    match known {
+        Some(known) => vec![TableUpdate::SetCurrentSchema { schema_id: known.schema_id() }],
+        None => vec![
+            TableUpdate::AddSchema { schema: schema.clone() },
+            TableUpdate::SetCurrentSchema { schema_id: TableMetadataBuilder::LAST_ADDED },
+        ],
+    }
+}
+
+/// As [`make_current`], for a partition spec.
+fn make_default(base: &Table, fields: &[SpecField]) -> Result<Vec<TableUpdate>> {
+    if let Some(known) = base.metadata.partition_specs_iter().find(|s| s.fields() == fields) {
+        return Ok(vec![TableUpdate::SetDefaultSpec { spec_id: known.spec_id() }]);
+    }
+    let unbound = fields.iter().cloned().map(SpecField::into_unbound);
+    let spec = UnboundPartitionSpec::builder().add_partition_fields(unbound)?.build();
+    let spec_id = TableMetadataBuilder::LAST_ADDED;
+    Ok(vec![TableUpdate::AddSpec { spec }, TableUpdate::SetDefaultSpec { spec_id }])
 }
 
 fn evolved(session: &Session<'_>, base: &Table, change: &SchemaChange) -> Result<Schema> {
@@ -181,17 +199,13 @@ pub(super) async fn evolve_partitioning(
     session
         .alter(|base| {
             let fields = next_spec(base, partition_by)?;
-            let unbound = fields.iter().cloned().map(SpecField::into_unbound);
-            let spec = UnboundPartitionSpec::builder().add_partition_fields(unbound)?.build();
-            let spec_id = TableMetadataBuilder::LAST_ADDED;
+            let updates = make_default(base, &fields)?;
             let mut requirements = base.assert_layout();
             requirements.push(TableRequirement::LastAssignedPartitionIdMatch {
                 last_assigned_partition_id: base.metadata.last_partition_id(),
             });
             let is_default =
                 move |t: &Table| t.metadata.default_partition_spec().fields() == fields;
-            let updates =
-                vec![TableUpdate::AddSpec { spec }, TableUpdate::SetDefaultSpec { spec_id }];
             Ok(Plan::toward(base, is_default, requirements, updates))
         })
         .await

@@ -76,6 +76,7 @@ fn an_echo_is_recognized_even_after_its_snapshot_has_expired() {
     Rig::each_format(|rig, a| {
         let b = &mut rig.actor();
         a.append(0..1, 1);
+        a.ok(json!({"op": "tag", "name": "keeps_the_base", "version": rig.head()}));
         let commit = rig.catch(a.appending(1..2, 2), a);
         rig.deliver(&commit.request);
         b.append(2..3, 3);

@@ -58,7 +58,8 @@ fn filters_skip_files_by_partition_and_bounds() {
 fn refs_and_times_name_versions() {
     Rig::each_format(|rig, a| {
         a.append(0..1, 1);
-        let (first, first_ms) = (rig.head(), rig.metadata()["last-updated-ms"].as_i64().unwrap());
+        let (first, first_ms) =
+            (rig.head(), rig.metadata()["snapshot-log"][0]["timestamp-ms"].as_i64().unwrap());
         a.ok(json!({"op": "tag", "name": "t", "version": first}));
         a.ok(json!({"op": "branch", "name": "b", "version": first}));
         a.append(1..2, 2);
