@@ -43,6 +43,7 @@ pub(crate) async fn scan(table: DeltaTable, filter: &Filter, output: &Path) -> R
     save(frame, output).await
 }
 
+/// The library notices that the feed is off only if the range holds a change of metadata.
 pub(crate) async fn changes(table: DeltaTable, after: i64, through: i64, output: &Path) -> Result {
     let feed = table
         .clone()
