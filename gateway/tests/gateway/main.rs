@@ -1,0 +1,12 @@
+//! The gateway as a raw HTTP client sees it, in front of the embedded store and catalog.
+
+mod ageing;
+mod broken_store;
+mod capture;
+mod faults;
+mod fence;
+mod points;
+mod rig;
+mod upstreams;
+mod waiting;
+mod wire;

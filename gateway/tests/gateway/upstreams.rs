@@ -1,0 +1,191 @@
+//! What an upstream is sent, and what becomes of answers that the embedded services never give.
+
+use std::time::Duration;
+
+use lakequake_gateway::Effect;
+use lakequake_history::{Body, Fault};
+use serde_json::json;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{TcpListener, TcpStream};
+
+use crate::rig::{PREFIX, Rig, TABLE, commit};
+use crate::wire::{Ask, End, Heard, ask, hear, soon};
+
+/// An upstream whose every answer the test writes.
+struct Mock {
+    rig: Rig,
+    listener: TcpListener,
+}
+
+/// A request that has reached the mock.
+struct Pending {
+    seen: Heard,
+    client: TcpStream,
+    upstream: BufReader<TcpStream>,
+}
+
+impl Mock {
+    async fn new() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap()).parse().unwrap();
+        Self { rig: Rig::before(Some(&url)).await, listener }
+    }
+
+    async fn send(&self, request: Ask) -> Pending {
+        let client = request.send(self.rig.endpoint.url()).await;
+        let mut upstream = BufReader::new(soon(self.listener.accept()).await.unwrap().0);
+        let mut seen = Heard { end: End::Closed, head: String::new(), body: Vec::new() };
+        while soon(upstream.read_line(&mut seen.head)).await.unwrap() > 2 {}
+        seen.body = vec![0; seen.header("content-length").map_or(0, |len| len.parse().unwrap())];
+        soon(upstream.read_exact(&mut seen.body)).await.unwrap();
+        Pending { seen, client, upstream }
+    }
+
+    fn breakages(&self) -> Vec<String> {
+        self.rig
+            .events(|event| if let Body::Broke { reason } = event { Some(reason) } else { None })
+    }
+}
+
+impl Pending {
+    async fn answer(mut self, status: u16, body: &str) -> Heard {
+        let len = body.len();
+        let reply = format!(
+            "HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {len}\r\n\r\n{body}"
+        );
+        self.upstream.write_all(reply.as_bytes()).await.unwrap();
+        hear(self.client).await
+    }
+}
+
+#[tokio::test]
+async fn writes_race_upstream_and_keep_the_places_of_their_sending() {
+    let mock = Mock::new().await;
+    let first = mock.send(mock.rig.put("log/0", "first")).await;
+    assert_eq!(mock.rig.desk.places.lock().unwrap().len(), 1);
+    let second = mock.send(mock.rig.put("log/0", "second")).await;
+    second.answer(200, "").await;
+    first.answer(200, "").await;
+    assert_eq!(mock.rig.changes(), ["stored log/0 first", "stored log/0 second"]);
+}
+
+#[tokio::test]
+async fn a_broken_upstream_is_ours_and_is_not_asked_twice() {
+    let mock = Mock::new().await;
+    let (put, get) = (mock.rig.put("f", "x"), mock.rig.object("GET", "f"));
+    let quoting = "<Error><Code>InvalidToken</Code><Token-0>store-secret</Token-0></Error>";
+    for (request, status, body) in [
+        (put.clone(), 500, ""),
+        (put.clone(), 200, "<Error><Code>InternalError</Code></Error>"),
+        (commit("x"), 503, ""),
+        (commit("x"), 200, "catalog-secret"),
+        (get.clone(), 507, ""),
+        (get.clone(), 307, ""),
+        (get.clone(), 400, quoting),
+    ] {
+        mock.rig.forget();
+        mock.rig.inject(Fault::CloseAfter);
+        let heard = mock.send(request).await.answer(status, body).await;
+        assert_eq!((&heard.end, mock.breakages().len()), (&End::Status(502), 1), "{status}");
+        assert!(!format!("{}{:?}", heard.text(), mock.breakages()).contains("secret"));
+        assert_eq!((mock.rig.changes().len(), mock.rig.fired().len()), (0, 0));
+    }
+
+    mock.rig.forget();
+    assert_eq!(mock.send(get).await.answer(503, "").await.end, End::Status(503));
+    assert_eq!(mock.breakages(), [""; 0]);
+    let Pending { client, upstream, .. } = mock.send(put).await;
+    drop(upstream);
+    assert_eq!((hear(client).await.end, mock.breakages().len()), (End::Status(502), 1));
+}
+
+#[tokio::test]
+async fn a_failure_inside_a_200_changes_nothing() {
+    let mock = Mock::new().await;
+    let complete = mock.rig.object("POST", "f?uploadId=u").body("<CompleteMultipartUpload/>");
+    let failure = "<?xml version=\"1.0\"?>\n <Error><Code>PreconditionFailed</Code></Error>";
+    assert_eq!(mock.send(complete).await.answer(200, failure).await.text(), failure);
+
+    let keys = ["a", "b", "c", "d"].map(|path| format!("{PREFIX}t/{path}"));
+    let failed = |key| format!("<Error><Key>{key}</Key><Code>AccessDenied</Code></Error>");
+    let (a, c) = (failed(&keys[0]), failed(&keys[2]));
+    let report =
+        format!("<DeleteResult>{a}<Deleted><Key>{}</Key></Deleted>{c}</DeleteResult>", keys[1]);
+    let delete = mock.rig.delete_many(&keys.each_ref().map(String::as_str));
+    mock.send(delete).await.answer(200, &report).await;
+    assert_eq!(mock.rig.changes(), ["deleted b", "deleted d"]);
+}
+
+#[tokio::test]
+async fn the_store_gets_our_signature_and_the_trailers_as_headers() {
+    let mock = Mock::new().await;
+    let put = mock
+        .rig
+        .put("f?X-Amz-Signature=clients", "1\r\nx\r\n0\r\nx-amz-checksum-crc32:jNwWgw==\r\n\r\n");
+    let put = put
+        .header("authorization", "clients")
+        .header("x-amz-security-token", "clients")
+        .header("content-encoding", "aws-chunked,gzip")
+        .header("if-match", "\"tag\"");
+    let seen = mock.send(put).await.seen;
+    assert!(!seen.head.contains("clients"));
+    assert_eq!(seen.header("x-amz-security-token"), Some("store-secret"));
+    assert_eq!(seen.header("x-amz-checksum-crc32"), Some("jNwWgw=="));
+    assert_eq!(seen.header("content-encoding"), Some("gzip"));
+    assert_eq!((seen.header("if-match"), seen.text()), (Some("\"tag\""), "x"));
+}
+
+#[tokio::test]
+async fn catalog_replies_lose_their_addresses_and_credentials() {
+    let mock = Mock::new().await;
+    let config = ask("GET", "/v1/config")
+        .header("authorization", "Bearer clients")
+        .header("x-iceberg-access-delegation", "clients");
+    let pending = mock.send(config).await;
+    assert!(!pending.seen.head.contains("clients"));
+    assert_eq!(pending.seen.header("authorization"), Some("Bearer catalog-secret"));
+    let given = json!({
+        "defaults": {"s3.endpoint": "elsewhere", "token": "secret"},
+        "overrides": {"uri": "elsewhere", "prefix": "p"},
+    });
+    let shown = pending.answer(200, &given.to_string()).await.json();
+    assert_eq!(shown, json!({"defaults": {}, "overrides": {"prefix": "p"}}));
+
+    let given = json!({
+        "metadata": {"properties": {"s3.endpoint": "elsewhere", "mark": "x"}},
+        "config": {"s3.secret-access-key": "secret"},
+        "storage-credentials": [{"prefix": "s3://", "config": {"token": "secret"}}],
+    });
+    for request in [ask("GET", TABLE), ask("POST", "/v1/p/namespaces/ns/tables/t").json(json!({}))]
+    {
+        let shown = mock.send(request).await.answer(200, &given.to_string()).await.json();
+        assert_eq!(shown, json!({"metadata": {"properties": {"mark": "x"}}}));
+    }
+    let [Effect::Committed { reply, .. }] = &mock.rig.effects()[..] else { panic!("no commit") };
+    assert_eq!(reply, r#"{"metadata":{"properties":{"mark":"x"}}}"#);
+}
+
+#[tokio::test]
+async fn a_write_after_an_age_is_young_on_a_store_with_a_slow_clock() {
+    let mock = Mock::new().await;
+    let (slow, shifted) = ("2020-01-02T00:00:00.000Z", "2020-01-01T00:00:00.000Z");
+    let entry = |path| {
+        format!(
+            "<Contents><Key>{PREFIX}t/{path}</Key><LastModified>{slow}</LastModified></Contents>"
+        )
+    };
+    let listing =
+        format!("<R><EncodingType>url</EncodingType>{}{}</R>", entry("a+%2B"), entry("b"));
+    mock.rig.gateway.age(Duration::from_secs(24 * 3600));
+    let put = mock.send(mock.rig.put("a%20%2B", "x")).await;
+    let during = mock.send(mock.rig.list("")).await.answer(200, &listing).await;
+    assert_eq!(during.elements("LastModified"), [slow, shifted]);
+
+    let answered = chrono::Utc::now();
+    put.answer(200, "").await;
+    let after = mock.send(mock.rig.list("")).await.answer(200, &listing).await;
+    assert!(
+        after.elements("LastModified")[0].parse::<chrono::DateTime<chrono::Utc>>().unwrap()
+            >= answered
+    );
+}
