@@ -68,16 +68,11 @@ impl StoreAccess {
 
     /// Deletes every object and aborts every unfinished upload in the folder `prefix`.
     ///
-    /// MinIO lists uploads only by exact key, so there this finds those whose key also holds an
-    /// object. Use [`Self::abort_uploads`] for other keys; MinIO itself drops uploads after a day.
+    /// An old MinIO lists uploads only by exact key, so there an upload whose key holds no object
+    /// stays until MinIO expires it.
     pub async fn remove_prefix(&self, prefix: &str) -> Result<(), Error> {
         let folder = folder(prefix).ok_or_else(|| Error::BadPrefix(prefix.to_owned()))?;
         S3Client::new(self)?.remove_folder(&folder).await
-    }
-
-    /// Aborts the unfinished uploads of exactly this key.
-    pub async fn abort_uploads(&self, key: &str) -> Result<(), Error> {
-        S3Client::new(self)?.abort_uploads(key, |found| found == key).await
     }
 
     /// The signer panics on text that cannot go into a header or a URL.

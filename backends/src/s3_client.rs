@@ -59,6 +59,10 @@ impl<'a> S3Client<'a> {
             let (page, is_minio) = self.list("ListObjectsV2", &target).await?;
             let mut keys: Vec<String> = page.contents.into_iter().map(|entry| entry.key).collect();
             keys.retain(|key| key.starts_with(folder));
+            if is_minio && resume.is_empty() {
+                // MinIO takes a prefix for an exact key. Without one, newer releases list all.
+                self.abort_uploads("", |key| key.starts_with(folder)).await?;
+            }
             if is_minio {
                 stream::iter(keys.clone().into_iter().map(Ok))
                     .try_for_each_concurrent(PARALLEL_REQUESTS, |key| async move {
@@ -75,7 +79,7 @@ impl<'a> S3Client<'a> {
         Err(Error::bad_reply("ListObjectsV2", "the listing never ends"))
     }
 
-    pub(crate) async fn abort_uploads(
+    async fn abort_uploads(
         &self,
         prefix: &str,
         wanted: impl Fn(&str) -> bool,
