@@ -24,11 +24,8 @@ pub(super) fn decode(
     for batch in parquet::batches(content)? {
         let batch = batch?;
         for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
-            // Tombstones serve only vacuum.
-            if field.name() != "remove" {
-                for row in 0..column.len() {
-                    actions.push(field.name(), json(column, row), location)?;
-                }
+            for row in 0..column.len() {
+                actions.push(field.name(), json(column, row), location)?;
             }
         }
     }
@@ -77,6 +74,10 @@ pub(super) fn differences(checkpoint: &Actions, log: &State) -> Vec<String> {
     let twice = checkpoint.adds.iter().map(|add| &add.path).filter(|path| !seen.insert(*path));
     found.extend(files("lists twice", twice));
     found.extend(files("lacks", log.files.keys().filter(|path| !stated.files.contains_key(*path))));
+    // A reader may let the tombstone win. Any other tombstone serves only vacuum.
+    let buried = checkpoint.removes.iter().map(|remove| &remove.path);
+    let buried = buried.filter(|path| stated.files.contains_key(*path));
+    found.extend(files("has both an add and a tombstone for", buried));
     let dead = stated.files.keys().filter(|path| !log.files.contains_key(*path));
     found.extend(files("wrongly lists", dead));
     let both = || log.files.values().filter_map(|add| Some((add, stated.files.get(&add.path)?)));

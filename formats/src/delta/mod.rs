@@ -17,9 +17,10 @@ pub(crate) use follower::Table;
 pub(crate) use paths::classify;
 
 pub(crate) fn retention_properties(retention: Duration) -> BTreeMap<String, String> {
+    // Older delta-rs knows only singular units, and silently takes its default for any other.
     let interval = match retention.subsec_millis() {
-        0 => format!("interval {} seconds", retention.as_secs()),
-        _ => format!("interval {} milliseconds", retention.as_millis()),
+        0 => format!("interval {} second", retention.as_secs()),
+        _ => format!("interval {} millisecond", retention.as_millis()),
     };
     ["delta.logRetentionDuration", "delta.deletedFileRetentionDuration"]
         .map(|name| (name.to_owned(), interval.clone()))
