@@ -1,0 +1,178 @@
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::{DataType, Field, Schema};
+use lakequake_history::{Body, FlawKind, MAIN, Replaced, SnapshotId};
+use serde_json::{Value, json};
+
+use crate::delta_table::*;
+use crate::store::*;
+
+const POINTER: &str = "_delta_log/_last_checkpoint";
+
+fn path(version: u32) -> String {
+    format!("_delta_log/{version:020}.checkpoint.parquet")
+}
+
+fn checkpoint(actions: &[Value]) -> Vec<u8> {
+    let field = |name, kind| Field::new(name, kind, true);
+    let (text, long) = (|name| field(name, DataType::Utf8), |name| field(name, DataType::Int64));
+    let map = |name| {
+        Field::new_map(
+            name,
+            "key_value",
+            text("key").with_nullable(false),
+            text("value"),
+            false,
+            true,
+        )
+    };
+    let columns = Field::new_list("partitionColumns", text("element"), true);
+    let versions =
+        ["minReaderVersion", "minWriterVersion"].map(|name| field(name, DataType::Int32));
+    let schema = Schema::new(vec![
+        Field::new_struct("add", vec![text("path"), long("size"), map("partitionValues")], true),
+        Field::new_struct(
+            "metaData",
+            vec![text("schemaString"), columns, map("configuration")],
+            true,
+        ),
+        Field::new_struct("protocol", versions.to_vec(), true),
+        Field::new_struct("remove", vec![text("path"), long("deletionTimestamp")], true),
+        Field::new_struct("txn", vec![text("appId"), long("version")], true),
+    ]);
+    let mut decoder = arrow::json::ReaderBuilder::new(Arc::new(schema)).build_decoder().unwrap();
+    decoder.serialize(actions).unwrap();
+    let batch: RecordBatch = decoder.flush().unwrap().unwrap();
+    parquet(&batch)
+}
+
+/// Versions 1, 2 and 3 add `a`, `b` and `c`.
+fn three_versions() -> Store {
+    let mut store = table();
+    for (version, file) in [(1, "a"), (2, "b"), (3, "c")] {
+        published(commit(&mut store, version, &[add(file), txn(version.into())]));
+    }
+    store
+}
+
+fn state(version: usize) -> Vec<Value> {
+    let files = ["a", "b", "c"][..version].iter().map(|file| add(file));
+    [protocol(), plain_metadata(), txn(version as i64)].into_iter().chain(files).collect()
+}
+
+/// The events that follow `Checkpointed`.
+#[track_caller]
+fn after_checkpointed(mut events: Vec<Body>, at: i64) -> Vec<Body> {
+    assert!(matches!(events.remove(0), Body::Checkpointed { version, .. } if version == at));
+    events
+}
+
+#[track_caller]
+fn lost(events: Vec<Body>) -> Vec<u32> {
+    match &events[..] {
+        [Body::LogCut { lost, .. }] => lost.iter().map(|id| id.0).collect(),
+        _ => panic!("{events:#?}"),
+    }
+}
+
+#[test]
+fn right_checkpoints_pass_in_any_order() {
+    let mut store = three_versions();
+    for version in [2, 3, 1] {
+        let actions = [state(version as usize), vec![remove("gone")]].concat();
+        let events = store.put(&path(version), checkpoint(&actions));
+        assert_eq!(after_checkpointed(events, version.into()), []);
+        assert_eq!(store.put(POINTER, json!({"version": version}).to_string()), []);
+    }
+}
+
+#[test]
+fn each_difference_from_the_log_is_a_flaw() {
+    for (at, action, words) in [
+        (0, json!({"protocol": {"minReaderVersion": 1, "minWriterVersion": 3}}), "its protocol"),
+        (1, metadata(&[("x", json!("long"))], &[], json!({})), "its schema"),
+        (1, metadata(&[], &["part"], json!({})), "its partitioning"),
+        (1, metadata(&[], &[], json!({"a": "b"})), "its properties"),
+        (2, txn(1), "transaction `app`"),
+        (2, json!({}), "transaction `app`"),
+        (3, json!({}), "lacks the file a"),
+        (3, add_with("a", "size", json!(11)), "another size for the file a"),
+        (5, remove("b"), "both an add and a tombstone for the file b"),
+        (5, add("c"), "wrongly lists the file c"),
+        (5, add("b"), "lists twice the file b"),
+    ] {
+        let mut actions = state(2);
+        actions.push(json!({}));
+        actions[at] = action;
+        let events = three_versions().put(&path(2), checkpoint(&actions));
+        assert_flaw(&after_checkpointed(events, 2), FlawKind::Checkpoint, words);
+    }
+    let events = three_versions().put(&path(2), "junk");
+    assert_flaw(&after_checkpointed(events, 2), FlawKind::Unparsable, "");
+}
+
+#[test]
+fn partition_values_are_compared_by_meaning_and_transactions_may_expire() {
+    let retention = json!({"delta.setTransactionRetentionDuration": "interval 1 seconds"});
+    let metadata = metadata(&[("at", json!("timestamp"))], &["at"], retention);
+    let mut store = table_with(metadata.clone());
+    let at = |time| add_with("a", "partitionValues", json!({"at": time}));
+    published(commit(&mut store, 1, &[at("2020-01-01 00:00:00"), txn(1)]));
+    let mut check = |time| {
+        after_checkpointed(
+            store.put(&path(1), checkpoint(&[protocol(), metadata.clone(), at(time)])),
+            1,
+        )
+    };
+    assert_eq!(check("2020-01-01T00:00:00.000000Z"), []);
+    assert_flaw(&check("2020-01-02 00:00:00"), FlawKind::Checkpoint, "other partition values");
+}
+
+#[test]
+fn a_checkpoint_in_parts_counts_only_when_whole() {
+    let mut store = three_versions();
+    let part =
+        |number: u32| format!("_delta_log/{:020}.checkpoint.{number:010}.{:010}.parquet", 3, 2);
+    assert_eq!(store.put(&part(2), checkpoint(&state(3)[4..])), []);
+    assert_flaw(&store.put(POINTER, r#"{"version": 3}"#), FlawKind::Checkpoint, "version 3");
+    assert_eq!(after_checkpointed(store.put(&part(1), checkpoint(&state(3)[..4])), 3), []);
+    assert_eq!(lost(store.delete(&entry_path(2))), [2]);
+    assert_eq!(lost(store.delete(&part(1))), [3]);
+}
+
+#[test]
+fn a_checkpoint_of_a_version_that_never_came_is_a_flaw() {
+    let mut store = three_versions();
+    assert_eq!(store.put(&path(4), checkpoint(&state(3))), []);
+    assert_flaw(&store.follower.finish(), FlawKind::Checkpoint, "has no entry");
+}
+
+#[test]
+fn deletions_cut_the_versions_that_need_them() {
+    let mut store = three_versions();
+    store.put(&path(2), checkpoint(&state(2)));
+    assert_eq!(lost(store.delete(&entry_path(0))), [0, 1]);
+    for harmless in [&entry_path(1), &entry_path(2), &entry_path(9), POINTER, "a"] {
+        assert_eq!(store.delete(harmless), []);
+    }
+    assert_eq!(lost(store.delete(&path(2))), [2, 3]);
+}
+
+#[test]
+fn an_entry_behind_a_checkpoint_changes_nothing_for_a_fresh_reader() {
+    let mut store = three_versions();
+    store.put(&path(2), checkpoint(&state(2)));
+    store.delete(&entry_path(1));
+    assert_eq!(commit(&mut store, 1, &[add("a"), txn(1)]), []);
+    store.delete(&entry_path(1));
+
+    let late = published(commit(&mut store, 1, &[remove("a")]));
+    assert_eq!((late.replaced, late.snapshots), (Some(Replaced::Shadowed), vec![]));
+    assert_eq!(late.refs[MAIN].snapshot, SnapshotId(3));
+    assert_eq!(commit(&mut store, 1, &[remove("a")]), []);
+
+    let over = published(commit(&mut store, 2, &[remove("a")]));
+    assert_eq!((over.replaced, change(&over)), (Some(Replaced::Overwrote), (vec![], vec![])));
+    assert_eq!(after_checkpointed(store.put(&path(3), checkpoint(&state(3))), 3), []);
+}

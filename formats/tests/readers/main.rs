@@ -1,0 +1,9 @@
+//! The readers, on small tables that are built here from the specifications.
+
+mod delta;
+mod delta_checkpoints;
+mod delta_table;
+mod iceberg;
+mod iceberg_table;
+mod names;
+mod store;

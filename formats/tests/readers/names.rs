@@ -1,0 +1,46 @@
+use std::time::Duration;
+
+use lakequake_formats::{classify, retention_properties};
+use lakequake_history::Class::*;
+use lakequake_history::Format::{Delta, Iceberg};
+
+#[test]
+fn objects_are_classified_by_name() {
+    for (format, path, class) in [
+        (Delta, "part=a/part-0.snappy.parquet", Data),
+        (Delta, "_change_data/cdc-0.parquet", Data),
+        (Delta, "ab/deletion_vector_1.bin", DeleteFile),
+        (Delta, "_delta_log/00000000000000000007.json", Commit),
+        (Delta, "_delta_log/00000000000000000007.checkpoint.parquet", Checkpoint),
+        (
+            Delta,
+            "_delta_log/00000000000000000007.checkpoint.0000000001.0000000002.parquet",
+            Checkpoint,
+        ),
+        (Delta, "_delta_log/_last_checkpoint", Pointer),
+        (Delta, "_delta_log/00000000000000000007.crc", Other),
+        (Delta, "_delta_log/_commit_1f.json.tmp", Other),
+        (Delta, "_delta_log/7.json", Other),
+        (Delta, "_delta_log/99999999999999999999.json", Other),
+        (Delta, "_delta_log/00000000000000000001.00000000000000000003.compacted.json", Other),
+        (Iceberg, "data/part=a/0.parquet", Data),
+        (Iceberg, "data/0-deletes.parquet", DeleteFile),
+        (Iceberg, "metadata/snap-1.avro", Manifest),
+        (Iceberg, "metadata/00001-a.gz.metadata.json", Commit),
+        (Iceberg, "metadata/version-hint.text", Pointer),
+        (Iceberg, "metadata/partition-stats-1.parquet", Other),
+    ] {
+        assert_eq!(classify(format, path), class, "{path}");
+    }
+}
+
+#[test]
+fn retention_is_spelled_in_each_format() {
+    let delta = retention_properties(Delta, Duration::from_secs(90));
+    assert_eq!(delta["delta.logRetentionDuration"], "interval 90 second");
+    assert_eq!(delta["delta.deletedFileRetentionDuration"], "interval 90 second");
+    let short = Duration::from_millis(1500);
+    let delta = retention_properties(Delta, short);
+    assert_eq!(delta["delta.logRetentionDuration"], "interval 1500 millisecond");
+    assert_eq!(retention_properties(Iceberg, short)["history.expire.max-snapshot-age-ms"], "1500");
+}
