@@ -23,6 +23,7 @@ mod gateway;
 mod gauge;
 mod intake;
 mod points;
+mod pool;
 mod ports;
 mod process;
 mod reply;

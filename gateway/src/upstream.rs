@@ -9,18 +9,16 @@ use http::header::{self, AUTHORIZATION, CONTENT_LENGTH};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use object_store::aws::{AwsAuthorizer, AwsCredential};
 use object_store::client::{HttpRequest, HttpRequestBody};
-use url::{Host, Url};
+use url::Url;
 
 use crate::blob::{Blob, IN_MEMORY_BYTES};
+use crate::pool::Pool;
 use crate::reply::{Payload, Reply};
 
-const CONNECT_LIMIT: Duration = Duration::from_secs(10);
 /// For an answer to begin, and for each piece of it.
 const SILENCE_LIMIT: Duration = Duration::from_secs(60);
 /// An upload earns more time at this rate.
 const SLOWEST_UPLOAD_BYTES_PER_S: u64 = 256 << 10;
-/// Far below any server's own limit, so that we never send on a connection that it is closing.
-const IDLE_LIMIT: Duration = Duration::from_secs(2);
 const MAX_BUFFERED_BYTES: usize = 256 << 20;
 
 pub struct StoreUpstream {
@@ -90,7 +88,7 @@ struct Server {
     name: &'static str,
     /// With no slash at its end.
     base: String,
-    client: reqwest::Client,
+    pool: Pool,
 }
 
 /// A request that has passed the fence.
@@ -174,25 +172,8 @@ impl Server {
         if !matches!(url.scheme(), "http" | "https") || has_user || has_tail {
             return Err(Error::Url(name));
         }
-        let builder = reqwest::Client::builder()
-            .http1_only()
-            .redirect(reqwest::redirect::Policy::none())
-            .retry(reqwest::retry::never())
-            .no_gzip()
-            .no_brotli()
-            .no_deflate()
-            .no_zstd()
-            .tcp_nodelay(true)
-            .connect_timeout(CONNECT_LIMIT)
-            .pool_idle_timeout(IDLE_LIMIT)
-            .tls_built_in_root_certs(url.scheme() == "https");
-        let is_loopback = url.host().is_some_and(|host| match host {
-            Host::Domain(domain) => domain == "localhost",
-            Host::Ipv4(address) => address.is_loopback(),
-            Host::Ipv6(address) => address.is_loopback(),
-        });
-        let client = if is_loopback { builder.no_proxy() } else { builder }.build()?;
-        Ok(Self { name, base: url.as_str().trim_end_matches('/').to_owned(), client })
+        let pool = Pool::new(url)?;
+        Ok(Self { name, base: url.as_str().trim_end_matches('/').to_owned(), pool })
     }
 
     fn broke(&self, what: impl std::fmt::Display) -> Broke {
@@ -222,7 +203,7 @@ impl Server {
         }
         *sent.headers_mut() = headers;
         let limit = SILENCE_LIMIT + Duration::from_secs(body.len() / SLOWEST_UPLOAD_BYTES_PER_S);
-        let response = tokio::time::timeout(limit, self.client.execute(sent)).await??;
+        let response = tokio::time::timeout(limit, self.pool.send(sent)).await??;
 
         let status = response.status();
         // After a 5xx nobody knows whether a write landed, and a redirect would lead a client

@@ -189,3 +189,16 @@ async fn a_write_after_an_age_is_young_on_a_store_with_a_slow_clock() {
             >= answered
     );
 }
+
+#[tokio::test]
+async fn a_connection_that_carried_a_refused_body_is_not_used_again() {
+    let mock = Mock::new().await;
+    let mut refused = mock.send(mock.rig.put("log/0", "x")).await;
+    let kept_alive = b"HTTP/1.1 412 X\r\ncontent-length: 0\r\n\r\n";
+    refused.upstream.write_all(kept_alive).await.unwrap();
+    assert_eq!(hear(refused.client).await.end, End::Status(412));
+    for next in [mock.rig.put("log/1", "x"), mock.rig.object("GET", "log/0")] {
+        assert_eq!(mock.send(next).await.answer(200, "").await.end, End::Status(200));
+    }
+    assert_eq!(soon(refused.upstream.read(&mut [0])).await.unwrap(), 0);
+}

@@ -1,0 +1,66 @@
+//! Connections to one upstream. We never retry, so we must never send on one that is closing.
+//!
+//! MinIO refuses a conditional PUT without reading its body, and then closes the connection with
+//! no `Connection: close`. A `reqwest` client cannot be told to forget one connection. So a request
+//! with a body borrows a client for itself, and a refusal ends that client.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use reqwest::{Client, Request, Response};
+use url::{Host, Url};
+
+use crate::lock;
+
+const CONNECT_LIMIT: Duration = Duration::from_secs(10);
+/// Far below any server's own limit.
+const IDLE_LIMIT: Duration = Duration::from_secs(2);
+const MAX_SPARE_CLIENTS: usize = 256;
+
+pub(crate) struct Pool {
+    url: Url,
+    /// For requests with no body.
+    shared: Client,
+    spare: Mutex<Vec<Client>>,
+}
+
+impl Pool {
+    pub(crate) fn new(url: &Url) -> reqwest::Result<Self> {
+        Ok(Self { url: url.clone(), shared: client(url)?, spare: Mutex::default() })
+    }
+
+    pub(crate) async fn send(&self, request: Request) -> reqwest::Result<Response> {
+        if request.body().is_none() {
+            return self.shared.execute(request).await;
+        }
+        let spare = lock(&self.spare).pop();
+        let borrowed = spare.map_or_else(|| client(&self.url), Ok)?;
+        let response = borrowed.execute(request).await?;
+        let mut spare = lock(&self.spare);
+        if response.status().is_success() && spare.len() < MAX_SPARE_CLIENTS {
+            spare.push(borrowed);
+        }
+        Ok(response)
+    }
+}
+
+fn client(url: &Url) -> reqwest::Result<Client> {
+    let builder = Client::builder()
+        .http1_only()
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        .no_gzip()
+        .no_brotli()
+        .no_deflate()
+        .no_zstd()
+        .tcp_nodelay(true)
+        .connect_timeout(CONNECT_LIMIT)
+        .pool_idle_timeout(IDLE_LIMIT)
+        .tls_built_in_root_certs(url.scheme() == "https");
+    let is_loopback = url.host().is_some_and(|host| match host {
+        Host::Domain(domain) => domain == "localhost",
+        Host::Ipv4(address) => address.is_loopback(),
+        Host::Ipv6(address) => address.is_loopback(),
+    });
+    if is_loopback { builder.no_proxy() } else { builder }.build()
+}
