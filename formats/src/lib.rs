@@ -5,6 +5,7 @@
 
 mod data;
 mod delta;
+mod features;
 mod iceberg;
 mod location;
 mod report;
@@ -16,6 +17,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use lakequake_history::{AttemptId, Body, Class, Format, RequestId};
 
+pub use crate::features::{FEATURES, feature_properties, versions};
 use crate::location::Location;
 
 /// A table's content as it was written, by path relative to the table.

@@ -1,1 +1,45 @@
-fn main() {}
+//! The `lakequake` binary.
+
+mod archive;
+mod cli;
+mod client;
+mod commands;
+mod infrastructure;
+mod reaper;
+mod report;
+mod scenario;
+mod session;
+mod trial;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use cli::{Cli, Command};
+use commands::Failure;
+
+fn main() -> ExitCode {
+    let command = match Cli::parse().command {
+        Command::Driver { name, defect } => return client::run_builtin(&name, defect.as_deref()),
+        Command::Reaper => return reaper::serve(),
+        Command::User(command) => command,
+    };
+    let filter = tracing_subscriber::EnvFilter::try_from_env("LAKEQUAKE_LOG")
+        .unwrap_or_else(|_| "off".into());
+    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).init();
+
+    let outcome = tokio::runtime::Runtime::new().map_err(Failure::broke).and_then(|runtime| {
+        let outcome = runtime.block_on(commands::execute(command));
+        runtime.shutdown_background();
+        outcome
+    });
+    ExitCode::from(outcome.unwrap_or_else(|failure| {
+        eprintln!("error: {}", report::printable(&format!("{:#}", failure.error)));
+        failure.exit_code
+    }))
+}
+
+/// Locks plain bookkeeping, which stays usable even if a holder panicked.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -57,6 +57,17 @@ pub struct Orphans {
     pub unfinished_uploads: u64,
 }
 
+impl std::ops::AddAssign<&Self> for Orphans {
+    fn add_assign(&mut self, other: &Self) {
+        self.written += other.written;
+        self.written_bytes += other.written_bytes;
+        self.removed += other.removed;
+        self.left += other.left;
+        self.left_bytes += other.left_bytes;
+        self.unfinished_uploads += other.unfinished_uploads;
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Tracker {
     coverage: Coverage,

@@ -1,0 +1,121 @@
+//! A trial's history on disk: `history.jsonl` holds the events, and `rows.arrows` the sets of rows
+//! that they name. Both are only ever appended to, and rows are written before the event that
+//! names them, so a history that is cut off anywhere can be read up to the cut.
+
+mod batches;
+mod recent;
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, BufWriter, Read, Write};
+use std::path::Path;
+
+use anyhow::{Context, bail};
+use lakequake_history::{Body, Event, Observed, RowSet};
+
+use batches::{SetReader, SetWriter, StoredSet};
+use recent::Recent;
+
+pub(crate) const EVENTS_FILE: &str = "history.jsonl";
+const ROWS_FILE: &str = "rows.arrows";
+const LONGEST_EVENT_BYTES: u64 = 256 << 20;
+
+pub(crate) struct Writer {
+    events: BufWriter<File>,
+    sets: SetWriter,
+    recent: Recent,
+}
+
+impl Writer {
+    pub(crate) fn create(folder: &Path) -> anyhow::Result<Self> {
+        std::fs::create_dir_all(folder)?;
+        let events = BufWriter::new(File::create_new(folder.join(EVENTS_FILE))?);
+        Ok(Self {
+            events,
+            sets: SetWriter::new(File::create_new(folder.join(ROWS_FILE))?)?,
+            recent: Recent::default(),
+        })
+    }
+
+    /// Gives the event's sets of rows their names, and appends it.
+    pub(crate) fn append(&mut self, event: &mut Event) -> anyhow::Result<()> {
+        let is_read = matches!(&event.body, Body::Returned(returned) if matches!(returned.observed, Some(Observed::Rows { .. })));
+        for rows in event.body.row_sets_mut() {
+            rows.name = if rows.is_empty() { None } else { Some(self.store(rows, is_read)?) };
+        }
+        serde_json::to_writer(&mut self.events, event)?;
+        Ok(self.events.write_all(b"\n")?)
+    }
+
+    /// A read mostly repeats the one before it, and is stored as its difference from that.
+    fn store(&mut self, rows: &RowSet, is_read: bool) -> anyhow::Result<u64> {
+        if let Some(name) = self.recent.name_of(rows) {
+            return Ok(name);
+        }
+        let similar = self.recent.most_like(rows).filter(|_| is_read).map(|(name, base)| {
+            let (added, removed) = RowSet::net(rows, base);
+            StoredSet { base: Some(name), added, removed }
+        });
+        let whole = || StoredSet { base: None, added: rows.clone(), removed: RowSet::default() };
+        let stored = similar
+            .filter(|stored| stored.added.len() + stored.removed.len() < rows.len() / 2)
+            .unwrap_or_else(whole);
+        let name = self.recent.remember(rows.clone(), stored.base);
+        self.sets.write(name, &stored)?;
+        Ok(name)
+    }
+
+    pub(crate) fn flush(&mut self) -> anyhow::Result<()> {
+        Ok(self.events.flush()?)
+    }
+}
+
+/// Gives each event of a stored history to `take`, with its rows loaded. A last line that was cut
+/// off is left out.
+pub(crate) fn read(folder: &Path, mut take: impl FnMut(&Event)) -> anyhow::Result<()> {
+    let path = folder.join(EVENTS_FILE);
+    let mut lines = BufReader::new(
+        File::open(&path).with_context(|| format!("cannot open {}", path.display()))?,
+    );
+    let mut sets = SetReader::new(folder.join(ROWS_FILE));
+    let mut recent = Recent::default();
+    let mut line = Vec::new();
+    for number in 1u64.. {
+        line.clear();
+        let at = || format!("{}:{number}", path.display());
+        let length =
+            (&mut lines).take(LONGEST_EVENT_BYTES).read_until(b'\n', &mut line).with_context(at)?;
+        let mut event: Event = match serde_json::from_slice(&line) {
+            Ok(event) => event,
+            Err(_) if length as u64 == LONGEST_EVENT_BYTES => {
+                bail!("{}: the line is longer than the limit of 256 MiB", at())
+            }
+            Err(_) if !line.ends_with(b"\n") => break,
+            Err(error) => bail!("{}: this is no event: {error}", at()),
+        };
+        for rows in event.body.row_sets_mut() {
+            if let Some(name) = rows.name {
+                *rows = load(name, &mut sets, &mut recent).with_context(at)?;
+            }
+        }
+        take(&event);
+    }
+    Ok(())
+}
+
+fn load(name: u64, sets: &mut SetReader, recent: &mut Recent) -> anyhow::Result<RowSet> {
+    if let Some(rows) = recent.get(name) {
+        return Ok(rows.clone());
+    }
+    let StoredSet { base, added, removed } =
+        sets.read(name).with_context(|| format!("cannot read set {name} of {ROWS_FILE}"))?;
+    let rows = match base {
+        Some(base) => recent
+            .get(base)
+            .with_context(|| format!("set {name} builds on an unknown one"))?
+            .minus(&removed)
+            .plus(&added),
+        None => added,
+    };
+    recent.remember(rows.clone(), base);
+    Ok(rows)
+}

@@ -1,0 +1,141 @@
+//! One driver process, and the conversation with it.
+
+use std::collections::VecDeque;
+use std::ffi::OsString;
+use std::process::Stdio;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use futures::StreamExt;
+use lakequake_history::protocol::{FromDriver, ToDriver};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::lock;
+use crate::reaper::{Group, Reaper};
+use crate::report::shortened;
+
+const LONGEST_LINE_BYTES: usize = 16 << 20;
+const STDERR_TAIL_BYTES: usize = 2000;
+pub(crate) const THROWAWAY_KEY: &str = "lakequake-throwaway";
+pub(crate) const REGION: &str = "us-east-1";
+
+pub(crate) struct Process {
+    /// Dropped before the child, so that the group is killed while its id is still ours.
+    pub group: Arc<Group>,
+    child: Child,
+    input: ChildStdin,
+    output: FramedRead<ChildStdout, LinesCodec>,
+    stderr_tail: Arc<Mutex<VecDeque<u8>>>,
+    stderr_reader: AbortOnDropHandle<()>,
+}
+
+/// Why a request got no reply.
+pub(crate) enum Silence {
+    /// The process is gone. That is no error if a fault killed it.
+    Ended,
+    Broken(anyhow::Error),
+}
+
+impl Process {
+    /// Starts a command in a process group of its own, with an environment that holds no secret
+    /// and sends no library to a cloud's metadata service.
+    pub(super) fn spawn(words: &[OsString], reaper: &Arc<Reaper>) -> anyhow::Result<Self> {
+        let mut command = Command::new(&words[0]);
+        command.args(&words[1..]).process_group(0).env_clear();
+        command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        command
+            .env("HOME", reaper.scratch())
+            .env("TMPDIR", reaper.scratch())
+            .env("TZ", "UTC")
+            .env("LANG", "C.UTF-8");
+        command
+            .env("AWS_EC2_METADATA_DISABLED", "true")
+            .env("AWS_REGION", REGION)
+            .env("AWS_DEFAULT_REGION", REGION);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child =
+            command.spawn().with_context(|| format!("cannot start {}", words[0].display()))?;
+        let group = Arc::new(reaper.adopt(child.id().context("the driver ended at once")?));
+        let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
+        let ((input, output), errors) = pipes.context("the driver has no pipes")?;
+        let stderr_tail = Arc::default();
+        Ok(Self {
+            group,
+            child,
+            input,
+            output: FramedRead::new(output, LinesCodec::new_with_max_length(LONGEST_LINE_BYTES)),
+            stderr_reader: AbortOnDropHandle::new(tokio::spawn(keep_tail(
+                errors,
+                Arc::clone(&stderr_tail),
+            ))),
+            stderr_tail,
+        })
+    }
+
+    pub(crate) async fn ask(
+        &mut self,
+        request: &ToDriver,
+        deadline: Duration,
+    ) -> Result<FromDriver, Silence> {
+        let broken = |text: String| Silence::Broken(anyhow!(text));
+        let line =
+            serde_json::to_string(request).map_err(|error| broken(error.to_string()))? + "\n";
+        let exchange = async {
+            self.input.write_all(line.as_bytes()).await.ok()?;
+            self.output.next().await
+        };
+        match tokio::time::timeout(deadline, exchange).await {
+            Err(_) => Err(broken(format!("the driver did not answer within {}, and was ended", humantime::format_duration(deadline)))),
+            Ok(None) => Err(Silence::Ended),
+            Ok(Some(Err(LinesCodecError::MaxLineLengthExceeded))) => Err(broken("the driver wrote a line longer than the limit of 16 MiB".to_owned())),
+            Ok(Some(Err(LinesCodecError::Io(error)))) => Err(broken(format!("cannot read the driver's output: {error}"))),
+            Ok(Some(Ok(line))) => serde_json::from_str(&line).map_err(|error| {
+                broken(format!("the driver wrote {:?}, which is no reply of the protocol ({error}); logs belong on standard error", shortened(&line, 200)))
+            }),
+        }
+    }
+
+    /// For a request during which no fault can kill the process.
+    pub(crate) async fn ask_calmly(
+        &mut self,
+        request: &ToDriver,
+        deadline: Duration,
+    ) -> anyhow::Result<FromDriver> {
+        match self.ask(request, deadline).await {
+            Ok(reply) => Ok(reply),
+            Err(Silence::Broken(error)) => Err(error),
+            Err(Silence::Ended) => Err(self.obituary().await),
+        }
+    }
+
+    /// How a process ended that nobody killed, with its last words.
+    pub(crate) async fn obituary(&mut self) -> anyhow::Error {
+        let ending = async { tokio::join!(self.child.wait(), &mut self.stderr_reader).0 };
+        let how = match tokio::time::timeout(Duration::from_secs(2), ending).await {
+            Ok(Ok(status)) => format!("ended by itself ({status})"),
+            _ => "closed its standard output".to_owned(),
+        };
+        let tail =
+            String::from_utf8_lossy(lock(&self.stderr_tail).make_contiguous()).trim().to_owned();
+        if tail.is_empty() {
+            anyhow!("the driver {how}")
+        } else {
+            anyhow!("the driver {how}; its last output: {tail}")
+        }
+    }
+}
+
+async fn keep_tail(mut source: impl AsyncRead + Unpin, tail: Arc<Mutex<VecDeque<u8>>>) {
+    let mut chunk = [0; 4096];
+    while let Ok(length @ 1..) = source.read(&mut chunk).await {
+        tracing::debug!(target: "driver", "{}", String::from_utf8_lossy(&chunk[..length]).trim_end());
+        let mut tail = lock(&tail);
+        tail.extend(&chunk[..length]);
+        let excess = tail.len().saturating_sub(STDERR_TAIL_BYTES);
+        tail.drain(..excess);
+    }
+}

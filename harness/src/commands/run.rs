@@ -1,0 +1,50 @@
+//! `lakequake run`: each scenario on each client.
+
+use futures::StreamExt;
+use lakequake_oracles::Verdict;
+
+use super::Failure;
+use crate::cli::RunOptions;
+use crate::scenario::Scenario;
+use crate::session::Session;
+use crate::trial::{Plan, seeds};
+
+pub(super) async fn run(scenarios: &[Scenario], options: RunOptions) -> Result<u8, Failure> {
+    Session::conduct(options, async |session| {
+        let mut plans = Vec::new();
+        for scenario in scenarios {
+            for plan in session.plans(scenario).await? {
+                plans.extend(
+                    (0..scenario.trials.unwrap_or(1))
+                        .map(|number| reseeded(&plan, "trial", number)),
+                );
+            }
+        }
+        session.progress.expect(plans.len() as u64);
+        let outcomes = futures::stream::iter(&plans)
+            .map(|plan| until_conclusive(session, plan))
+            .buffer_unordered(session.jobs());
+        outcomes.collect::<Vec<_>>().await.into_iter().collect()
+    })
+    .await
+}
+
+/// The first keeps the plan's own seed, so that a stored scenario runs as it did.
+fn reseeded(plan: &Plan, purpose: &str, number: u32) -> Plan {
+    Plan {
+        seed: if number == 0 { plan.seed } else { seeds::derive(plan.seed, (purpose, number)) },
+        ..plan.clone()
+    }
+}
+
+async fn until_conclusive(session: &Session, plan: &Plan) -> anyhow::Result<()> {
+    for number in 0..plan.scenario.tries.unwrap_or(1) {
+        if session.stop.is_cancelled()
+            || session.trial(&reseeded(plan, "try", number)).await? != Verdict::Inconclusive
+        {
+            break;
+        }
+    }
+    session.progress.advance();
+    Ok(())
+}

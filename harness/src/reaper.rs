@@ -1,0 +1,125 @@
+//! No process outlives the run, even if the harness is killed.
+//!
+//! A small process of its own is told of each process group that the harness starts. When its
+//! input closes, which the kernel does however the harness ends, it kills the groups that are left
+//! and removes the scratch folder.
+
+use std::collections::HashSet;
+use std::io::{BufRead, Write};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitCode, Stdio};
+use std::sync::{Arc, Mutex};
+
+use anyhow::Context;
+use rustix::process::{Pid, Signal, kill_process_group};
+use serde::{Deserialize, Serialize};
+
+use crate::lock;
+
+#[derive(Serialize, Deserialize)]
+enum Order {
+    Watch(u32),
+    Forget(u32),
+    RemoveAtEnd(PathBuf),
+}
+
+pub(crate) struct Reaper {
+    process: Mutex<Child>,
+    scratch: tempfile::TempDir,
+}
+
+impl Reaper {
+    pub(crate) fn start() -> anyhow::Result<Arc<Self>> {
+        let mut command = Command::new(std::env::current_exe()?);
+        command.arg("internal-reaper").env_clear().process_group(0);
+        let process =
+            command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        let scratch = tempfile::Builder::new()
+            .prefix("lakequake-")
+            .tempdir()
+            .context("cannot make a scratch folder")?;
+        let reaper =
+            Self { process: Mutex::new(process.context("cannot start the reaper")?), scratch };
+        reaper.tell(&Order::RemoveAtEnd(reaper.scratch().to_owned()));
+        Ok(Arc::new(reaper))
+    }
+
+    /// A folder that goes away with the run.
+    pub(crate) fn scratch(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    /// Takes charge of the process group that this process leads.
+    pub(crate) fn adopt(self: &Arc<Self>, leader: u32) -> Group {
+        self.tell(&Order::Watch(leader));
+        Group { leader, reaper: self.clone() }
+    }
+
+    fn tell(&self, order: &Order) {
+        let line = serde_json::to_string(order).unwrap_or_default() + "\n";
+        if let Some(Err(error)) =
+            lock(&self.process).stdin.as_mut().map(|input| input.write_all(line.as_bytes()))
+        {
+            tracing::warn!(%error, "the reaper is gone");
+        }
+    }
+}
+
+impl Drop for Reaper {
+    fn drop(&mut self) {
+        // Waiting closes its input first.
+        let _ = lock(&self.process).wait();
+    }
+}
+
+/// A process group that is killed when this is dropped.
+pub(crate) struct Group {
+    leader: u32,
+    reaper: Arc<Reaper>,
+}
+
+impl Group {
+    pub(crate) fn signal(&self, signal: Signal) {
+        signal_group(self.leader, signal);
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.signal(Signal::KILL);
+        self.reaper.tell(&Order::Forget(self.leader));
+    }
+}
+
+fn signal_group(leader: u32, signal: Signal) {
+    // Group 1 would mean every process. A group that is gone already needs no signal.
+    if let Some(group) =
+        i32::try_from(leader).ok().filter(|&leader| leader > 1).and_then(Pid::from_raw)
+    {
+        let _ = kill_process_group(group, signal);
+    }
+}
+
+pub(crate) fn serve() -> ExitCode {
+    let (mut groups, mut scratch) = (HashSet::new(), None);
+    for line in std::io::stdin().lock().lines().map_while(Result::ok) {
+        match serde_json::from_str(&line) {
+            Ok(Order::Watch(leader)) => drop(groups.insert(leader)),
+            Ok(Order::Forget(leader)) => drop(groups.remove(&leader)),
+            Ok(Order::RemoveAtEnd(folder)) => scratch = Some(folder),
+            Err(_) => {}
+        }
+    }
+    groups.into_iter().for_each(|leader| signal_group(leader, Signal::KILL));
+    // A process that is dying may still finish a write into the folder.
+    for _ in 0..20 {
+        match &scratch {
+            Some(folder) if std::fs::remove_dir_all(folder).is_err() && folder.exists() => {
+                std::thread::sleep(std::time::Duration::from_millis(50));
+            }
+            _ => break,
+        }
+    }
+    ExitCode::SUCCESS
+}

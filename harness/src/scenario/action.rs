@@ -1,0 +1,196 @@
+//! What a step does. The workload turns an action into an operation with real rows and versions.
+
+use std::collections::BTreeMap;
+
+use lakequake_history::{ColumnType, OperationKind};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Keys, PartitionSpec, PerFormat, Span};
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Action {
+    /// Creates the table. A scenario without this step gets its table before setup.
+    Create,
+    /// Opens the table and keeps the handle for the actor's later operations.
+    Load,
+    Append(Append),
+    Overwrite(Overwrite),
+    Delete(Rows),
+    Update(Rows),
+    Upsert(Upsert),
+    Read(Read),
+    ReadChanges(ReadChanges),
+    History,
+    Compact(Compact),
+    Checkpoint,
+    RewriteManifests,
+    Expire,
+    Vacuum,
+    RemoveOrphans,
+    Restore(VersionSpec),
+    Tag(RefSpec),
+    Branch(RefSpec),
+    SetProperties(BTreeMap<String, String>),
+    EvolveSchema(ColumnChange),
+    EvolvePartitioning(Vec<PartitionSpec>),
+    /// Raises the format version to this one.
+    Upgrade(PerFormat<u32>),
+    /// Makes everything that exists now this much older, with no waiting.
+    Age(Span),
+    /// Gives the current version a name.
+    Mark(String),
+    /// Lets real time pass.
+    Wait(Span),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Append {
+    /// How many rows, with keys that the table has never had. Default: 10.
+    pub rows: Option<u32>,
+    /// These keys, in place of new ones.
+    pub keys: Option<Keys>,
+    /// Puts every row in this partition.
+    pub part: Option<String>,
+    pub branch: Option<String>,
+    /// An application id, under which the commit records a transaction.
+    pub txn: Option<String>,
+    /// Adds this column, of type long, by writing it.
+    pub new_column: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Overwrite {
+    /// How many rows to write. Default: 10, or one for each of `keys`.
+    pub rows: Option<u32>,
+    /// Replaces only these keys.
+    pub keys: Option<Keys>,
+    /// Replaces only this partition.
+    pub part: Option<String>,
+    pub branch: Option<String>,
+    /// Lets the client work out the partitions to replace from the rows.
+    pub dynamic: bool,
+}
+
+/// Selects rows. With no keys and no part, it selects all.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Rows {
+    pub keys: Option<Keys>,
+    pub part: Option<String>,
+    pub branch: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Upsert {
+    /// Default: `random 5`.
+    pub keys: Option<Keys>,
+    /// Short for `keys: random N`.
+    pub rows: Option<u32>,
+    /// Puts every row in this partition.
+    pub part: Option<String>,
+    pub branch: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Read {
+    pub keys: Option<Keys>,
+    pub part: Option<String>,
+    /// An earlier version, a tag or a branch.
+    pub at: Option<VersionSpec>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ReadChanges {
+    /// The feed runs from after this version to the current one. Default: `{back: 1}`.
+    pub after: VersionSpec,
+    pub appends_only: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Compact {
+    /// Only this partition.
+    pub part: Option<String>,
+    pub z_order: bool,
+    /// Commits as it goes.
+    pub incremental: bool,
+}
+
+/// Names a version by one of `mark`, `back` and `ref`. Default: `{back: 1}`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct VersionSpec {
+    pub mark: Option<String>,
+    /// The version before this many changes of rows. Zero is the current one.
+    pub back: Option<u32>,
+    #[serde(rename = "ref")]
+    pub reference: Option<String>,
+    /// Gives the client the version's time, and not its number.
+    pub by_time: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RefSpec {
+    pub name: String,
+    /// Default: the current version.
+    pub at: Option<VersionSpec>,
+    #[serde(default)]
+    pub remove: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub(crate) enum ColumnChange {
+    Add(TypedColumn),
+    Drop(String),
+    Rename(Renaming),
+    Widen(TypedColumn),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct TypedColumn {
+    pub column: String,
+    /// Default: long.
+    #[serde(rename = "type")]
+    pub kind: Option<ColumnType>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Renaming {
+    pub column: String,
+    pub to: String,
+}
+
+impl Action {
+    pub(crate) fn name(&self) -> &'static str {
+        self.into()
+    }
+
+    /// The operation that a client performs for it, unless it is the harness's own.
+    pub(crate) fn operation(&self) -> Option<OperationKind> {
+        self.name().parse().ok()
+    }
+
+    pub(crate) fn version(&self) -> Option<&VersionSpec> {
+        match self {
+            Self::Read(Read { at, .. })
+            | Self::Tag(RefSpec { at, .. })
+            | Self::Branch(RefSpec { at, .. }) => at.as_ref(),
+            Self::ReadChanges(ReadChanges { after: version, .. }) | Self::Restore(version) => {
+                Some(version)
+            }
+            _ => None,
+        }
+    }
+}

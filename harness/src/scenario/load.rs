@@ -1,0 +1,173 @@
+//! From a file's bytes to scenarios: parameters are filled in, and then the result is checked.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::validate::validate;
+use super::yaml::{Node, Value};
+use super::{Problem, Scenario, nearest};
+
+const MOST_VARIANTS: usize = 1000;
+const MOST_FILLED_BYTES: usize = 16 << 20;
+
+/// The values of `--set`, and the parameters that the scenarios read so far have.
+#[derive(Default)]
+pub(crate) struct Parameters {
+    set: BTreeMap<String, String>,
+    declared: BTreeSet<String>,
+}
+
+impl Parameters {
+    pub(crate) fn new(set: impl IntoIterator<Item = (String, String)>) -> Self {
+        Self { set: set.into_iter().collect(), declared: BTreeSet::new() }
+    }
+
+    /// Fails if a value was set that no scenario has a parameter for.
+    pub(crate) fn check_all_used(&self) -> anyhow::Result<()> {
+        match self.set.keys().find(|name| !self.declared.contains(*name)) {
+            Some(name) => anyhow::bail!(
+                "--set {name}: no scenario has this parameter; {}",
+                nearest(name, &self.declared)
+            ),
+            None => Ok(()),
+        }
+    }
+
+    /// The entries of `params` or `for_each`, with the user's values in place of the file's.
+    fn declare(&mut self, section: Option<Node>) -> Result<Vec<(String, Node)>, Problem> {
+        let entries = match section {
+            None | Some(Node { value: Value::Null, .. }) => Vec::new(),
+            Some(Node { value: Value::Map(entries), .. }) => entries,
+            Some(other) => {
+                return Err(Problem::at(
+                    other.line,
+                    "expected a map from parameter names to values",
+                ));
+            }
+        };
+        let declare = |(key, default): (Node, Node)| {
+            let name = key.text().filter(|name| !name.is_empty() && name.chars().all(is_name_char));
+            let name = name.ok_or_else(|| {
+                Problem::at(key.line, "a parameter's name has only letters, digits and underscores")
+            })?;
+            self.declared.insert(name.to_owned());
+            let given = self
+                .set
+                .get(name)
+                .map(|text| Node { line: key.line, value: Value::Scalar(text.clone()) });
+            Ok((name.to_owned(), given.unwrap_or(default)))
+        };
+        entries.into_iter().map(declare).collect()
+    }
+}
+
+/// One scenario, or one for each combination of the values under `for_each`.
+pub(crate) fn load(bytes: &[u8], parameters: &mut Parameters) -> Result<Vec<Scenario>, Problem> {
+    let mut root = Node::parse(bytes)?;
+    if matches!(root.value, Value::Null) {
+        return Err(Problem::at(1, "the file is empty"));
+    }
+    let fixed: BTreeMap<String, Node> =
+        parameters.declare(root.take("params"))?.into_iter().collect();
+    let mut variants = vec![(Vec::new(), fixed)];
+    for (name, node) in parameters.declare(root.take("for_each"))? {
+        let line = node.line;
+        let choices = if let Value::List(items) = node.value { items } else { vec![node] };
+        if !(1..=MOST_VARIANTS).contains(&(variants.len() * choices.len())) {
+            return Err(Problem::at(
+                line,
+                format!("`for_each` must give from 1 to {MOST_VARIANTS} combinations"),
+            ));
+        }
+        let extend = |(labels, values): &(Vec<String>, BTreeMap<String, Node>), choice: &Node| {
+            let (mut labels, mut values) = (labels.clone(), values.clone());
+            labels.push(format!("{name}={}", label(choice)));
+            values.insert(name.clone(), choice.clone());
+            (labels, values)
+        };
+        variants = variants
+            .iter()
+            .flat_map(|variant| choices.iter().map(|choice| extend(variant, choice)))
+            .collect();
+    }
+
+    let mut room_bytes = MOST_FILLED_BYTES;
+    let build = |(labels, values): (Vec<String>, BTreeMap<String, Node>)| {
+        let filled = fill(&root, &values, 0, &mut room_bytes)?;
+        let mut scenario: Scenario = filled.clone().typed()?;
+        validate(&scenario)
+            .map_err(|(path, message)| Problem::at(filled.line_of(&path), message))?;
+        if !labels.is_empty() {
+            scenario.name = format!("{}[{}]", scenario.name, labels.join(","));
+        }
+        Ok(scenario)
+    };
+    variants.into_iter().map(build).collect()
+}
+
+fn label(node: &Node) -> String {
+    match &node.value {
+        Value::Null => "none".to_owned(),
+        Value::Scalar(text) => text.clone(),
+        Value::List(items) => items.iter().map(label).collect::<Vec<_>>().join("+"),
+        Value::Map(entries) => entries
+            .iter()
+            .map(|(key, value)| format!("{}:{}", label(key), label(value)))
+            .collect::<Vec<_>>()
+            .join("+"),
+    }
+}
+
+fn is_name_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
+/// Replaces each `$name`. A value is never parsed again, so whatever it holds stays one value.
+fn fill(
+    node: &Node,
+    values: &BTreeMap<String, Node>,
+    depth: u32,
+    room_bytes: &mut usize,
+) -> Result<Node, Problem> {
+    let cost = size_of::<Node>() + node.text().map_or(0, str::len);
+    *room_bytes = room_bytes.checked_sub(cost).filter(|_| depth < 8).ok_or_else(|| {
+        Problem::at(node.line, "the parameters refer to each other too deeply, or make the scenario larger than 16 MiB")
+    })?;
+    let mut inner = |node: &Node| fill(node, values, depth, room_bytes);
+    let value = match &node.value {
+        Value::Null => Value::Null,
+        Value::List(items) => Value::List(items.iter().map(inner).collect::<Result<_, _>>()?),
+        Value::Map(entries) => {
+            let entries = entries.iter().map(|(key, value)| Ok((inner(key)?, inner(value)?)));
+            Value::Map(entries.collect::<Result<_, Problem>>()?)
+        }
+        Value::Scalar(text) => {
+            let (mut filled, mut rest) = (String::new(), text.as_str());
+            while let Some((before, after)) = rest.split_once('$') {
+                filled += before;
+                let name = &after[..after.find(|c| !is_name_char(c)).unwrap_or(after.len())];
+                if !name.starts_with(|c: char| c.is_ascii_alphabetic()) {
+                    filled.push('$');
+                    rest = after.strip_prefix('$').unwrap_or(after);
+                    continue;
+                }
+                let value = values.get(name).ok_or_else(|| {
+                    Problem::at(
+                        node.line,
+                        format!(
+                            "unknown parameter `${name}` (write `$$` for a dollar sign); {}",
+                            nearest(name, values.keys())
+                        ),
+                    )
+                })?;
+                let value = fill(value, values, depth + 1, room_bytes)?;
+                if text.len() == name.len() + 1 {
+                    return Ok(Node { line: node.line, ..value });
+                }
+                filled += &label(&value);
+                rest = &after[name.len()..];
+            }
+            Value::Scalar(filled + rest)
+        }
+    };
+    Ok(Node { line: node.line, value })
+}

@@ -1,0 +1,199 @@
+//! Scenarios: the grammar, and finding, reading and checking scenario files.
+//!
+//! The doc comments on these types are also the JSON Schema's descriptions.
+
+mod action;
+mod faults;
+pub(crate) mod library;
+mod load;
+mod validate;
+mod values;
+mod yaml;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use lakequake_history::{ColumnType, Format, Isolation};
+use lakequake_oracles::{Blame, Kind};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use action::*;
+pub(crate) use faults::{FaultRule, Inject, Pause, PointSpec};
+pub(crate) use load::{Parameters, load};
+pub(crate) use validate::SEED_LIMIT;
+pub(crate) use values::{Keys, PartitionSpec, PerFormat, Span};
+pub(crate) use yaml::{Problem, nearest, read_data, to_yaml};
+
+use crate::client::ClientSpec;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Scenario {
+    /// The grammar's version: 1.
+    pub version: u32,
+    pub name: String,
+    /// What a pass proves, in a sentence.
+    pub claim: String,
+    /// Runs on these formats only.
+    #[serde(default)]
+    pub formats: Vec<Format>,
+    /// The clients to run on when the command line names none.
+    #[serde(default)]
+    pub clients: Vec<ClientSpec>,
+    /// Fixes the workload and the fault plan, whatever the run's seed.
+    pub seed: Option<u64>,
+    /// Changed client settings, by the client's name without a version.
+    #[serde(default)]
+    pub settings: BTreeMap<String, BTreeMap<String, String>>,
+    /// The least isolation to accept, whatever the client promises.
+    pub isolation: Option<Isolation>,
+    /// Makes a duplicate from the application's own retry a failure.
+    #[serde(default)]
+    pub exactly_once: bool,
+    #[serde(default)]
+    pub table: TableSpec,
+    /// Runs first, with no faults.
+    #[serde(default)]
+    pub setup: Vec<Step>,
+    /// Processes that run side by side.
+    #[serde(default)]
+    pub actors: IndexMap<String, ActorSpec>,
+    /// Steps that run one after another.
+    #[serde(default)]
+    pub script: Vec<Step>,
+    #[serde(default)]
+    pub faults: Vec<FaultRule>,
+    /// Runs last, with no faults.
+    #[serde(default)]
+    pub finally: Vec<Step>,
+    /// Situations that the trial must reach, or it is inconclusive.
+    #[serde(default)]
+    pub require: Vec<String>,
+    /// Findings that this negative control must produce.
+    #[serde(default)]
+    pub expect: Vec<Expect>,
+    /// How many conclusive trials to run. Default: 1.
+    pub trials: Option<u32>,
+    /// How often to try each trial while it is inconclusive. Default: 1.
+    pub tries: Option<u32>,
+    /// How long one call of a client may take. Default: 60s.
+    pub deadline: Option<Span>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct TableSpec {
+    /// Columns, or transforms such as `bucket(4, key)`.
+    pub partition_by: Vec<PartitionSpec>,
+    /// The values of `part`, which rows take in turn by key. Default: p0 and p1.
+    pub parts: Vec<Option<String>>,
+    /// How long history and unused files are kept. Default: the format's own.
+    pub retention: Option<Span>,
+    pub format_version: PerFormat<u32>,
+    /// Table features to switch on, such as `change_feed`.
+    pub features: Vec<String>,
+    /// Table properties, in the format's own names.
+    pub properties: BTreeMap<String, String>,
+    /// Columns beyond the six that every table has.
+    pub columns: IndexMap<String, ColumnType>,
+    /// The length of each row's payload. Default: 16.
+    pub payload_bytes: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ActorSpec {
+    /// One round of its work. An actor without it takes its steps from the script.
+    #[serde(rename = "do")]
+    pub steps: Vec<Step>,
+    /// How many such processes. Default: 1.
+    pub count: Option<u32>,
+    /// Another client than the one under test.
+    pub client: PerFormat<ClientSpec>,
+    /// The number of rounds. Default: 1, or with `every`, until the others finish.
+    pub repeat: Option<u32>,
+    /// The time from the start of one round to the start of the next.
+    pub every: Option<Span>,
+    pub retry: Option<Retry>,
+}
+
+/// What the application does when an operation does not report success.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Retry {
+    #[default]
+    Never,
+    /// Tries again.
+    Blind,
+    /// Looks for the operation's id in the table, and tries again if it is not there.
+    Reconcile,
+}
+
+/// A step. An action alone is short for `{do: ACTION}`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Step {
+    #[serde(rename = "do")]
+    pub action: Option<Action>,
+    pub actor: Option<String>,
+    /// Lets this paused actor go on, in place of `do`.
+    pub resume: Option<String>,
+    /// Stops the actor at a request, and goes on to the next step.
+    pub pause: Option<Pause>,
+    /// Where `inject` strikes. With `resume`, the default is the paused request.
+    pub at: Option<PointSpec>,
+    pub inject: Option<Inject>,
+    pub retry: Option<Retry>,
+    /// Skips the step if the client lacks the operation.
+    pub optional: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Expect {
+    #[schemars(with = "String")]
+    pub kind: Kind,
+    #[schemars(with = "Option<String>")]
+    pub blame: Option<Blame>,
+    /// Expects it of this client only.
+    pub client: Option<ClientSpec>,
+}
+
+/// The actor of a step that names none.
+pub(crate) const DEFAULT_ACTOR: &str = "main";
+
+impl Scenario {
+    /// Every step, wherever it stands.
+    pub(crate) fn steps(&self) -> impl Iterator<Item = &Step> + Clone {
+        let of_actors = self.actors.values().flat_map(|actor| &actor.steps);
+        self.setup.iter().chain(of_actors).chain(&self.script).chain(&self.finally)
+    }
+
+    /// The clients that its actors name for this format.
+    pub(crate) fn guests(&self, format: Format) -> impl Iterator<Item = &ClientSpec> {
+        self.actors.values().filter_map(move |actor| actor.client.get(format))
+    }
+
+    pub(crate) fn deadline(&self) -> Duration {
+        self.deadline.map_or(Duration::from_secs(60), |span| span.0)
+    }
+}
+
+impl Step {
+    pub(crate) fn of(action: Action) -> Self {
+        Self { action: Some(action), ..Self::default() }
+    }
+
+    pub(crate) fn actor_name(&self) -> &str {
+        self.resume.as_deref().or(self.actor.as_deref()).unwrap_or(DEFAULT_ACTOR)
+    }
+}
+
+impl TableSpec {
+    /// The retention that cleanups are held to. Without a setting, that is Delta's for data files.
+    pub(crate) fn retention(&self) -> Duration {
+        self.retention.map_or(Duration::from_hours(7 * 24), |span| span.0)
+    }
+}

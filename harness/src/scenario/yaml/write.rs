@@ -1,0 +1,107 @@
+//! Writes a scenario as a person would: one step a line, and no key that has its default.
+
+use serde::Serialize;
+
+use super::{Node, Value};
+
+/// Keys whose entries a user chose, and which are therefore written even when they look empty.
+const VERBATIM: [&str; 5] = ["properties", "settings", "parts", "set_properties", "columns"];
+
+pub(crate) fn to_yaml(scenario: &impl Serialize) -> anyhow::Result<String> {
+    // JSON is YAML, and the tree keeps the order of its keys.
+    let Value::Map(keys) = pruned(Node::parse(&serde_json::to_vec(scenario)?)?, "").value else {
+        anyhow::bail!("a scenario is a map");
+    };
+    let mut text = String::new();
+    for (key, node) in &keys {
+        text += &format!("{}:", flow(key));
+        match &node.value {
+            Value::List(items) if items.iter().any(|item| item.text().is_none()) => {
+                items.iter().for_each(|item| text += &format!("\n  - {}", flow(item)));
+            }
+            _ => text += &format!(" {}", flow(node)),
+        }
+        text += "\n";
+    }
+    Ok(text)
+}
+
+fn flow(node: &Node) -> String {
+    match &node.value {
+        Value::Null => "null".to_owned(),
+        Value::Scalar(text) => {
+            let is_word = text.starts_with(|c: char| c.is_ascii_lowercase())
+                && text
+                    .chars()
+                    .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "_-".contains(c))
+                && !["null", "nan", "inf", "infinity"].contains(&text.as_str());
+            let is_number = text.parse::<u64>().is_ok_and(|number| number.to_string() == *text);
+            // A single dollar sign would be read as a parameter.
+            if is_word || is_number {
+                text.clone()
+            } else {
+                serde_json::Value::from(text.replace('$', "$$")).to_string()
+            }
+        }
+        Value::List(items) => {
+            format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", "))
+        }
+        Value::Map(entries) => {
+            let entries =
+                entries.iter().map(|(key, value)| format!("{}: {}", flow(key), flow(value)));
+            format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
+        }
+    }
+}
+
+fn is_default(node: &Node) -> bool {
+    match &node.value {
+        Value::Null => true,
+        Value::Scalar(text) => text == "false",
+        Value::List(items) => items.is_empty(),
+        Value::Map(entries) => entries.is_empty(),
+    }
+}
+
+/// The node, which stands under `key`, without defaults and with the grammar's shorthands.
+fn pruned(node: Node, key: &str) -> Node {
+    let value = match node.value {
+        value if VERBATIM.contains(&key) => value,
+        Value::List(items) => Value::List(
+            items
+                .into_iter()
+                .map(|item| pruned(item, if key == "do" { "" } else { key }))
+                .collect(),
+        ),
+        Value::Map(entries) => {
+            let prune = |(key, value): (Node, Node)| {
+                let value = pruned(value, key.text().unwrap_or_default());
+                (key, value)
+            };
+            let mut entries: Vec<(Node, Node)> = entries.into_iter().map(prune).collect();
+            if let ("do", [(action, options)]) = (key, &entries[..])
+                && is_default(options)
+            {
+                return action.clone();
+            }
+            // An actor with no settings, and a version that is the default one, still mean something.
+            entries.retain(|(name, value)| {
+                !is_default(value)
+                    || key == "actors"
+                    || (name.text() == Some("at") && !matches!(value.value, Value::Null))
+            });
+            match &entries[..] {
+                [(name, only)]
+                    if matches!(name.text(), Some("do" | "class" | "fault" | "all"))
+                        && !matches!(only.value, Value::List(_))
+                        && key != "actors" =>
+                {
+                    return only.clone();
+                }
+                _ => Value::Map(entries),
+            }
+        }
+        scalar => scalar,
+    };
+    Node { line: node.line, value }
+}

@@ -1,0 +1,263 @@
+//! One run: its infrastructure, its clients, its folder, and the trials that it has judged so far.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use lakequake_history::Format;
+use lakequake_oracles::{OracleName, Verdict};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use crate::cli::RunOptions;
+use crate::client::{Client, ClientSpec};
+use crate::commands::Failure;
+use crate::infrastructure::Infrastructure;
+use crate::lock;
+use crate::reaper::Reaper;
+use crate::report::{Assessor, ClientFacts, Environment, Progress, RunFolder, Tally};
+use crate::scenario::{SEED_LIMIT, Scenario, to_yaml};
+use crate::trial::{self, Plan, Venue};
+
+/// How stale `result.json` may be if the harness is killed.
+const SAVE_INTERVAL: Duration = Duration::from_secs(1);
+
+pub(crate) struct Session {
+    pub options: RunOptions,
+    pub seed: u64,
+    pub progress: Progress,
+    /// Cancelled by an interrupt.
+    pub stop: CancellationToken,
+    clients: tokio::sync::Mutex<BTreeMap<ClientSpec, Arc<Client>>>,
+    infrastructure: tokio::sync::OnceCell<Infrastructure>,
+    reaper: Arc<Reaper>,
+    folder: RunFolder,
+    skipped_oracles: BTreeSet<OracleName>,
+    tally: Mutex<(Tally, Instant)>,
+    trials: AtomicU64,
+}
+
+impl Session {
+    /// Runs `work`, and then writes the result and prints the summary however that ended.
+    pub(crate) async fn conduct(
+        options: RunOptions,
+        work: impl AsyncFnOnce(&Self) -> anyhow::Result<()>,
+    ) -> Result<u8, Failure> {
+        let session = Self::open(options)?;
+        let prepared = async {
+            session.save(false)?;
+            let infrastructure = Infrastructure::start(&session.options.store, &session.reaper);
+            let Some(infrastructure) =
+                session.stop.run_until_cancelled(infrastructure).await.transpose()?
+            else {
+                return Ok(());
+            };
+            let (store, catalog) = infrastructure.describe();
+            session.with_tally(|tally| {
+                (tally.result.environment.store, tally.result.environment.catalog) =
+                    (store, catalog)
+            });
+            session.infrastructure.get_or_init(async || infrastructure).await;
+            work(&session).await
+        };
+        let outcome = prepared.await;
+        session.progress.finish();
+        let mut result = session.with_tally(|tally| {
+            if session.stop.is_cancelled() {
+                tally.fall_short(Verdict::Inconclusive, "the run was interrupted".to_owned());
+            } else if let Err(error) = &outcome {
+                tally.fall_short(Verdict::Error, format!("{error:#}"));
+            }
+            tally.conclude(true)
+        });
+        crate::commands::publish(&session.folder, &session.folder, &mut result)
+    }
+
+    fn open(options: RunOptions) -> Result<Self, Failure> {
+        let folder = RunFolder::create(options.judging.out.as_deref()).map_err(Failure::usage)?;
+        let seed = options.seed.unwrap_or_else(|| rand::random_range(0..SEED_LIMIT));
+        let skipped_oracles: BTreeSet<OracleName> =
+            options.judging.skipped_oracles.iter().copied().collect();
+        let harness = format!("lakequake {}", env!("CARGO_PKG_VERSION"));
+        let environment = Environment {
+            harness,
+            skipped_oracles: skipped_oracles.clone(),
+            ..Environment::default()
+        };
+        let progress = Progress::new();
+        progress.say(&format!("Seed {seed}. Writing to {}", folder.path.display()));
+        Ok(Self {
+            options,
+            seed,
+            progress,
+            stop: on_interrupt().map_err(Failure::broke)?,
+            clients: Default::default(),
+            infrastructure: Default::default(),
+            reaper: Reaper::start().map_err(Failure::broke)?,
+            folder,
+            skipped_oracles,
+            tally: Mutex::new((Tally::new(seed, environment), Instant::now())),
+            trials: AtomicU64::new(0),
+        })
+    }
+
+    fn with_tally<T>(&self, change: impl FnOnce(&mut Tally) -> T) -> T {
+        change(&mut lock(&self.tally).0)
+    }
+
+    /// Writes the result so far, unless that was done a moment ago and `only_if_due` is set.
+    fn save(&self, only_if_due: bool) -> anyhow::Result<()> {
+        let (tally, saved) = &mut *lock(&self.tally);
+        if only_if_due && saved.elapsed() < SAVE_INTERVAL {
+            return Ok(());
+        }
+        *saved = Instant::now();
+        self.folder.write_result(&tally.conclude(false))
+    }
+
+    pub(crate) fn jobs(&self) -> usize {
+        self.options.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from)
+    }
+
+    pub(crate) async fn client(&self, spec: &ClientSpec) -> anyhow::Result<Arc<Client>> {
+        let mut clients = self.clients.lock().await;
+        if let Some(client) = clients.get(spec) {
+            return Ok(client.clone());
+        }
+        self.progress.working_on(&format!("preparing {spec}"));
+        let client = self
+            .stop
+            .run_until_cancelled(Client::prepare(spec, &self.reaper))
+            .await
+            .context("interrupted")??;
+        let greeting = client.greeting.clone();
+        let facts = ClientFacts {
+            client: client.label.clone(),
+            name: greeting.name,
+            version: greeting.version,
+            format: greeting.format,
+            packages: greeting.packages,
+        };
+        self.with_tally(|tally| tally.result.environment.clients.push(facts));
+        Ok(clients.entry(spec.clone()).or_insert(Arc::new(client)).clone())
+    }
+
+    /// One plan for each client and format version that the scenario is to run on.
+    pub(crate) async fn plans(&self, scenario: &Scenario) -> anyhow::Result<Vec<Plan>> {
+        let named = [&self.options.clients[..], &scenario.clients, &ClientSpec::DEFAULTS];
+        let mut plans: Vec<Plan> = Vec::new();
+        for spec in named.into_iter().find(|specs| !specs.is_empty()).unwrap_or_default() {
+            let client = self.client(spec).await?;
+            let format = client.format();
+            let is_planned = plans.iter().any(|plan| plan.client.label == client.label);
+            if is_planned || !(scenario.formats.is_empty() || scenario.formats.contains(&format)) {
+                continue;
+            }
+            let mut guests = BTreeMap::new();
+            for spec in scenario.guests(format) {
+                let guest = self.client(spec).await?;
+                anyhow::ensure!(
+                    guest.format() == format,
+                    "{}: {spec} cannot share a table with {}, which writes {format}",
+                    scenario.name,
+                    client.label
+                );
+                guests.insert(spec.clone(), guest);
+            }
+            let stand_in = if format == Format::Iceberg {
+                Some(self.client(&ClientSpec::REFERENCE).await?)
+            } else {
+                None
+            };
+            for scenario in self.in_format_versions(scenario, format) {
+                let seed = scenario
+                    .seed
+                    .unwrap_or_else(|| trial::seeds::derive(self.seed, &scenario.name));
+                plans.push(Plan {
+                    scenario: Arc::new(scenario),
+                    client: client.clone(),
+                    guests: guests.clone(),
+                    stand_in: stand_in.clone(),
+                    seed,
+                    generated: false,
+                });
+            }
+        }
+        Ok(plans)
+    }
+
+    /// A scenario that states its format version is about that version, and keeps it.
+    fn in_format_versions(&self, scenario: &Scenario, format: Format) -> Vec<Scenario> {
+        let versions: BTreeSet<u32> = self
+            .options
+            .format_versions
+            .iter()
+            .filter(|(named, _)| *named == format)
+            .map(|(_, version)| *version)
+            .collect();
+        if versions.is_empty() || scenario.table.format_version.get(format).is_some() {
+            return vec![scenario.clone()];
+        }
+        let at_version = |&version: &u32| {
+            let mut scenario = scenario.clone();
+            scenario.table.format_version.all = Some(version);
+            if versions.len() > 1 {
+                scenario.name = format!("{}[{format}={version}]", scenario.name);
+            }
+            scenario
+        };
+        versions.iter().map(at_version).collect()
+    }
+
+    /// Runs one trial, counts it, and returns its verdict.
+    pub(crate) async fn trial(&self, plan: &Plan) -> anyhow::Result<Verdict> {
+        let what = format!("{} on {}", plan.scenario.name, plan.client.label);
+        self.progress.working_on(&what);
+        let started = Instant::now();
+        let name = RunFolder::trial_name(self.trials.fetch_add(1, Ordering::Relaxed) + 1);
+        let clients =
+            Vec::from_iter(Some(plan.client.spec.clone()).filter(|spec| !spec.runs_users_code()));
+        let as_run =
+            Scenario { clients, seed: Some(plan.seed), trials: None, ..(*plan.scenario).clone() };
+        self.folder
+            .write_scenario(&name, &to_yaml(&as_run)?)
+            .with_context(|| format!("cannot write to {}", self.folder.path.display()))?;
+
+        let infrastructure = self.infrastructure.get().context("the store has not been started")?;
+        let venue = Venue {
+            infrastructure,
+            scratch: self.reaper.scratch(),
+            folder: &self.folder.path.join(&name),
+            stop: &self.stop,
+        };
+        let assessment =
+            trial::run(plan.clone(), venue, Assessor::new(&self.skipped_oracles)).await?.finish();
+        let (verdict, reason) = self.with_tally(|tally| tally.add(&name, &assessment));
+        self.progress.say(&format!(
+            "{verdict:<12} {what} ({:.1} s): {reason}",
+            started.elapsed().as_secs_f64()
+        ));
+        self.save(true)?;
+        Ok(verdict)
+    }
+}
+
+/// The first interrupt stops the trials and leaves a result. A second one ends the harness at once.
+fn on_interrupt() -> std::io::Result<CancellationToken> {
+    let stop = CancellationToken::new();
+    let (mut interrupt, mut terminate, token) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, stop.clone());
+    tokio::spawn(async move {
+        for _ in 0..2 {
+            tokio::select! {
+                _ = interrupt.recv() => {}
+                _ = terminate.recv() => {}
+            }
+            token.cancel();
+        }
+        std::process::exit(3);
+    });
+    Ok(stop)
+}

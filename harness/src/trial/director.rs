@@ -1,0 +1,195 @@
+//! Decides, request by request, which fault strikes and who waits.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use lakequake_gateway::{Call, Signal};
+use lakequake_history::{AttemptId, Body, Fault, Fired, Name, OperationKind, RequestId};
+use rustix::process::Signal as OsSignal;
+use tokio::sync::oneshot;
+
+use super::journal::Journal;
+use super::seeds::fraction;
+use crate::lock;
+use crate::reaper::Group;
+use crate::scenario::{FaultRule, Pause};
+
+/// A request that waits. Sending lets it go on, with or without a fault. So does dropping.
+pub(super) struct Paused {
+    pub request: RequestId,
+    pub resume: oneshot::Sender<Option<Fault>>,
+}
+
+/// The attempt that an actor is making.
+pub(super) struct Working {
+    pub attempt: AttemptId,
+    pub kind: OperationKind,
+    /// The actor's name in the scenario, which several processes may share.
+    pub role: Name,
+    /// Stands for the attempt in decisions by chance. It is the same whenever the seed is.
+    pub seed: u64,
+    pub group: Arc<Group>,
+    pub was_killed: bool,
+}
+
+/// A fault or a pause that the scenario planned, and the requests that were picked for it.
+pub(super) struct Planned {
+    pub what: String,
+    pub picked: Vec<RequestId>,
+}
+
+struct Armed {
+    rule: FaultRule,
+    planned: usize,
+    /// It lapses when the actor's current step of the script ends.
+    is_for_one_step: bool,
+}
+
+#[derive(Default)]
+struct State {
+    planned: Vec<Planned>,
+    rules: Vec<Armed>,
+    pauses: HashMap<Name, (Pause, oneshot::Sender<Paused>)>,
+    working: HashMap<Name, Working>,
+}
+
+pub(super) struct Director {
+    journal: Arc<Journal>,
+    state: Mutex<State>,
+}
+
+impl Director {
+    pub(super) fn new(journal: Arc<Journal>) -> Arc<Self> {
+        Arc::new(Self { journal, state: Mutex::default() })
+    }
+
+    pub(super) fn plan(&self, what: String, picked: Option<RequestId>) -> usize {
+        let planned = &mut lock(&self.state).planned;
+        planned.push(Planned { what, picked: Vec::from_iter(picked) });
+        planned.len() - 1
+    }
+
+    pub(super) fn arm(&self, rule: FaultRule, is_for_one_step: bool) {
+        let actor = rule.actor.as_ref().map(|actor| format!(" of {actor}")).unwrap_or_default();
+        let planned =
+            self.plan(format!("the fault {} at a {}{actor}", rule.inject.fault, rule.at), None);
+        lock(&self.state).rules.push(Armed { rule, planned, is_for_one_step });
+    }
+
+    /// The receiver gets the actor's next request that matches.
+    pub(super) fn arm_pause(&self, actor: Name, pause: Pause) -> oneshot::Receiver<Paused> {
+        let (sender, receiver) = oneshot::channel();
+        lock(&self.state).pauses.insert(actor, (pause, sender));
+        receiver
+    }
+
+    pub(super) fn end_step(&self, actor: &str) {
+        let mut state = lock(&self.state);
+        state.pauses.remove(actor);
+        state
+            .rules
+            .retain(|armed| !(armed.is_for_one_step && armed.rule.actor.as_deref() == Some(actor)));
+    }
+
+    /// Ends all faults, and returns what was planned.
+    pub(super) fn stand_down(&self) -> Vec<Planned> {
+        let mut state = lock(&self.state);
+        state.rules.clear();
+        state.pauses.clear();
+        std::mem::take(&mut state.planned)
+    }
+
+    pub(super) fn begin(&self, actor: &Name, working: Working) {
+        lock(&self.state).working.insert(actor.clone(), working);
+    }
+
+    /// Returns whether a fault killed the process. A frozen one that still answered is thawed.
+    pub(super) fn end(&self, actor: &str) -> bool {
+        lock(&self.state).working.remove(actor).is_some_and(|working| {
+            working.group.signal(OsSignal::CONT);
+            working.was_killed
+        })
+    }
+
+    async fn pause(&self, call: &Call, is_after: bool) -> Option<Fault> {
+        let reached = {
+            let mut state = lock(&self.state);
+            let (pause, _) = state.pauses.get(&call.actor)?;
+            (if is_after { pause.after } else { pause.before })
+                .filter(|at| at.matches(call.point))?;
+            state.pauses.remove(&call.actor)?.1
+        };
+        let _siblings_wait = call.hold();
+        let fault = if is_after {
+            Fault::PauseAfter { for_ms: 0 }
+        } else {
+            Fault::PauseBefore { for_ms: 0 }
+        };
+        let fired = Fired {
+            fault,
+            actor: call.actor.clone(),
+            attempt: call.attempt,
+            request: call.id,
+            point: call.point,
+            bystander: false,
+        };
+        self.journal.write(call.table.as_ref(), Body::Fired(fired));
+        let (resume, resumed) = oneshot::channel();
+        reached.send(Paused { request: call.id, resume }).ok()?;
+        resumed.await.ok()?
+    }
+
+    fn pick(&self, call: &Call) -> Option<Fault> {
+        let State { planned, rules, working, .. } = &mut *lock(&self.state);
+        let working = working
+            .get(&call.actor)
+            .filter(|working| Some(working.attempt) == call.attempt && !working.was_killed)?;
+        for Armed { rule, planned: at, .. } in rules {
+            let picked = &mut planned[*at].picked;
+            let most = rule.times.or(rule.chance.is_none().then_some(1));
+            let matches = rule.at.matches(call.point)
+                && rule.actor.as_deref().is_none_or(|actor| actor == &*working.role)
+                && rule.operation.is_none_or(|kind| kind == working.kind)
+                && most.is_none_or(|most| picked.len() < most as usize);
+            if matches && rule.skip > 0 {
+                rule.skip -= 1;
+            } else if matches
+                && rule
+                    .chance
+                    .is_none_or(|chance| fraction(working.seed, (*at, call.point)) < chance)
+            {
+                picked.push(call.id);
+                return Some(rule.inject.to_fault());
+            }
+        }
+        None
+    }
+}
+
+#[async_trait]
+impl lakequake_gateway::Director for Director {
+    async fn before(&self, call: &Call) -> Option<Fault> {
+        self.pause(call, false).await.or_else(|| self.pick(call))
+    }
+
+    async fn after(&self, call: &Call, _status: u16) -> Option<Fault> {
+        self.pause(call, true).await
+    }
+
+    async fn signal(&self, call: &Call, signal: Signal) {
+        let mut state = lock(&self.state);
+        if let Some(working) = state
+            .working
+            .get_mut(&call.actor)
+            .filter(|working| Some(working.attempt) == call.attempt)
+        {
+            working.was_killed |= matches!(signal, Signal::Kill);
+            working.group.signal(match signal {
+                Signal::Kill => OsSignal::KILL,
+                Signal::Stop => OsSignal::STOP,
+                Signal::Continue => OsSignal::CONT,
+            });
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! The one queue through which everything that happens in a trial reaches its recorder.
+
+use std::sync::{Arc, Mutex};
+use std::time::{Instant, SystemTime, UNIX_EPOCH};
+
+use lakequake_gateway::Applied;
+use lakequake_history::{Body, Event, Name};
+use tokio::sync::{mpsc, oneshot};
+
+use super::view::View;
+use crate::lock;
+
+pub(super) enum Entry {
+    Event(Event),
+    /// The place of a write that is on its way to the store.
+    Reserved {
+        t_us: u64,
+        applied: oneshot::Receiver<Applied>,
+    },
+    /// Runs once the recorder has come this far.
+    Look(Box<dyn FnOnce(&View) + Send>),
+    End,
+}
+
+/// Each actor waits for the recorder before each operation, which bounds the queue.
+pub(super) struct Journal {
+    /// Locked so that the order of the entries is that of their times.
+    entries: Mutex<mpsc::UnboundedSender<Entry>>,
+    started: Instant,
+    pub epoch_us: i64,
+}
+
+impl Journal {
+    pub(super) fn new() -> (Arc<Self>, mpsc::UnboundedReceiver<Entry>) {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        let epoch_us =
+            SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as i64;
+        (
+            Arc::new(Self { entries: Mutex::new(sender), started: Instant::now(), epoch_us }),
+            receiver,
+        )
+    }
+
+    fn elapsed_us(&self) -> u64 {
+        self.started.elapsed().as_micros() as u64
+    }
+
+    pub(super) fn wall_ms(&self, t_us: u64) -> i64 {
+        (self.epoch_us + t_us as i64) / 1000
+    }
+
+    pub(super) fn now_ms(&self) -> i64 {
+        self.wall_ms(self.elapsed_us())
+    }
+
+    /// Returns the entry's time. A recorder that has stopped says why when it is joined.
+    fn push(&self, entry: impl FnOnce(u64) -> Entry) -> u64 {
+        let entries = lock(&self.entries);
+        let t_us = self.elapsed_us();
+        let _ = entries.send(entry(t_us));
+        t_us
+    }
+
+    pub(super) fn write(&self, table: Option<&Name>, body: Body) -> u64 {
+        self.push(|t_us| Entry::Event(Event { t_us, table: table.cloned(), body }))
+    }
+
+    /// Looks at the tables as they are after everything that has happened so far.
+    pub(super) async fn look<T: Send + 'static>(
+        &self,
+        look: impl FnOnce(&View) -> T + Send + 'static,
+    ) -> anyhow::Result<T> {
+        let (sender, receiver) = oneshot::channel();
+        self.push(|_| Entry::Look(Box::new(move |view| drop(sender.send(look(view))))));
+        receiver.await.map_err(|_| anyhow::anyhow!("the recorder has stopped"))
+    }
+
+    pub(super) fn end(&self) {
+        self.push(|_| Entry::End);
+    }
+}
+
+impl lakequake_gateway::Journal for Journal {
+    fn now_us(&self) -> u64 {
+        self.elapsed_us()
+    }
+
+    fn record(&self, table: Option<Name>, body: Body) {
+        self.write(table.as_ref(), body);
+    }
+
+    fn reserve(&self) -> oneshot::Sender<Applied> {
+        let (sender, applied) = oneshot::channel();
+        self.push(|t_us| Entry::Reserved { t_us, applied });
+        sender
+    }
+}

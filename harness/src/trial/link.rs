@@ -1,0 +1,174 @@
+//! An actor's endpoint and processes, and one attempt through them.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, anyhow, bail};
+use lakequake_gateway::Endpoint;
+use lakequake_history::protocol::{Connection, Done, FromDriver, Reported, Task, ToDriver};
+use lakequake_history::{
+    AttemptId, Body, Invoked, Name, Observed, Operation, OperationId, OperationKind, Outcome,
+    Returned, RowSet,
+};
+
+use super::director::Working;
+use super::rows;
+use super::stage::Stage;
+use crate::client::{Client, Process, REGION, Silence, THROWAWAY_KEY};
+use crate::report::shortened;
+
+const LONGEST_ERROR_CHARS: usize = 1000;
+
+/// An operation in the two forms that an attempt needs.
+pub(super) struct Prepared {
+    pub id: OperationId,
+    pub sent: Operation<PathBuf>,
+    pub recorded: Operation<RowSet>,
+}
+
+pub(super) struct Link {
+    stage: Arc<Stage>,
+    actor: Name,
+    role: Name,
+    endpoint: Endpoint,
+    /// One for its own client, and one for a stand-in.
+    processes: Vec<(Arc<Client>, Process)>,
+}
+
+impl Link {
+    pub(super) async fn open(stage: &Arc<Stage>, actor: Name, role: Name) -> anyhow::Result<Self> {
+        let endpoint = stage
+            .gateway
+            .endpoint(actor.clone())
+            .await
+            .context("cannot open a port for an actor")?;
+        Ok(Self { stage: stage.clone(), actor, role, endpoint, processes: Vec::new() })
+    }
+
+    /// The position of the client's process, which is started if need be.
+    pub(super) async fn connect(&mut self, client: &Arc<Client>) -> anyhow::Result<usize> {
+        if let Some(at) = self.processes.iter().position(|(known, _)| Arc::ptr_eq(known, client)) {
+            return Ok(at);
+        }
+        let connection = Connection {
+            endpoint: self.endpoint.url().to_owned(),
+            region: REGION.to_owned(),
+            access_key: THROWAWAY_KEY.to_owned(),
+            secret_key: THROWAWAY_KEY.to_owned(),
+            catalog: self.endpoint.url().to_owned(),
+            settings: self.stage.plan.settings(client),
+        };
+        let connect = async {
+            let mut process = client.acquire().await?;
+            match process
+                .ask_calmly(&ToDriver::Connect(connection), self.stage.plan.scenario.deadline())
+                .await?
+            {
+                FromDriver::Ready => Ok(process),
+                FromDriver::Rejected { error } => bail!(
+                    "the driver rejected its connection: {}",
+                    shortened(&error, LONGEST_ERROR_CHARS)
+                ),
+                _ => bail!("the driver did not answer `connect` with `ready`"),
+            }
+        };
+        let process = connect.await.with_context(|| format!("client {}", client.label))?;
+        self.processes.push((client.clone(), process));
+        Ok(self.processes.len() - 1)
+    }
+
+    pub(super) async fn attempt(
+        &mut self,
+        client: &Arc<Client>,
+        prepared: &Prepared,
+        handle: Option<AttemptId>,
+        seed: u64,
+    ) -> anyhow::Result<Returned> {
+        let at = self.connect(client).await?;
+        let (stage, kind) = (self.stage.clone(), prepared.recorded.kind());
+        if !kind.is_read_only() {
+            self.endpoint.deliver_late().await;
+        }
+        let (attempt, table) = (stage.next_attempt(), &stage.table.name);
+        let output = stage.scratch.join(format!("out-{attempt}.arrows"));
+        let task = Task {
+            id: attempt,
+            table: stage.place.address(table),
+            held: handle.is_some(),
+            operation: prepared.sent.clone(),
+            output: output.clone(),
+        };
+        let process = &mut self.processes[at].1;
+
+        let (actor, operation) = (self.actor.clone(), prepared.recorded.clone());
+        let invoked = Invoked {
+            attempt,
+            id: prepared.id,
+            actor,
+            client: client.label.clone(),
+            handle,
+            operation,
+        };
+        stage.journal.write(Some(table), Body::Invoked(Box::new(invoked)));
+        let group = process.group.clone();
+        stage.director.begin(
+            &self.actor,
+            Working { attempt, kind, role: self.role.clone(), seed, group, was_killed: false },
+        );
+        self.endpoint.set_attempt(Some(attempt));
+        let reply =
+            process.ask(&ToDriver::Perform(Box::new(task)), stage.plan.scenario.deadline()).await;
+        let was_killed = stage.director.end(&self.actor);
+
+        let returned = match reply {
+            _ if was_killed => {
+                self.processes.remove(at);
+                self.endpoint.settle().await;
+                Ok(Returned { attempt, outcome: Outcome::Killed, error: None, observed: None })
+            }
+            Ok(FromDriver::Done(done)) if done.id == attempt => {
+                interpret(done, kind, output.clone()).await
+            }
+            Ok(_) => {
+                Err(anyhow!("the driver did not answer task {attempt} with `done` and that id"))
+            }
+            Err(Silence::Ended) => Err(process.obituary().await),
+            Err(Silence::Broken(error)) => Err(error),
+        };
+        let _ = std::fs::remove_file(output);
+        let returned = returned
+            .with_context(|| format!("client {}, during {}'s {kind}", client.label, self.actor))?;
+        stage.journal.write(Some(table), Body::Returned(Box::new(returned.clone())));
+        Ok(returned)
+    }
+
+    pub(super) async fn close(self) {
+        self.endpoint.deliver_late().await;
+        self.processes.into_iter().for_each(|(client, process)| client.release(process));
+    }
+}
+
+async fn interpret(done: Done, kind: OperationKind, output: PathBuf) -> anyhow::Result<Returned> {
+    let error = done.error.map(|error| shortened(&error, LONGEST_ERROR_CHARS));
+    let outcome = match done.outcome {
+        Reported::Ok => Outcome::Ok,
+        Reported::Refused => Outcome::Refused,
+        Reported::Unknown => Outcome::Unknown,
+        Reported::Unsupported => Outcome::Unsupported,
+        Reported::Broken => bail!("the driver failed: {}", error.unwrap_or_default()),
+    };
+    let observed = match kind {
+        _ if outcome != Outcome::Ok => None,
+        OperationKind::Read => {
+            Some(tokio::task::spawn_blocking(move || rows::read_rows(&output)).await??)
+        }
+        OperationKind::ReadChanges => {
+            Some(tokio::task::spawn_blocking(move || rows::read_changes(&output)).await??)
+        }
+        OperationKind::History => {
+            Some(Observed::Versions(done.versions.context("the driver gave no `versions`")?))
+        }
+        _ => None,
+    };
+    Ok(Returned { attempt: done.id, outcome, error, observed })
+}

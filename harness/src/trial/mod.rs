@@ -1,0 +1,213 @@
+//! One trial: a scenario, a client and a seed, run against a fresh table and judged.
+//!
+//! ```text
+//! phases ─► actor ─► link ─► driver process ─► gateway ◄─ director
+//!                      │                          │
+//!                      └────────► journal ◄───────┘
+//!                                    └─► recorder ─► format's reader, archive, oracles
+//! ```
+
+mod actor;
+mod director;
+mod journal;
+mod link;
+mod phases;
+mod recorder;
+mod rows;
+mod script;
+pub(crate) mod seeds;
+mod stage;
+mod view;
+mod workload;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Context;
+use lakequake_gateway::{Config, Gateway};
+use lakequake_history::{Body, ClientTerms, Expectation, Name, Phase, TableTerms, Terms};
+use tokio_util::sync::CancellationToken;
+
+use crate::archive;
+use crate::client::{Client, ClientSpec};
+use crate::infrastructure::Infrastructure;
+use crate::report::Assessor;
+use crate::scenario::Scenario;
+use director::Director;
+use journal::Journal;
+use recorder::Recorder;
+use stage::{Place, Stage};
+use workload::Workload;
+
+const TABLE: &str = "main";
+
+/// Everything that decides what a trial does.
+#[derive(Clone)]
+pub(crate) struct Plan {
+    pub scenario: Arc<Scenario>,
+    /// The client under test.
+    pub client: Arc<Client>,
+    /// The clients that the scenario's actors name.
+    pub guests: BTreeMap<ClientSpec, Arc<Client>>,
+    /// Our own client of this format, for the maintenance that the others lack.
+    pub stand_in: Option<Arc<Client>>,
+    pub seed: u64,
+    pub generated: bool,
+}
+
+/// Why a trial stops before its end.
+#[derive(Debug)]
+enum Halt {
+    Unsupported(String),
+    Abandoned(String),
+    Broke(anyhow::Error),
+    /// The history says why already.
+    Recorded,
+}
+
+impl From<anyhow::Error> for Halt {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Broke(error)
+    }
+}
+
+impl Plan {
+    fn settings(&self, client: &Client) -> BTreeMap<String, String> {
+        self.scenario.settings.get(&client.greeting.name).cloned().unwrap_or_default()
+    }
+
+    fn terms(&self, epoch_us: i64) -> Terms {
+        let scenario = &self.scenario;
+        let terms = |client: &Arc<Client>, stand_in| {
+            let (family, promises, settings) =
+                (client.family(), client.promises.clone(), self.settings(client));
+            (client.label.clone(), ClientTerms { family, promises, stand_in, settings })
+        };
+        let named = self.guests.values().chain([&self.client]).map(|client| terms(client, false));
+        let expected = scenario.expect.iter().filter(|expect| {
+            expect.client.as_ref().is_none_or(|client| *client == self.client.spec)
+        });
+        let table = TableTerms {
+            format: self.client.format(),
+            retention_ms: scenario.table.retention().as_millis() as i64,
+        };
+        Terms {
+            scenario: scenario.name.clone(),
+            claim: scenario.claim.clone(),
+            client: self.client.label.clone(),
+            seed: self.seed,
+            epoch_us,
+            clients: self.stand_in.iter().map(|client| terms(client, true)).chain(named).collect(),
+            tables: BTreeMap::from([(TABLE.into(), table)]),
+            isolation: scenario.isolation,
+            exactly_once: scenario.exactly_once,
+            generated: self.generated,
+            require: scenario.require.clone(),
+            expect: expected
+                .map(|expect| Expectation {
+                    kind: expect.kind.to_string(),
+                    blame: expect.blame.map(|blame| blame.to_string()),
+                })
+                .collect(),
+        }
+    }
+}
+
+/// Where a trial runs, and where it leaves its history.
+pub(crate) struct Venue<'a> {
+    pub infrastructure: &'a Infrastructure,
+    pub scratch: &'a Path,
+    pub folder: &'a Path,
+    /// Cuts the trial short. Its history is judged as far as it goes.
+    pub stop: &'a CancellationToken,
+}
+
+/// Runs the trial, and returns the assessor once that has seen every event.
+pub(crate) async fn run(
+    plan: Plan,
+    venue: Venue<'_>,
+    assessor: Assessor,
+) -> anyhow::Result<Assessor> {
+    let infrastructure = venue.infrastructure;
+    let scratch = tempfile::tempdir_in(venue.scratch).context("cannot make a scratch folder")?;
+    let archive = archive::Writer::create(venue.folder)
+        .with_context(|| format!("cannot write to {}", venue.folder.display()))?;
+    let (journal, entries) = Journal::new();
+    let terms = plan.terms(journal.epoch_us);
+    let id = uuid::Uuid::new_v4().simple().to_string();
+    let place = Place {
+        bucket: infrastructure.access.bucket.clone(),
+        prefix: format!("lakequake-{}/", &id[..16]),
+        namespace: format!("lakequake_{}", &id[..16]),
+        formats: terms.tables.iter().map(|(name, table)| (name.clone(), table.format)).collect(),
+    };
+    let follower = |(name, &format): (&Name, _)| {
+        (name.clone(), lakequake_formats::follower(format, &place.address(name).location))
+    };
+    let recorder = Recorder::new(archive, assessor, place.formats.iter().map(follower).collect());
+    let recording = tokio::task::spawn_blocking(move || recorder.run(entries));
+    journal.write(None, Body::Begun(Box::new(terms)));
+
+    let director = Director::new(journal.clone());
+    let gateway = Gateway::new(Config {
+        upstreams: infrastructure.upstreams.clone(),
+        prefix: place.prefix.clone(),
+        namespace: place.namespace.clone(),
+        spool: scratch.path().to_owned(),
+        classifier: Arc::new(place.clone()),
+        director: director.clone(),
+        journal: journal.clone(),
+    });
+    let table = Workload::new(
+        TABLE.into(),
+        plan.client.format(),
+        plan.scenario.table.clone(),
+        journal.clone(),
+    );
+    let (operations, attempts) = Default::default();
+    let stage = Arc::new(Stage {
+        plan,
+        place,
+        journal,
+        director,
+        gateway,
+        table,
+        scratch: scratch.path().to_owned(),
+        operations,
+        attempts,
+    });
+
+    let perform = async {
+        if let Some(namespace) = stage.place.namespace_in_use() {
+            infrastructure
+                .catalog
+                .create_namespace(namespace)
+                .await
+                .context("cannot create the trial's namespace")?;
+        }
+        phases::perform(&stage).await
+    };
+    let outcome = venue.stop.run_until_cancelled(perform).await;
+    let last =
+        match outcome.unwrap_or_else(|| Err(Halt::Abandoned("the run was stopped".to_owned()))) {
+            Ok(()) => Some(Body::Phase(Phase::Ended)),
+            Err(Halt::Unsupported(reason)) => Some(Body::Unsupported { reason }),
+            Err(Halt::Abandoned(reason)) => Some(Body::Abandoned { reason }),
+            Err(Halt::Broke(error)) => Some(Body::Broke { reason: format!("{error:#}") }),
+            Err(Halt::Recorded) => None,
+        };
+    if let Some(body) = last {
+        stage.journal.write(None, body);
+    }
+    stage.journal.end();
+    stage.director.stand_down();
+    stage.gateway.drain().await;
+    let assessor = recording.await.context("the recorder failed")?;
+    if let Err(error) =
+        infrastructure.clean_up(&stage.place.prefix, stage.place.namespace_in_use()).await
+    {
+        eprintln!("warning: cannot remove {} from the store: {error:#}", stage.place.prefix);
+    }
+    Ok(assessor)
+}

@@ -1,0 +1,160 @@
+//! A trial from start to end: setup, load under faults, the last steps, and recovery.
+
+use std::sync::Arc;
+
+use futures::future::try_join_all;
+use lakequake_history::{Body, Outcome, Phase};
+use tokio_util::sync::CancellationToken;
+
+use super::Halt;
+use super::actor::{Actor, StandIn};
+use super::script::Script;
+use super::stage::Stage;
+use crate::scenario::{Action, ActorSpec, Append, Read, Step};
+
+pub(super) async fn perform(stage: &Arc<Stage>) -> Result<(), Halt> {
+    let scenario = &stage.plan.scenario;
+    let enter = |phase| stage.journal.write(None, Body::Phase(phase));
+
+    enter(Phase::Setup);
+    let creates_it_itself =
+        scenario.steps().any(|step| matches!(step.action, Some(Action::Create)));
+    let create = (!creates_it_itself).then(|| Step::of(Action::Create));
+    quietly(stage, Phase::Setup, create.iter().chain(&scenario.setup)).await?;
+
+    let crowd = gather(stage).await?;
+    enter(Phase::Load);
+    scenario.faults.iter().for_each(|rule| stage.director.arm(rule.clone(), false));
+    let actors = load(stage, crowd).await?;
+    let planned = stage.director.stand_down();
+    stage.gateway.drain().await;
+    futures::future::join_all(actors.into_iter().map(Actor::retire)).await;
+    let fired = stage.journal.look(|view| {
+        let report = |planned: super::director::Planned| Body::Planned {
+            fired: planned.picked.iter().any(|request| view.struck.contains(request)),
+            what: planned.what,
+        };
+        planned.into_iter().map(report).collect::<Vec<_>>()
+    });
+    for body in fired.await? {
+        stage.journal.write(None, body);
+    }
+
+    enter(Phase::Finally);
+    quietly(stage, Phase::Finally, &scenario.finally).await?;
+
+    enter(Phase::Recovery);
+    let table = stage.table.name.clone();
+    if stage.journal.look(move |view| view.table(&table).is_some()).await? {
+        let append = Action::Append(Append { rows: Some(1), ..Append::default() });
+        let probe =
+            [Step::of(Action::Read(Read::default())), Step { optional: true, ..Step::of(append) }];
+        quietly(stage, Phase::Recovery, &probe).await?;
+    }
+    stage.gateway.drain().await;
+    Ok(())
+}
+
+/// Takes steps with no faults, each by a process that is new to this phase.
+async fn quietly(
+    stage: &Arc<Stage>,
+    phase: Phase,
+    steps: impl IntoIterator<Item = &Step>,
+) -> Result<(), Halt> {
+    let (default_name, stand_in) = match phase {
+        Phase::Setup => ("setup", StandIn::Anything),
+        Phase::Finally => ("finally", StandIn::Maintenance),
+        _ => ("recovery", StandIn::Maintenance),
+    };
+    let mut actors: Vec<Actor> = Vec::new();
+    for step in steps {
+        let name = step.actor.as_deref().unwrap_or(default_name);
+        let known = actors.iter().position(|actor| *actor.name == *name);
+        if known.is_none() {
+            actors.push(
+                Actor::new(stage, name.into(), step.actor.as_deref().unwrap_or_default(), stand_in)
+                    .await?,
+            );
+        }
+        let at = known.unwrap_or(actors.len() - 1);
+        let returned = actors[at].take(step).await?;
+        if let Some(failed) =
+            returned.filter(|returned| phase == Phase::Setup && returned.outcome != Outcome::Ok)
+        {
+            let action = step.action.as_ref().map_or("", Action::name);
+            return Err(Halt::Abandoned(format!(
+                "setup's {action} failed: {}",
+                failed.error.unwrap_or_default()
+            )));
+        }
+    }
+    futures::future::join_all(actors.into_iter().map(Actor::retire)).await;
+    Ok(())
+}
+
+/// The actors that run side by side, with their processes started.
+async fn gather(stage: &Arc<Stage>) -> Result<Vec<(Actor, &ActorSpec)>, Halt> {
+    let roles = stage.plan.scenario.actors.iter().filter(|(_, spec)| !spec.steps.is_empty());
+    let members = roles.flat_map(|(role, spec)| {
+        let count = spec.count.unwrap_or(1);
+        (1..=count).map(move |number| {
+            (if count == 1 { role.clone() } else { format!("{role}#{number}") }, role, spec)
+        })
+    });
+    let start = |(name, role, spec): (String, &String, _)| {
+        let role = role.clone();
+        async move {
+            let spec: &ActorSpec = spec;
+            let mut actor = Actor::new(stage, name.into(), &role, StandIn::Maintenance).await?;
+            actor.warm_up(&spec.steps).await?;
+            Ok((actor, spec))
+        }
+    };
+    let starts: Vec<_> = members.map(start).collect();
+    try_join_all(starts).await
+}
+
+async fn load(stage: &Arc<Stage>, crowd: Vec<(Actor, &ActorSpec)>) -> Result<Vec<Actor>, Halt> {
+    let others_finished = CancellationToken::new();
+    let (mut endless, mut finite) = (Vec::new(), Vec::new());
+    for (actor, spec) in crowd {
+        let is_endless = spec.every.is_some() && spec.repeat.is_none();
+        let most = if is_endless { u32::MAX } else { spec.repeat.unwrap_or(1) };
+        (if is_endless { &mut endless } else { &mut finite }).push(rounds(
+            actor,
+            spec,
+            most,
+            &others_finished,
+        ));
+    }
+    let foreground = async {
+        let finished =
+            tokio::try_join!(try_join_all(finite), Script::run(stage, &stage.plan.scenario.script));
+        others_finished.cancel();
+        finished
+    };
+    let ((finite, scripted), endless) = tokio::try_join!(foreground, try_join_all(endless))?;
+    Ok(finite.into_iter().chain(scripted).chain(endless).collect())
+}
+
+async fn rounds(
+    mut actor: Actor,
+    spec: &ActorSpec,
+    most: u32,
+    stop: &CancellationToken,
+) -> Result<Actor, Halt> {
+    let mut next_round = tokio::time::Instant::now();
+    for round in 0..most {
+        if round > 0
+            && stop.run_until_cancelled(tokio::time::sleep_until(next_round)).await.is_none()
+        {
+            break;
+        }
+        next_round =
+            tokio::time::Instant::now() + spec.every.map(|every| every.0).unwrap_or_default();
+        for step in &spec.steps {
+            actor.take(step).await?;
+        }
+    }
+    Ok(actor)
+}

@@ -1,0 +1,114 @@
+//! Runs steps one after another. A step with a pause ends when its actor reaches the request.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::Halt;
+use super::actor::{Actor, StandIn};
+use super::director::Paused;
+use super::stage::Stage;
+use crate::scenario::{FaultRule, Step};
+
+type Running = AbortOnDropHandle<Result<Box<Actor>, Halt>>;
+
+enum Slot {
+    Idle(Box<Actor>),
+    Paused(Running, Paused),
+}
+
+pub(super) struct Script {
+    stage: Arc<Stage>,
+    slots: IndexMap<String, Slot>,
+}
+
+impl Script {
+    /// Returns the script's actors, all between steps.
+    pub(super) async fn run(stage: &Arc<Stage>, steps: &[Step]) -> Result<Vec<Actor>, Halt> {
+        let mut script = Self { stage: stage.clone(), slots: IndexMap::new() };
+        for step in steps {
+            script.take(step).await?;
+        }
+        let mut actors = Vec::new();
+        for slot in script.slots.into_values() {
+            actors.push(*match slot {
+                Slot::Idle(actor) => actor,
+                Slot::Paused(running, paused) => {
+                    drop(paused);
+                    running.await.map_err(anyhow::Error::from)??
+                }
+            });
+        }
+        Ok(actors)
+    }
+
+    async fn take(&mut self, step: &Step) -> Result<(), Halt> {
+        let (name, director) = (step.actor_name(), self.stage.director.clone());
+        if let Some(action) = step.action.as_ref().filter(|action| action.operation().is_none()) {
+            return self.stage.act(action).await;
+        }
+        if let (Some(inject), Some(at)) = (step.inject, step.at) {
+            let operation = step.action.as_ref().and_then(|action| action.operation());
+            director.arm(
+                FaultRule {
+                    inject,
+                    at,
+                    actor: Some(name.to_owned()),
+                    operation,
+                    chance: None,
+                    times: None,
+                    skip: 0,
+                },
+                true,
+            );
+        }
+        let reached = step.pause.map(|pause| director.arm_pause(name.into(), pause));
+        let on_held_request = step.inject.filter(|_| step.at.is_none());
+        let plan_strike = |request| {
+            on_held_request.map(|inject| {
+                director
+                    .plan(format!("the fault {} at {name}'s paused request", inject.fault), request)
+            })
+        };
+
+        let mut running = match self.slots.shift_remove(name) {
+            Some(Slot::Paused(running, paused)) => {
+                plan_strike(Some(paused.request));
+                let _ = paused.resume.send(on_held_request.map(|inject| inject.to_fault()));
+                running
+            }
+            // A `resume` comes here if its pause was never reached, and then does nothing.
+            Some(Slot::Idle(actor)) => {
+                plan_strike(None);
+                start(actor, step)
+            }
+            None => start(
+                Box::new(Actor::new(&self.stage, name.into(), name, StandIn::Maintenance).await?),
+                step,
+            ),
+        };
+        let slot = tokio::select! {
+            biased;
+            Some(paused) = async { reached?.await.ok() } => Slot::Paused(running, paused),
+            finished = &mut running => {
+                director.end_step(name);
+                Slot::Idle(finished.map_err(anyhow::Error::from)??)
+            }
+        };
+        if let Some((when, at)) = step.pause.and_then(|pause| {
+            pause.before.map(|at| ("before", at)).or(pause.after.map(|at| ("after", at)))
+        }) {
+            let request =
+                if let Slot::Paused(_, paused) = &slot { Some(paused.request) } else { None };
+            director.plan(format!("the pause {when} a {at} of {name}"), request);
+        }
+        self.slots.insert(name.to_owned(), slot);
+        Ok(())
+    }
+}
+
+fn start(mut actor: Box<Actor>, step: &Step) -> Running {
+    let step = step.clone();
+    AbortOnDropHandle::new(tokio::spawn(async move { actor.take(&step).await.map(|_| actor) }))
+}

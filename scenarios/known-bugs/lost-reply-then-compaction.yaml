@@ -1,0 +1,9 @@
+version: 1
+name: lost-reply-then-compaction
+claim: An append whose commit reply is lost appears once, even if a compaction runs before the retry.
+setup: [append: {rows: 10}, append: {rows: 10}]
+script:
+  - {actor: a, do: {append: {rows: 5}}, pause: {after: commit}}
+  - {actor: b, do: compact}
+  - {resume: a, inject: {fault: error_after, status: 500}}
+require: [compaction_committed]
