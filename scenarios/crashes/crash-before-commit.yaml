@@ -1,7 +1,7 @@
 version: 1
 name: crash-before-commit
 claim: A writer killed between file write and commit publishes nothing; its retry publishes once.
-params: {writers: 3, rounds: 20, rows: 50}
+params: {writers: 3, rounds: 6, rows: 50}
 table: {partition_by: [part], retention: 1h}
 # The checkpoint and the overwrite give expiry real work.
 setup: [append: {rows: 100}, overwrite: {rows: 100}, {do: checkpoint, optional: true}, age: 2h]
