@@ -37,7 +37,7 @@ impl Oracle for Refs {
             let rival = set_at.and_then(|at| world.attempt(table.versions[at].attempt));
             // A REST commit can assert only the refs that it knows by name.
             let was_unknown = name != MAIN
-                && table.since(first).iter().any(|version| !version.refs.contains_key(name));
+                && (first..table.newest()).any(|at| !table.versions[at].refs.contains_key(name));
             let blame = if kind == OperationKind::Expire && was_unknown {
                 Blame::Protocol
             } else {
