@@ -88,7 +88,7 @@ impl Damage {
     }
 }
 
-fn is_its_own(attempt: &Attempt, row: &Row) -> bool {
+pub(crate) fn is_its_own(attempt: &Attempt, row: &Row) -> bool {
     let suffix = format!(",{}", attempt.operation_id);
     row.origin == attempt.operation_id.0 || row.trail().ends_with(&suffix)
 }

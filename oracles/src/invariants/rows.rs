@@ -8,14 +8,14 @@
 //! | write-serializable | `P` without what plain appends added since `B` |
 //! | snapshot | `B` |
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use lakequake_history::{AttemptId, Body, Isolation, MAIN, OperationKind, Outcome, RowSet};
+use lakequake_history::{AttemptId, Body, Isolation, MAIN, OperationKind, Outcome, Row, RowSet};
 
 use super::Oracle;
 use crate::Kind;
 use crate::charge::{Charge, Charges};
-use crate::damage::Damage;
+use crate::damage::{Damage, is_its_own};
 use crate::effect::{Effect, Selector};
 use crate::model::{Attempt, Diff, Table, World};
 
@@ -78,6 +78,8 @@ impl Rows {
                 }
                 Err(right) => right,
             }
+        } else if is_spent {
+            Diff::new(&latecomers(table, attempt, &actual), &RowSet::default())
         } else {
             Diff::default()
         };
@@ -89,6 +91,17 @@ impl Rows {
             harm.into_iter().for_each(|charge| charges.file(world, table, charge));
         }
     }
+}
+
+/// The attempt's own rows that its earlier commits left out. Their absence was the harm, so their
+/// arrival is none.
+fn latecomers(table: &Table, attempt: &Attempt, actual: &Diff) -> RowSet {
+    let mut arrived = HashSet::new();
+    for &at in attempt.published.iter().filter(|&&at| at < table.newest()) {
+        let change = table.change_at(at, attempt.operation.branch());
+        arrived.extend(change.added.iter().map(Row::identity));
+    }
+    actual.added.filtered(|row| is_its_own(attempt, row) && !arrived.contains(&row.identity()))
 }
 
 /// The strongest level that explains the newest version, with the version that the attempt then
