@@ -4,6 +4,7 @@
 
 mod tree;
 mod typed;
+mod verbatim;
 mod write;
 
 use std::fmt;

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::Spanned;
 
+use super::verbatim::Verbatim;
 use super::{Problem, same_name};
 
 const LARGEST_FILE_BYTES: usize = 1 << 20;
@@ -18,7 +19,7 @@ pub(crate) struct Node {
 #[derive(Clone, Debug)]
 pub(crate) enum Value {
     Null,
-    /// A text, a number or a boolean. The type that reads it says which.
+    /// A text, a number or a boolean, as written. The type that reads it says which.
     Scalar(String),
     List(Vec<Node>),
     Map(Vec<(Node, Node)>),
@@ -29,11 +30,24 @@ impl Node {
         if bytes.len() > LARGEST_FILE_BYTES {
             return Err(Problem::at(1, "the file is larger than the limit of 1 MiB"));
         }
-        let options = serde_saphyr::options! {
-            strict_booleans: true,
-            budget: serde_saphyr::budget! { max_depth: 32, max_nodes: 200_000, max_total_scalar_bytes: 8 << 20 },
+        let options = || {
+            serde_saphyr::options! {
+                strict_booleans: true,
+                budget: serde_saphyr::budget! { max_depth: 32, max_nodes: 200_000, max_total_scalar_bytes: 8 << 20 },
+            }
         };
-        serde_saphyr::from_reader_with_options(bytes, options).map_err(|error| Problem {
+        let read = || -> Result<Self, serde_saphyr::Error> {
+            let mut root: Self = serde_saphyr::from_reader_with_options(bytes, options())?;
+            if !matches!(root.value, Value::Null) {
+                serde_saphyr::with_deserializer_from_reader_with_options(
+                    bytes,
+                    options(),
+                    |yaml| Verbatim(&mut root.value).deserialize(yaml),
+                )?;
+            }
+            Ok(root)
+        };
+        read().map_err(|error| Problem {
             line: error.location().map(|location| location.line()),
             message: format!(
                 "this is not valid YAML: {}",
@@ -111,7 +125,15 @@ impl<'de> Visitor<'de> for AnyValue {
         f.write_str("a value")
     }
 
-    scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
+    scalars!(
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_i128(i128),
+        visit_u128(u128),
+        visit_f64(f64),
+        visit_str(&str)
+    );
 
     fn visit_unit<E: de::Error>(self) -> Result<Value, E> {
         Ok(Value::Null)

@@ -19,10 +19,6 @@ impl de::Error for Problem {
     fn missing_field(field: &'static str) -> Self {
         Self::custom(format!("the key `{field}` is missing"))
     }
-
-    fn duplicate_field(field: &'static str) -> Self {
-        Self::custom(format!("the key `{field}` is given twice"))
-    }
 }
 
 impl Node {
@@ -211,9 +207,16 @@ impl<'de> de::Deserializer<'de> for Node {
             Value::Map(entries) => entries,
             _ => return Err(self.unexpected(&format!("a map with keys such as `{}`", fields[0]))),
         };
-        let spelled =
-            entries.into_iter().map(|(key, value)| Ok((key.spelled("key", fields)?, value)));
-        visit_entries(visitor, spelled.collect::<Result<_, Problem>>()?)
+        let mut spelled: Vec<(Node, Node)> = Vec::new();
+        for (key, value) in entries {
+            let key = key.spelled("key", fields)?;
+            if spelled.iter().any(|(earlier, _)| earlier.text() == key.text()) {
+                let name = key.text().unwrap_or_default();
+                return Err(Problem::at(key.line, format!("the key `{name}` is given twice")));
+            }
+            spelled.push((key, value));
+        }
+        visit_entries(visitor, spelled)
     }
 
     fn deserialize_enum<V: Visitor<'de>>(

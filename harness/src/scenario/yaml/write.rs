@@ -1,5 +1,7 @@
 //! Writes a scenario as a person would: one step a line, and no key that has its default.
 
+use std::io::{self, Write};
+
 use serde::Serialize;
 
 use super::{Node, Value};
@@ -9,7 +11,9 @@ const VERBATIM: [&str; 5] = ["properties", "settings", "parts", "set_properties"
 
 pub(crate) fn to_yaml(scenario: &impl Serialize) -> anyhow::Result<String> {
     // JSON is YAML, and the tree keeps the order of its keys.
-    let Value::Map(keys) = pruned(Node::parse(&serde_json::to_vec(scenario)?)?, "").value else {
+    let mut json = Vec::new();
+    scenario.serialize(&mut serde_json::Serializer::with_formatter(&mut json, ForYaml))?;
+    let Value::Map(keys) = pruned(Node::parse(&json)?, "").value else {
         anyhow::bail!("a scenario is a map");
     };
     let mut text = String::new();
@@ -26,6 +30,34 @@ pub(crate) fn to_yaml(scenario: &impl Serialize) -> anyhow::Result<String> {
     Ok(text)
 }
 
+struct ForYaml;
+
+impl serde_json::ser::Formatter for ForYaml {
+    /// Every flag is off by default. As null it cannot be taken for the text `false`.
+    fn write_bool<W: ?Sized + Write>(&mut self, json: &mut W, is_on: bool) -> io::Result<()> {
+        json.write_all(if is_on { b"true" } else { b"null" })
+    }
+
+    fn write_string_fragment<W: ?Sized + Write>(
+        &mut self,
+        json: &mut W,
+        text: &str,
+    ) -> io::Result<()> {
+        json.write_all(escaped(text).as_bytes())
+    }
+}
+
+/// Escapes the characters that JSON allows in a string and YAML does not.
+fn escaped(json: &str) -> String {
+    let escape = |c: char| match c {
+        '\u{7f}'..='\u{9f}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+            format!("\\u{:04x}", u32::from(c))
+        }
+        _ => c.to_string(),
+    };
+    json.chars().map(escape).collect()
+}
+
 fn flow(node: &Node) -> String {
     match &node.value {
         Value::Null => "null".to_owned(),
@@ -40,7 +72,7 @@ fn flow(node: &Node) -> String {
             if is_word || is_number {
                 text.clone()
             } else {
-                serde_json::Value::from(text.replace('$', "$$")).to_string()
+                escaped(&serde_json::Value::from(text.replace('$', "$$")).to_string())
             }
         }
         Value::List(items) => {
@@ -57,7 +89,7 @@ fn flow(node: &Node) -> String {
 fn is_default(node: &Node) -> bool {
     match &node.value {
         Value::Null => true,
-        Value::Scalar(text) => text == "false",
+        Value::Scalar(_) => false,
         Value::List(items) => items.is_empty(),
         Value::Map(entries) => entries.is_empty(),
     }
