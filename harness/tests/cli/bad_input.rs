@@ -1,0 +1,91 @@
+//! Bad input exits 2 and says what to change, before anything starts.
+
+use crate::rig::{Desk, HEAD};
+
+#[track_caller]
+fn refused(desk: &Desk, arguments: &str, texts: &[&str]) {
+    texts.iter().fold(desk.run(arguments).exits(2), |ran, text| ran.says(text));
+    assert!(!desk.path("results").exists(), "`{arguments}` made a folder");
+}
+
+#[test]
+fn a_mistake_in_a_scenario_is_named_with_its_line() {
+    // Each follows the four lines of the head.
+    let cases = [
+        ("scirpt: [append]", 5, "nearest is `script`"),
+        ("script:\n  - append\n  - apend", 7, "nearest is `append`"),
+        ("script:\n  - append:\n      rowz: 3", 7, "nearest is `rows`"),
+        ("script:\n  - append: {rows: -1}", 6, "`-1`"),
+        ("script:\n  - append: {rows: 2.5}", 6, "`2.5`"),
+        ("script:\n  - append: {rows: 99_000_000}", 6, "at most"),
+        ("script:\n  - delete: {keys: 9..3}", 6, "names no keys"),
+        ("script:\n  - wait: 5", 6, "not a duration"),
+        ("script:\n  - wait: 5M", 6, "ambiguous"),
+        ("script:\n  - age: 1h", 6, "retention"),
+        ("script:\n  - mark: before\n  - restore: {mark: befor}", 7, "nearest is `before`"),
+        ("script:\n  - {actor: ann, do: append, pause: commit}\n  - resume: an", 7, "`ann`"),
+        ("script:\n  - {do: append, inject: deny}", 6, "`inject` and `at`"),
+        ("script: append\nfaults:\n  - {at: comit, inject: deny}", 7, "nearest is `commit`"),
+        ("script: append\nfaults:\n  - {at: data, inject: kill_befor}", 7, "is `kill_before`"),
+        ("script: append\nfaults:\n  - {at: data, inject: truncate_read}", 7, "cannot strike"),
+        ("script: append\nfaults:\n  - {at: data, inject: deny, chance: 20}", 7, "`chance`"),
+        ("script: append\nfaults:\n  - {at: data, inject: deny, actor: mian}", 7, "`main`"),
+        ("script: append\nrequire: [comit_conflict]", 6, "nearest is `commit_conflict`"),
+        ("script: append\nexpect: [lost_row]", 6, "nearest is `lost_rows`"),
+        ("script: append\ntable:\n  partition_by: [prat]", 7, "nearest is `part`"),
+        ("script: append\nscript: read", 6, "not valid YAML"),
+        ("script: append\nScript: read", 6, "given twice"),
+        ("params: {rows: 1}\nscript: [append: $row]", 6, "nearest is `rows`"),
+        ("params: {a: $b, b: $a}\nscript: [append: $a]", 5, "refer to each other"),
+        ("actors:\n  writer: {do: append, count: 0}", 6, "from 1 to"),
+        ("actors:\n  writer: {do: append, every: 1s}", 5, "none would end"),
+        ("actors:\n  writer: {do: append, client: delta}", 6, "nearest is `delta-rs`"),
+        ("script: append\nsetup: *nowhere", 6, "not valid YAML"),
+        ("script:\n\t- append", 6, "not valid YAML"),
+        ("script: [append", 5, "not valid YAML"),
+    ];
+    for (body, line, hint) in cases {
+        refused(&Desk::with_case(body), "run case.yaml", &[&format!("case.yaml:{line}: "), hint]);
+    }
+}
+
+#[test]
+fn a_file_that_is_no_scenario_is_refused() {
+    let newer = format!("{HEAD}script: append").replace("version: 1", "version: 2");
+    let cases: [(&[u8], &str); 6] = [
+        (b"", "empty"),
+        (b"- a\n- list", "expected a map"),
+        (b"PAR1\x15\x00\xff\xfe\x00", "not valid YAML"),
+        (&[b'['; 100_000], "not valid YAML"),
+        (&vec![b'#'; 2 << 20], "1 MiB"),
+        (newer.as_bytes(), "version 1"),
+    ];
+    let desk = Desk::new();
+    for (bytes, hint) in cases {
+        desk.write("case.yaml", bytes);
+        refused(&desk, "validate case.yaml", &["case.yaml:1: ", hint]);
+    }
+}
+
+#[test]
+fn a_mistake_on_the_command_line_is_named() {
+    let cases = [
+        ("run smok", "nearest is `smoke`"),
+        ("run smoke --client delta", "nearest is `delta-rs`"),
+        ("run smoke --client delta-rs+false-ak", "nearest is `false-ack`"),
+        ("run smoke --store mino", "nearest is `minio`"),
+        ("run smoke --format-version iceburg=2", "nearest is `iceberg`"),
+        ("run smoke --format-version iceberg=9", "versions 1 to"),
+        ("run smoke --seed 9007199254740992", "--seed"),
+        ("run smoke --jobs 0", "--jobs"),
+        ("run smoke --skip-oracle row", "nearest is `rows`"),
+        ("run crash-before-commit --set writer=2", "nearest is `writers`"),
+        ("run crash-before-commit --set writers=many", "`many`"),
+        ("run .", "holds no .yaml"),
+        ("check nowhere", "is no run"),
+    ];
+    let desk = Desk::new();
+    for (arguments, hint) in cases {
+        refused(&desk, arguments, &[hint]);
+    }
+}

@@ -1,0 +1,47 @@
+//! Each ordinary fault, from a scenario's text to the result.
+
+use lakequake_history::{Assumes, FaultKind};
+use serde_json::json;
+use strum::VariantArray;
+
+use crate::rig::{Desk, HEAD};
+
+#[test]
+fn every_ordinary_fault_fires_and_the_reference_client_survives_it() {
+    use FaultKind as F;
+    let desk = Desk::new();
+    let mut cases = 0;
+    for fault in F::VARIANTS.iter().filter(|fault| fault.assumes() == Assumes::Ordinary) {
+        let lasts = match fault {
+            F::Freeze | F::PauseBefore | F::PauseAfter | F::Hang | F::Latency | F::Outage => "50ms",
+            _ => "null",
+        };
+        // One request to the store, and one to the catalog.
+        let points = match fault {
+            F::TruncateRead => ["{class: manifest, access: read}", "catalog_load"],
+            _ => ["data", "commit"],
+        };
+        for (service, at) in ["store", "catalog"].into_iter().zip(points) {
+            let head = HEAD.replace("case", &format!("{fault} {service}"));
+            let inject = format!("{{fault: {fault}, for: {lasts}}}");
+            let step = format!("{{do: update, at: {at}, inject: {inject}, retry: reconcile}}");
+            let text = format!("{head}setup: append\nscript: [{step}, append]");
+            desk.write(&format!("cases/{fault}-{service}.yaml"), text);
+            cases += 1;
+        }
+    }
+    desk.run("run cases --out run").exits(0);
+
+    let result = desk.result("run");
+    assert_eq!(result["trials"]["pass"], cases);
+    assert_eq!(result["faults"]["fired"], cases);
+    for cell in result["matrix"].as_array().unwrap() {
+        let (fault, _) = cell["scenario"].as_str().unwrap().split_once(' ').unwrap();
+        assert_eq!(cell["measurements"]["faults"], json!({fault: 1}));
+    }
+    // A late commit may overtake the application's retry, which is no fault of the client.
+    for finding in result["findings"].as_array().unwrap() {
+        assert_eq!(finding["blame"], "application", "{finding}");
+        assert!(finding["scenario"].as_str().unwrap().starts_with("deliver_late"), "{finding}");
+    }
+}

@@ -1,0 +1,9 @@
+//! The `lakequake` binary, used as a person would use it.
+
+mod bad_input;
+mod faults;
+mod processes;
+mod rig;
+mod runs;
+mod spellings;
+mod stored_runs;
