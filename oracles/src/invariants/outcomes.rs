@@ -59,7 +59,7 @@ fn may_refuse_after_a_commit(attempt: &Attempt) -> bool {
 fn had_nothing_to_do(world: &World, table: &Table, attempt: &Attempt) -> bool {
     let first = world.oldest_seen(attempt);
     let seen = table.since(first);
-    if !table.knows_rows_since(first) {
+    if attempt.kind().is_read_only() || !table.knows_rows_since(first) {
         return true;
     }
     if let Operation::Append { txn: Some(Txn { app, version, check: true }), .. } =

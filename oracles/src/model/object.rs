@@ -30,6 +30,8 @@ pub(crate) struct Object {
     pub(crate) deleted: Option<Deletion>,
     /// The store damaged or lost it.
     pub(crate) spoiled: bool,
+    /// The store lost it, so its name is free.
+    pub(super) vanished: bool,
     /// Each change of use, with the index of the version that made it.
     uses: Vec<(usize, Use)>,
 }
@@ -66,8 +68,8 @@ impl Object {
     }
 
     pub(super) fn store(&mut self, stored: &Stored) {
-        self.overwrote =
-            self.stored.as_ref().filter(|_| self.exists()).map(|earlier| earlier.digest);
+        let is_taken = !std::mem::take(&mut self.vanished) && self.exists();
+        self.overwrote = self.stored.as_ref().filter(|_| is_taken).map(|earlier| earlier.digest);
         (self.stored, self.deleted, self.spoiled) = (Some(stored.clone()), None, false);
     }
 }

@@ -82,7 +82,8 @@ impl Table {
             Body::Deleted { path, attempt, .. } => {
                 self.delete(path, Deletion { attempt: *attempt, t_us: now_us, at: self.newest() });
             }
-            Body::Spoiled { path, .. } => {
+            Body::Spoiled { path, vanished } => {
+                self.object(path).vanished |= vanished;
                 self.object(path).spoiled = true;
                 self.is_broken = true;
                 // A reader cannot tell a log without its newest entry from an older table.
@@ -109,6 +110,8 @@ impl Table {
     fn delete(&mut self, path: &str, deletion: Deletion) {
         let object = self.objects.entry(path.to_owned()).or_default();
         object.deleted.get_or_insert(deletion);
+        self.is_broken |= self.format == Format::Iceberg
+            && self.versions.last().is_some_and(|newest| newest.path == path);
         let class = object.stored.as_ref().map(|stored| stored.class);
         match object.current_use() {
             Use::Needed => self.is_broken = true,
