@@ -62,7 +62,10 @@ impl Judgement {
             .expect
             .iter()
             .find(|expected| !findings.iter().any(|finding| matches(expected, finding)));
-        let otherwise = match (&world.stop, shortfall(world, &coverage), absent) {
+        let is_clean = findings.is_empty() && absent.is_none();
+        let shortfall =
+            shortfall(world, &coverage).or_else(|| unjudged(world).filter(|_| is_clean));
+        let otherwise = match (&world.stop, shortfall, absent) {
             (Some(Stop::Error(reason)), ..) => (Verdict::Error, reason.clone()),
             (Some(Stop::Unsupported(reason)), ..) => (Verdict::Unsupported, reason.clone()),
             (Some(Stop::Inconclusive(reason)), ..) => (Verdict::Inconclusive, reason.clone()),
@@ -100,6 +103,20 @@ fn facts(table: &Table) -> TableFacts {
         _ => version.protocol.writer.to_string(),
     });
     TableFacts { format: table.format, version, features_written: table.features_written.clone() }
+}
+
+/// Rows that no oracle could vouch for.
+fn unjudged(world: &World) -> Option<String> {
+    world.tables.values().find_map(|table| {
+        if table.is_blind {
+            return Some(format!("the rows of table {} could not be followed", table.name));
+        }
+        let (_, unowned) = table.versions.iter().enumerate().find(|(at, version)| {
+            world.attempt(version.attempt).is_none()
+                && version.refs.keys().any(|name| !table.change_at(*at, name).is_empty())
+        })?;
+        Some(format!("{} changed rows, and no operation owns it", unowned.path))
+    })
 }
 
 /// Why a trial without findings would still prove nothing.
