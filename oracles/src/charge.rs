@@ -93,8 +93,11 @@ impl Charges {
         let complete = |(mut finding, charge): (Finding, Charge)| {
             let table = &world.tables[&finding.evidence.table];
             let attempts: Vec<&Attempt> = involved(world, &charge).collect();
-            let mut published: Vec<usize> =
-                attempts.iter().flat_map(|a| a.published.clone()).collect();
+            let mut published: Vec<usize> = attempts
+                .iter()
+                .filter(|a| a.table == table.name)
+                .flat_map(|a| a.published.clone())
+                .collect();
             published.sort_unstable();
             finding.evidence.versions =
                 published.iter().map(|&at| table.versions[at].path.clone()).collect();

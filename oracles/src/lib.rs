@@ -55,6 +55,9 @@ impl Judge {
             return;
         }
         self.world.apply(event);
+        if self.world.is_past_judging() {
+            return;
+        }
         self.tracker.step(&self.world, event);
         if let Some(table) = event.table.as_ref().and_then(|name| self.world.tables.get(name)) {
             for oracle in &mut self.oracles {

@@ -43,6 +43,10 @@ pub(crate) struct World {
 impl World {
     pub(crate) fn apply(&mut self, event: &Event) {
         self.now_us = event.t_us;
+        if let Some(reason) = self.contradiction(event) {
+            (self.stop, self.past_judging) = (Some(Stop::Error(reason)), true);
+            return;
+        }
         match &event.body {
             Body::Begun(terms) => {
                 self.terms = (**terms).clone();
@@ -86,6 +90,22 @@ impl World {
                 }
             }
         }
+    }
+
+    /// Why the event cannot belong to this history. Versions are indices into one table, so an
+    /// attempt must keep to its own.
+    fn contradiction(&self, event: &Event) -> Option<String> {
+        let id = match &event.body {
+            Body::Begun(_) if !self.tables.is_empty() => {
+                return Some("the history begins twice".to_owned());
+            }
+            Body::Invoked(invoked) => invoked.attempt,
+            Body::Returned(returned) => returned.attempt,
+            Body::Published(publication) => publication.attempt?,
+            _ => return None,
+        };
+        (self.attempts.get(&id)?.table != *event.table.as_ref()?)
+            .then(|| format!("attempt {id} is recorded on two tables"))
     }
 
     fn stop_for(&mut self, stop: Stop) {
