@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use lakequake_history::{Body, Name, Operation, OperationKind, Outcome, Publication, Row, Txn};
 
 use super::Oracle;
+use super::outcomes::may_refuse_after_a_commit;
 use crate::charge::{Charge, Charges, counted};
 use crate::effect::Selector;
 use crate::model::{Attempt, Table, World};
@@ -74,7 +75,8 @@ fn repeated_retry(world: &World, table: &Table, attempt: &Attempt) -> Option<Cha
     let others =
         world.operations.get(&attempt.operation_id)?.iter().filter_map(|id| world.attempts.get(id));
     let earlier = others
-        .filter(|other| other.id != attempt.id && other.outcome != Some(Outcome::Refused))
+        .filter(|other| other.id != attempt.id)
+        .filter(|other| other.outcome != Some(Outcome::Refused) || may_refuse_after_a_commit(other))
         .find(|other| other.changed_rows_at.is_some())?;
 
     let branch = attempt.operation.branch();
@@ -106,7 +108,7 @@ fn repeated_retry(world: &World, table: &Table, attempt: &Attempt) -> Option<Cha
     let retry = if attempt.id > earlier.id { attempt } else { earlier };
     let first = if attempt.id > earlier.id { earlier } else { attempt };
     let summary = format!(
-        "ended with an unknown outcome and was tried again. Both attempts committed, and {} {harm}.",
+        "did not learn of its commit and was tried again. Both attempts committed, and {} {harm}.",
         counted(rows.len(), "row") + if rows.len() == 1 { " is" } else { " are" },
     );
     let blame = if checked(retry) { Blame::Client } else { Blame::Application };

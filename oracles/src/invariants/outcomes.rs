@@ -46,7 +46,7 @@ impl Oracle for Outcomes {
     }
 }
 
-fn may_refuse_after_a_commit(attempt: &Attempt) -> bool {
+pub(super) fn may_refuse_after_a_commit(attempt: &Attempt) -> bool {
     let commits_in_steps =
         matches!(attempt.operation, Operation::Compact { incremental: true, .. })
             || matches!(attempt.kind(), OperationKind::Vacuum | OperationKind::RemoveOrphans);
