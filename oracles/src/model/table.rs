@@ -118,9 +118,8 @@ impl Table {
             Use::Released(_) => {
                 self.intact_from = self.intact_from.max(object.used_since().unwrap_or(0))
             }
-            // Change data is in no version's files, and the log is followed apart.
-            Use::Never
-                if matches!(class, Some(Class::Commit | Class::Checkpoint | Class::Data)) => {}
+            // The log is in no version's files.
+            Use::Never if matches!(class, Some(Class::Commit | Class::Checkpoint)) => {}
             Use::Never => return,
         }
         self.last_trimmed_us = Some(deletion.t_us);
