@@ -126,6 +126,8 @@ fn draft(world: &World, table: &Table, charge: &Charge) -> Finding {
 
     let cause = match (fault, rival) {
         (Some(fired), _) => fault_class(fired.fault.kind()).unwrap_or("none").to_owned(),
+        // Which operation was killed last is chance, and must not split one bug into several.
+        (None, Some(_)) if charge.kind == Kind::NoRecovery => "crash".to_owned(),
         (None, Some(rival)) => format!("rival_{}", rival.kind()),
         (None, None) => "none".to_owned(),
     };
