@@ -1,0 +1,133 @@
+//! Needed files exist, orphans go, and the store keeps its contract.
+
+use crate::trial::*;
+
+const MISSING: &[&str] = &["missing_file client fail none"];
+
+#[test]
+fn a_needed_file_must_stay_and_its_loss_is_reported_once() {
+    for (format, path) in [(Delta, "data/2"), (Iceberg, "data/2"), (Iceberg, "log/1")] {
+        let mut t = Trial::new(format);
+        t.age();
+        let a = t.begin(Op::RemoveOrphans(HOUR));
+        t.remove(a, path);
+        t.remove(a, path);
+        t.run_idle(read(None), Outcome::Unknown);
+        t.emit(Body::Phase(Phase::Recovery));
+        t.run_idle(read(None), Outcome::Unknown);
+        let f = &t.check(MISSING)[0];
+        assert_eq!(f.evidence.files, [path]);
+        assert_eq!(f.evidence.second_opinion, Some(SecondOpinion::CannotRead));
+    }
+}
+
+#[test]
+fn a_tombstone_protects_its_file_until_it_is_aged() {
+    for (before, after, expected) in
+        [(false, false, MISSING), (true, false, MISSING), (false, true, &[])]
+    {
+        let mut t = Trial::new(Delta);
+        before.then(|| t.age());
+        t.run(compact());
+        after.then(|| t.age());
+        let a = t.begin(Op::Vacuum(HOUR));
+        t.remove(a, "data/2");
+        t.check(expected);
+    }
+}
+
+#[test]
+fn a_legal_deletion_that_hurts_a_slow_writer_is_the_fault_of_the_retention() {
+    for (aged, generated, expected) in [
+        (false, false, "client fail"),
+        (true, false, "configuration fail"),
+        (true, true, "configuration warn"),
+    ] {
+        let mut t = Trial::new(Iceberg);
+        t.terms.generated = generated;
+        let a = t.begin(compact());
+        t.store(a, "slow", false);
+        aged.then(|| t.age());
+        let cleaner = t.begin(Op::RemoveOrphans(HOUR));
+        t.remove(cleaner, "slow");
+        t.publish(a, Some(State { files: vec!["slow".into()], ..t.state(MAIN) }), |_| {});
+        let f = &t.check(&[&format!("missing_file {expected} rival_compact")])[0];
+        assert_eq!(f.summary.contains("A retention above 7200.0 s would have been safe"), aged);
+    }
+}
+
+#[test]
+fn a_commit_names_only_files_that_exist_at_their_size() {
+    for (path, size, expected) in [
+        ("late", 100, MISSING),
+        ("there", 99, &["bad_metadata client fail none"]),
+        ("there", 100, &[]),
+    ] {
+        let mut t = Trial::new(Delta);
+        let a = t.begin(compact());
+        t.store(a, "there", false);
+        t.alter(a, |p| {
+            p.protects.push(FileRef { path: path.into(), class: Class::Data, size: Some(size) })
+        });
+        t.check(expected);
+    }
+}
+
+#[test]
+fn a_needed_file_may_be_resent_but_not_changed() {
+    let mut t = Trial::new(Delta);
+    t.store(AttemptId(2), "data/2", false);
+    t.check(&[]);
+    let a = t.begin(compact());
+    t.store(a, "data/2", false);
+    t.check(MISSING);
+}
+
+#[test]
+fn what_the_store_spoils_is_the_fault_of_the_store() {
+    let mut t = Trial::new(Delta);
+    t.emit(Body::Spoiled { path: "data/2".into(), vanished: false });
+    t.emit(Body::Flawed(Flaw {
+        kind: FlawKind::Unparsable,
+        path: "data/2".into(),
+        detail: String::new(),
+        attempt: None,
+    }));
+    assert_eq!(t.check(&["missing_file store fail none"])[0].assumes, Assumes::BrokenStore);
+}
+
+#[test]
+fn a_conditional_write_may_succeed_only_once_its_object_is_gone() {
+    let mut t = Trial::new(Delta);
+    let a = t.begin(compact());
+    t.store(a, "lock", true);
+    let (mut deleted, mut vanished) = (t.clone(), t.clone());
+    deleted.remove(a, "lock");
+    vanished.emit(Body::Spoiled { path: "lock".into(), vanished: true });
+    for (mut t, expected) in
+        [(deleted, &[][..]), (vanished, &[]), (t, &["store_contract store fail none"])]
+    {
+        t.store(a, "lock", true);
+        t.check(expected);
+    }
+}
+
+#[test]
+fn a_leak_needs_a_promise_an_old_file_and_an_undisturbed_success() {
+    for spoiler in ["", "young", "no promise", "fault", "failure", "removed"] {
+        let mut t = Trial::new(Delta);
+        let a = t.begin(append(t.fresh(5..=5)));
+        t.store(a, "left", false);
+        t.end(a, Outcome::Killed);
+        (spoiler != "young").then(|| t.age());
+        let c = t.begin(Op::RemoveOrphans(HOUR));
+        match spoiler {
+            "no promise" => t.promises().removes_orphans.clear(),
+            "fault" => t.fire(c, Fault::Deny),
+            "removed" => t.remove(c, "left"),
+            _ => {}
+        }
+        t.end(c, if spoiler == "failure" { Outcome::Unknown } else { Outcome::Ok });
+        t.check(if spoiler.is_empty() { &["orphan_leak client fail none"] } else { &[] });
+    }
+}

@@ -1,0 +1,11 @@
+//! Short histories of known answer, one module an invariant, and generated ones.
+
+mod files;
+mod generated;
+mod metadata;
+mod outcomes;
+mod reads;
+mod rows;
+mod trial;
+mod verdicts;
+mod versions;

@@ -1,0 +1,137 @@
+//! Reads, change feeds and history listings.
+
+use crate::trial::*;
+
+const WRONG: &[&str] = &["wrong_read client fail none"];
+const UNREADABLE: &[&str] = &["unreadable_version client fail none"];
+
+#[test]
+fn a_read_is_one_whole_version_from_its_own_time() {
+    let mut t = Trial::new(Delta);
+    let (r, old) = (t.begin(read(None)), t.rows());
+    let a = t.begin(append(t.fresh(5..=6)));
+    t.commit(a);
+    let new = t.rows();
+    let torn = new.minus(&new[5..]);
+    for (rows, expected) in [(old, &[][..]), (new, &[]), (torn, WRONG), (RowSet::default(), WRONG)]
+    {
+        let mut t = t.clone();
+        t.saw(r, rows);
+        t.check(expected);
+    }
+}
+
+#[test]
+fn an_old_version_is_right_only_for_an_old_handle_or_an_unanswered_commit() {
+    let mut t = Trial::new(Iceberg);
+    let (load, old) = (t.begin(Op::Load), t.rows());
+    t.ok(load);
+    let a = t.begin(delete(1..=1));
+    let state = State { rows: t.effect(a, &old), ..t.state(MAIN) };
+    for (handle, answer_us, stale, expected) in [
+        (Some(load), 0, false, &[][..]),
+        (None, 50_000, false, &[]),
+        (None, 0, false, WRONG),
+        (None, 0, true, &["wrong_read catalog warn stale_read"]),
+    ] {
+        let mut t = t.clone();
+        t.publish(a, Some(state.clone()), |p| p.answered_us += answer_us);
+        let r = t.begin_with(read(None), |i| i.handle = handle);
+        if stale {
+            t.fire(r, Fault::StaleRead);
+        }
+        t.saw(r, old.clone());
+        t.check(expected);
+    }
+}
+
+#[test]
+fn pinned_and_filtered_reads_match_what_they_name() {
+    let mut t = Trial::new(Delta);
+    let (old, then_ms) = (t.rows(), t.now_ms());
+    t.run_idle(Op::Load, Outcome::Ok);
+    t.run(delete(1..=1));
+    let filtered = Op::Read { filter: keys(1..=2), at: None };
+    for (operation, right, wrong) in [
+        (read(Some(At::Version(1))), old.clone(), t.rows()),
+        (read(Some(At::Timestamp(then_ms))), old.clone(), t.rows()),
+        (read(Some(At::Ref(MAIN.into()))), t.rows(), old.clone()),
+        (filtered, old.filtered(|row| row.key == 2), RowSet::default()),
+    ] {
+        for (rows, expected) in [(right, &[][..]), (wrong, WRONG)] {
+            let mut t = t.clone();
+            let r = t.begin(operation.clone());
+            t.saw(r, rows);
+            t.check(expected);
+        }
+    }
+}
+
+#[test]
+fn a_read_may_fail_only_under_a_fault_or_after_cleanup() {
+    let mut t = Trial::new(Delta);
+    t.run(compact());
+    let mut faulted = t.clone();
+    let r = faulted.begin(read(None));
+    faulted.fire(r, Fault::Deny);
+    faulted.end(r, Outcome::Unknown);
+    faulted.check(&[]);
+
+    let mut intact = t.clone();
+    intact.run_idle(read(Some(At::Version(1))), Outcome::Unknown);
+    intact.check(UNREADABLE);
+
+    t.age();
+    let v = t.begin(Op::Vacuum(HOUR));
+    t.remove(v, "data/2");
+    t.run_idle(read(Some(At::Version(1))), Outcome::Unknown);
+    t.run_idle(read(Some(At::Version(99))), Outcome::Unknown);
+    t.check(&[]);
+    t.run_idle(read(None), Outcome::Unknown);
+    t.check(UNREADABLE);
+}
+
+#[test]
+fn a_change_feed_replays_to_the_difference() {
+    let mut t = Trial::new(Delta);
+    let (new, gone) = (t.fresh(5..=6), t.rows().filtered(|row| row.key == 1));
+    t.run(append(new.clone()));
+    t.run(delete(1..=1));
+    for (appends_only, removed, expected) in [
+        (false, gone.clone(), &[][..]),
+        (false, RowSet::default(), WRONG),
+        (true, RowSet::default(), &[]),
+        (true, gone, WRONG),
+    ] {
+        let mut t = t.clone();
+        let r = t.begin(Op::ReadChanges { after: 1, through: 3, appends_only });
+        t.observe(r, Observed::Changes { added: new.clone(), removed });
+        t.check(expected);
+    }
+}
+
+#[test]
+fn a_listing_names_each_retained_version_once() {
+    for (listed, expected) in
+        [(vec![1, 0], &[][..]), (vec![0], WRONG), (vec![0, 1, 7], WRONG), (vec![0, 1, 1], WRONG)]
+    {
+        let mut t = Trial::new(Delta);
+        let r = t.begin(Op::History);
+        t.run(compact());
+        t.observe(r, Observed::Versions(listed));
+        t.check(expected);
+    }
+}
+
+#[test]
+fn only_the_loss_of_what_a_reader_could_want_excuses_its_error() {
+    for (path, expected) in [("log/0", &[][..]), ("orphan", UNREADABLE)] {
+        let mut t = Trial::new(Delta);
+        t.store(AttemptId(1), path, false);
+        t.age();
+        let (r, cleaner) = (t.begin(read(None)), t.begin(Op::RemoveOrphans(HOUR)));
+        t.remove(cleaner, path);
+        t.end(r, Outcome::Unknown);
+        t.check(expected);
+    }
+}

@@ -1,0 +1,109 @@
+//! Commits and refs keep their place.
+
+use crate::trial::*;
+
+#[test]
+fn a_replaced_commit_is_blamed_on_whoever_allowed_it() {
+    for (format, how, conditional, single_writer, expected) in [
+        (Delta, Replaced::Overwrote, false, false, "client fail rival_append"),
+        (Delta, Replaced::Overwrote, true, false, "store fail rival_append"),
+        (Delta, Replaced::Overwrote, false, true, "configuration fail rival_append"),
+        (Iceberg, Replaced::Overwrote, false, false, "catalog fail rival_append"),
+        (Delta, Replaced::Shadowed, true, false, "configuration fail none"),
+    ] {
+        let mut t = Trial::new(format);
+        t.promises().single_writer = single_writer;
+        let (a, old) = (t.begin(delete(1..=1)), t.state(MAIN));
+        t.run(append(t.fresh(5..=5)));
+        t.store(a, "log/2", conditional);
+        let state = State { rows: t.effect(a, &old.rows), ..old };
+        t.publish(a, Some(state), |p| (p.path, p.replaced) = ("log/2".into(), Some(how)));
+        t.ok(a);
+        t.run(compact());
+        t.check(&[&format!("lost_version {expected}")]);
+    }
+}
+
+#[test]
+fn only_expiry_drops_snapshots_and_only_old_ones() {
+    let lost = &["lost_version client fail none"][..];
+    for (operation, aged, expected) in [
+        (Op::Expire(HOUR), true, &[][..]),
+        (Op::Expire(HOUR), false, lost),
+        (compact(), true, lost),
+    ] {
+        let mut t = Trial::new(Iceberg);
+        t.run(compact());
+        aged.then(|| t.age());
+        t.run_alter(operation, |p| p.expired = vec![SnapshotId(0)]);
+        t.check(expected);
+    }
+}
+
+#[test]
+fn log_cleanup_spares_young_versions_and_the_head() {
+    let cut = &["unreadable_version client fail none"][..];
+    for (lost, aged, expected) in [(0, true, &[][..]), (0, false, cut), (1, true, cut)] {
+        let mut t = Trial::new(Delta);
+        aged.then(|| t.age());
+        let attempt = Some(t.begin(Op::Expire(HOUR)));
+        t.emit(Body::LogCut { path: format!("log/{lost}"), lost: vec![SnapshotId(lost)], attempt });
+        t.check(expected);
+    }
+}
+
+#[test]
+fn each_flaw_has_its_finding() {
+    for (kind, expected) in [
+        (FlawKind::Unparsable, "unreadable_version"),
+        (FlawKind::Gap, "lost_version"),
+        (FlawKind::Checkpoint, "bad_checkpoint"),
+        (FlawKind::Metadata, "bad_metadata"),
+    ] {
+        let mut t = Trial::new(Delta);
+        for attempt in [Some(AttemptId(2)), None, None] {
+            t.emit(Body::Flawed(Flaw { kind, path: "x".into(), detail: String::new(), attempt }));
+        }
+        t.check(&[
+            &format!("{expected} client fail none"),
+            &format!("{expected} undetermined fail none x2"),
+        ]);
+    }
+}
+
+fn point(t: &mut Trial, operation: Op, kind: RefKind) {
+    t.run_alter(operation, |p| {
+        p.refs.insert("r".into(), Ref { kind, snapshot: SnapshotId(0) });
+    });
+}
+
+#[test]
+fn a_tag_goes_only_when_an_operation_names_it() {
+    let tag = |version| Op::Tag { name: "r".into(), version };
+    for (operation, concurrent, expected) in [
+        (tag(None), false, &[][..]),
+        (Op::Expire(HOUR), false, &["lost_ref client fail none"]),
+        (Op::Expire(HOUR), true, &["lost_ref protocol fail rival_tag"]),
+    ] {
+        let mut t = Trial::new(Iceberg);
+        let early = concurrent.then(|| t.begin(operation.clone()));
+        point(&mut t, tag(Some(0)), RefKind::Tag);
+        let a = early.unwrap_or_else(|| t.begin(operation));
+        t.alter(a, |p| p.refs.retain(|name, _| name != "r"));
+        t.check(expected);
+    }
+}
+
+#[test]
+fn a_branch_has_rows_of_its_own() {
+    let mut t = Trial::new(Iceberg);
+    point(&mut t, Op::Branch { name: "r".into(), version: Some(0) }, RefKind::Branch);
+    t.run(Op::Delete { filter: keys(1..=2), branch: Some("r".into()) });
+    t.run(append(t.fresh(5..=5)));
+    let r = t.begin(read(Some(At::Ref("r".into()))));
+    t.saw(r, t.state("r").rows);
+    t.check(&[]);
+    let a = t.begin(Op::Delete { filter: keys(3..=3), branch: Some("r".into()) });
+    t.commit_rows(a, RowSet::default());
+    t.check(&["lost_rows client fail none"]);
+}
