@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::Context;
 use deltalake_core::DeltaTable;
 use deltalake_core::operations::vacuum::VacuumMode;
-use lakequake_driver_kit::{Answer, Driver, Failure};
+use lakequake_driver_kit::{Answer, Driver, Failure, Operations};
 use lakequake_history::protocol::{self, CUTOFF, Connection, Greeting, Task};
 use lakequake_history::{Format, Operation as Op, OperationKind as Kind};
 
@@ -13,7 +13,7 @@ use crate::connection::{Client, StoreLayer};
 use crate::failure::{Result, Stop};
 use crate::{maintain, read, schema, write};
 
-const OPERATIONS: &[(Kind, &[&str])] = &[
+const OPERATIONS: Operations = Operations(&[
     (Kind::Create, &[]),
     (Kind::Load, &[]),
     (Kind::Append, &["txn", "merge_schema"]),
@@ -33,7 +33,7 @@ const OPERATIONS: &[(Kind, &[&str])] = &[
     (Kind::SetProperties, &[]),
     (Kind::EvolveSchema, &["add"]),
     (Kind::Upgrade, &[]),
-];
+]);
 
 #[derive(Default)]
 pub(crate) struct DeltaRs {
@@ -55,10 +55,7 @@ impl Driver for DeltaRs {
             name: "delta-rs".into(),
             version: deltalake_core::crate_version().into(),
             format: Format::Delta,
-            operations: OPERATIONS
-                .iter()
-                .map(|(kind, options)| (*kind, options.iter().map(|&name| name.into()).collect()))
-                .collect(),
+            operations: OPERATIONS.for_greeting(),
             packages: packages.map(|(name, version)| (name.into(), version.into())).into(),
             reusable: true,
         }
@@ -103,11 +100,7 @@ impl DeltaRs {
 
     async fn dispatch(&mut self, task: &Task) -> Result<Answer> {
         let kind = task.operation.kind();
-        let declared = OPERATIONS.iter().find(|(declared, _)| *declared == kind);
-        let (_, options) = declared.ok_or_else(|| Stop::unsupported(&format!("`{kind}`")))?;
-        if let Some(option) = task.operation.options().iter().find(|o| !options.contains(o)) {
-            return Err(Stop::unsupported(&format!("`{kind}` with `{option}`")));
-        }
+        OPERATIONS.check(&task.operation).map_err(|what| Stop::unsupported(&what))?;
 
         let commit = self.client()?.commit();
         let open = || self.open(task);

@@ -10,7 +10,7 @@ use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
 use arrow::ipc::reader::StreamReader;
 use arrow::ipc::writer::StreamWriter;
-use lakequake_driver_kit::{Answer, Driver, Failure};
+use lakequake_driver_kit::{Answer, Driver, Failure, Operations};
 use lakequake_history::protocol::{CUTOFF, Connection, Greeting, Task, VERSION};
 use lakequake_history::{Format, OperationKind as Kind};
 
@@ -19,7 +19,7 @@ use crate::operations::{self, Output};
 use crate::session::{Client, Session, Unsupported};
 use crate::table::Table;
 
-const OPERATIONS: &[(Kind, &[&str])] = &[
+const OPERATIONS: Operations = Operations(&[
     (Kind::Create, &["transforms"]),
     (Kind::Load, &[]),
     (Kind::Append, &["branch", "merge_schema"]),
@@ -41,7 +41,7 @@ const OPERATIONS: &[(Kind, &[&str])] = &[
     (Kind::EvolveSchema, &["add", "drop", "rename", "widen"]),
     (Kind::EvolvePartitioning, &["transforms"]),
     (Kind::Upgrade, &[]),
-];
+]);
 
 pub(crate) struct Reference {
     defect: Option<Defect>,
@@ -58,13 +58,12 @@ impl Reference {
 
 impl Driver for Reference {
     fn greeting(&self) -> Greeting {
-        let owned = |options: &[&str]| options.iter().map(ToString::to_string).collect();
         Greeting {
             protocol: VERSION,
             name: "iceberg-reference".into(),
             version: env!("CARGO_PKG_VERSION").into(),
             format: Format::Iceberg,
-            operations: OPERATIONS.iter().map(|(kind, options)| (*kind, owned(options))).collect(),
+            operations: OPERATIONS.for_greeting(),
             packages: BTreeMap::new(),
             reusable: true,
         }

@@ -6,14 +6,14 @@ use anyhow::Context;
 use iceberg::table::Table;
 use iceberg::{Catalog, NamespaceIdent, TableIdent};
 use iceberg_catalog_rest::RestCatalog;
-use lakequake_driver_kit::{Answer, Driver, Failure};
+use lakequake_driver_kit::{Answer, Driver, Failure, Operations};
 use lakequake_history::protocol::{self, CUTOFF, Connection, Greeting, Task};
 use lakequake_history::{Format, Operation as Op, OperationKind as Kind};
 
 use crate::failure::{Result, Stop};
 use crate::{connection, maintain, read, schema, write};
 
-const OPERATIONS: &[(Kind, &[&str])] = &[
+const OPERATIONS: Operations = Operations(&[
     (Kind::Create, &["transforms"]),
     (Kind::Load, &[]),
     (Kind::Append, &[]),
@@ -23,7 +23,7 @@ const OPERATIONS: &[(Kind, &[&str])] = &[
     (Kind::SetProperties, &[]),
     (Kind::EvolveSchema, &["add", "drop"]),
     (Kind::Upgrade, &[]),
-];
+]);
 
 const PACKAGES: [(&str, &str); 4] = [
     ("iceberg", env!("ICEBERG_VERSION")),
@@ -42,13 +42,12 @@ pub(crate) struct IcebergRust {
 
 impl Driver for IcebergRust {
     fn greeting(&self) -> Greeting {
-        let options = |names: &[&str]| names.iter().map(|&name| name.into()).collect();
         Greeting {
             protocol: protocol::VERSION,
             name: "iceberg-rust".into(),
             version: env!("ICEBERG_VERSION").into(),
             format: Format::Iceberg,
-            operations: OPERATIONS.iter().map(|(kind, names)| (*kind, options(names))).collect(),
+            operations: OPERATIONS.for_greeting(),
             packages: PACKAGES.map(|(name, version)| (name.into(), version.into())).into(),
             reusable: true,
         }
@@ -68,11 +67,7 @@ impl Driver for IcebergRust {
 impl IcebergRust {
     async fn dispatch(&mut self, task: &Task) -> Result<Answer> {
         let kind = task.operation.kind();
-        let declared = OPERATIONS.iter().find(|(declared, _)| *declared == kind);
-        let (_, options) = declared.ok_or_else(|| Stop::unsupported(&format!("`{kind}`")))?;
-        if let Some(option) = task.operation.options().iter().find(|o| !options.contains(o)) {
-            return Err(Stop::unsupported(&format!("`{kind}` with `{option}`")));
-        }
+        OPERATIONS.check(&task.operation).map_err(|what| Stop::unsupported(&what))?;
 
         let catalog = self.catalog.as_ref().context("the driver is not connected")?;
         let namespace = NamespaceIdent::new(task.table.namespace.clone());

@@ -1,5 +1,7 @@
 //! The request loop that every Rust driver shares.
 
+mod operations;
+
 use std::io::{BufRead, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
@@ -8,6 +10,8 @@ use anyhow::Context;
 use lakequake_history::protocol::{
     Connection, Done, FromDriver, Greeting, Reported, Task, ToDriver,
 };
+
+pub use crate::operations::Operations;
 
 /// Performs operations with one client library and reports what the library said.
 pub trait Driver {

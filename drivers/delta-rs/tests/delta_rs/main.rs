@@ -1,7 +1,5 @@
 //! Runs the driver's binary against the embedded store.
 
-mod probe;
-
 use std::process::Command;
 
 use arrow::array::AsArray;
@@ -9,10 +7,10 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType, Int64Type};
 use futures::TryStreamExt;
 use lakequake_backends::EmbeddedStore;
+use lakequake_driver_probe::{Op, Probe, aged, append, only, texts};
 use lakequake_history::protocol::Reported;
 use lakequake_history::*;
 use object_store::ObjectStoreExt;
-use probe::{Op, Probe, aged, append, only, texts};
 use strum::VariantArray;
 use tokio::runtime::Runtime;
 

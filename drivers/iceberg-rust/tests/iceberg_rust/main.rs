@@ -1,14 +1,11 @@
 //! Runs the driver's binary against the embedded store and catalog.
 
-#[path = "../../../delta-rs/tests/delta_rs/probe.rs"]
-mod probe;
-
 use std::process::Command;
 
 use lakequake_backends::{CatalogClient, EmbeddedCatalog, EmbeddedStore};
+use lakequake_driver_probe::{Op, Probe, aged, append, texts};
 use lakequake_history::protocol::Reported;
 use lakequake_history::*;
-use probe::{Op, Probe, aged, append, texts};
 use serde_json::Value;
 use strum::VariantArray;
 use tokio::runtime::Runtime;

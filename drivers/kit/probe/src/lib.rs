@@ -1,4 +1,4 @@
-//! Talks to a driver's real binary. It knows no format, and iceberg-rust's tests use it too.
+//! Lets a driver's tests talk to its real binary. It knows no format, and panics to fail a test.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
@@ -21,21 +21,21 @@ use lakequake_history::rows::{Decoder, core_columns};
 use lakequake_history::*;
 use tempfile::TempDir;
 
-pub(crate) type Op = Operation<PathBuf>;
+pub type Op = Operation<PathBuf>;
 
-pub(crate) struct Probe {
+pub struct Probe {
     child: Child,
     replies: Lines<BufReader<ChildStdout>>,
     folder: TempDir,
     connection: Connection,
-    pub(crate) table: TableAddress,
+    pub table: TableAddress,
     /// The columns of the rows that the probe makes.
-    pub(crate) columns: Vec<ColumnDefinition>,
+    pub columns: Vec<ColumnDefinition>,
     succeeded: BTreeMap<OperationKind, BTreeSet<String>>,
 }
 
 impl Probe {
-    pub(crate) fn start(mut command: Command, store: &StoreAccess, catalog: &str) -> Self {
+    pub fn start(mut command: Command, store: &StoreAccess, catalog: &str) -> Self {
         command.env_clear().stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = command.spawn().unwrap();
         let mut probe = Self {
@@ -68,14 +68,14 @@ impl Probe {
         serde_json::from_str(&self.replies.next().expect("the driver exited").unwrap()).unwrap()
     }
 
-    pub(crate) fn greeting(&mut self) -> Greeting {
+    pub fn greeting(&mut self) -> Greeting {
         match self.ask(ToDriver::Hello { protocol: protocol::VERSION }) {
             FromDriver::Hello(greeting) => greeting,
             other => panic!("{other:?}"),
         }
     }
 
-    pub(crate) fn connect(&mut self, settings: &[(&str, &str)]) -> Result<(), String> {
+    pub fn connect(&mut self, settings: &[(&str, &str)]) -> Result<(), String> {
         let connection = Connection { settings: texts(settings), ..self.connection.clone() };
         match self.ask(ToDriver::Connect(connection)) {
             FromDriver::Ready => Ok(()),
@@ -84,7 +84,7 @@ impl Probe {
         }
     }
 
-    pub(crate) fn attempt(&mut self, held: bool, operation: Op) -> Done {
+    pub fn attempt(&mut self, held: bool, operation: Op) -> Done {
         let (kind, options) = (operation.kind(), operation.options());
         let (table, output) = (self.table.clone(), self.folder.path().join("output"));
         let task = Task { id: AttemptId(1), table, held, operation, output };
@@ -96,19 +96,19 @@ impl Probe {
     }
 
     #[track_caller]
-    pub(crate) fn expect(&mut self, outcome: Reported, held: bool, operation: Op) -> Done {
+    pub fn expect(&mut self, outcome: Reported, held: bool, operation: Op) -> Done {
         let done = self.attempt(held, operation);
         assert_eq!(done.outcome, outcome, "{:?}", done.error);
         done
     }
 
     #[track_caller]
-    pub(crate) fn run(&mut self, operation: Op) -> Done {
+    pub fn run(&mut self, operation: Op) -> Done {
         self.expect(Reported::Ok, false, operation)
     }
 
     /// The table's definition, with the probe's columns.
-    pub(crate) fn definition(&self, partitions: &[(&str, Transform)]) -> TableDefinition {
+    pub fn definition(&self, partitions: &[(&str, Transform)]) -> TableDefinition {
         let field =
             |&(column, transform): &(&str, _)| PartitionField { column: column.into(), transform };
         TableDefinition {
@@ -119,14 +119,14 @@ impl Probe {
     }
 
     /// Gives later rows one more column, named after its type.
-    pub(crate) fn add_column(&mut self, kind: ColumnType) -> SchemaChange {
+    pub fn add_column(&mut self, kind: ColumnType) -> SchemaChange {
         let name = format!("a_{kind}");
         self.columns.push(ColumnDefinition { name: name.clone(), kind });
         SchemaChange::Add { column: name, to: kind }
     }
 
     /// Makes a file of rows. By key modulo three, they fall in `p0`, `p1` and the null partition.
-    pub(crate) fn rows(&self, origin: i32, keys: Range<i64>) -> (PathBuf, Vec<Row>) {
+    pub fn rows(&self, origin: i32, keys: Range<i64>) -> (PathBuf, Vec<Row>) {
         let columns = self.columns.iter().map(|ColumnDefinition { name, kind }| {
             let part = |key| (key % 3 < 2).then(|| format!("p{}", key % 3));
             let values: ArrayRef = match name.as_str() {
@@ -147,14 +147,14 @@ impl Probe {
     }
 
     #[track_caller]
-    pub(crate) fn append(&mut self, origin: i32, keys: Range<i64>) -> Vec<Row> {
+    pub fn append(&mut self, origin: i32, keys: Range<i64>) -> Vec<Row> {
         let (file, rows) = self.rows(origin, keys);
         self.run(append(file));
         rows
     }
 
     /// What the last read returned.
-    pub(crate) fn output(&self) -> Vec<RecordBatch> {
+    pub fn output(&self) -> Vec<RecordBatch> {
         let file = File::open(self.folder.path().join("output")).unwrap();
         let reader = StreamReader::try_new(file, None).unwrap();
         assert!(reader.schema().column_with_name("key").is_some());
@@ -162,7 +162,7 @@ impl Probe {
     }
 
     #[track_caller]
-    pub(crate) fn assert_reads(&mut self, held: bool, filter: Filter, at: Option<At>, all: &[Row]) {
+    pub fn assert_reads(&mut self, held: bool, filter: Filter, at: Option<At>, all: &[Row]) {
         let mut expected: Vec<_> = all.iter().filter(|row| filter.selects(row)).cloned().collect();
         expected.sort();
         self.expect(Reported::Ok, held, Op::Read { filter: filter.clone(), at });
@@ -170,12 +170,12 @@ impl Probe {
     }
 
     #[track_caller]
-    pub(crate) fn assert_holds(&mut self, rows: &[Row]) {
+    pub fn assert_holds(&mut self, rows: &[Row]) {
         self.assert_reads(false, Filter::default(), None, rows);
     }
 
     #[track_caller]
-    pub(crate) fn assert_filters(&mut self, rows: &[Row]) {
+    pub fn assert_filters(&mut self, rows: &[Row]) {
         let (number, text) = (Literal::Integer, |text: &str| Literal::Text(text.into()));
         let range = only(FilterColumn::Key, Comparison::AtLeast(number(2)));
         for filter in [
@@ -191,12 +191,12 @@ impl Probe {
     }
 
     #[track_caller]
-    pub(crate) fn versions(&mut self) -> BTreeSet<i64> {
+    pub fn versions(&mut self) -> BTreeSet<i64> {
         self.run(Op::History).versions.unwrap().into_iter().collect()
     }
 
     /// Asserts that exactly the operations and options in the greeting have succeeded.
-    pub(crate) fn assert_all_declared_ran(&mut self) {
+    pub fn assert_all_declared_ran(&mut self) {
         let mut declared = self.greeting().operations;
         declared.values_mut().for_each(|options| _ = options.remove(protocol::CUTOFF));
         assert_eq!(self.succeeded, declared);
@@ -210,20 +210,20 @@ impl Drop for Probe {
     }
 }
 
-pub(crate) fn append(rows: PathBuf) -> Op {
+pub fn append(rows: PathBuf) -> Op {
     Op::Append { rows, branch: None, txn: None, merge_schema: false }
 }
 
-pub(crate) fn only(column: FilterColumn, comparison: Comparison) -> Filter {
+pub fn only(column: FilterColumn, comparison: Comparison) -> Filter {
     Filter::default().and(column, comparison)
 }
 
-pub(crate) fn texts(pairs: &[(&str, &str)]) -> BTreeMap<String, String> {
+pub fn texts(pairs: &[(&str, &str)]) -> BTreeMap<String, String> {
     pairs.iter().map(|&(name, value)| (name.into(), value.into())).collect()
 }
 
 /// An hour's retention, on a table that has aged this much.
-pub(crate) fn aged(hours: i64) -> Retention {
+pub fn aged(hours: i64) -> Retention {
     const HOUR_MS: i64 = 3_600_000;
     let now_ms = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_millis() as i64;
     Retention { retention_ms: HOUR_MS, cutoff_ms: now_ms + (hours - 1) * HOUR_MS }
