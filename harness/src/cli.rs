@@ -77,7 +77,9 @@ pub(crate) struct ScenarioArgs {
 pub(crate) struct RunOptions {
     /// The client to test (repeatable) [default: delta-rs and iceberg-rust]
     ///
-    /// delta-rs, iceberg-rust or iceberg-reference. NAME+DEFECT switches on a planted defect.
+    /// delta-rs, iceberg-rust, iceberg-reference, deltalake@V, pyiceberg@V or exec:COMMAND.
+    /// V is a release, `latest` or a wheel's path, and pins may follow it after commas.
+    /// NAME+DEFECT switches on a planted defect.
     #[arg(long = "client", value_name = "SPEC")]
     pub clients: Vec<ClientSpec>,
     /// `embedded`, or `minio` to start the one on PATH

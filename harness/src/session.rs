@@ -131,7 +131,8 @@ impl Session {
             .stop
             .run_until_cancelled(Client::prepare(spec, &self.reaper))
             .await
-            .context("interrupted")??;
+            .context("interrupted")?;
+        let client = client.with_context(|| format!("client {spec}"))?;
         let greeting = client.greeting.clone();
         let facts = ClientFacts {
             client: client.label.clone(),

@@ -57,6 +57,13 @@ pub struct Greeting {
     /// Whether a second `connect` makes the process as good as new, so that trials may share it.
     #[serde(default)]
     pub reusable: bool,
+    /// Settings that the driver changes from their defaults, because this release cannot write to
+    /// S3 without them. They are reported beside the scenario's.
+    #[serde(default)]
+    pub settings: BTreeMap<String, String>,
+    /// Whether the client documents that only one process at a time may write a table on S3.
+    #[serde(default)]
+    pub single_writer: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -58,6 +58,8 @@ impl Driver for DeltaRs {
             operations: OPERATIONS.for_greeting(),
             packages: packages.map(|(name, version)| (name.into(), version.into())).into(),
             reusable: true,
+            settings: Default::default(),
+            single_writer: false,
         }
     }
 

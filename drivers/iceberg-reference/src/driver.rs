@@ -66,6 +66,8 @@ impl Driver for Reference {
             operations: OPERATIONS.for_greeting(),
             packages: BTreeMap::new(),
             reusable: true,
+            settings: Default::default(),
+            single_writer: false,
         }
     }
 

@@ -50,6 +50,8 @@ impl Driver for IcebergRust {
             operations: OPERATIONS.for_greeting(),
             packages: PACKAGES.map(|(name, version)| (name.into(), version.into())).into(),
             reusable: true,
+            settings: Default::default(),
+            single_writer: false,
         }
     }
 

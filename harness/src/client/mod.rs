@@ -1,21 +1,25 @@
 //! Clients: from a name on the command line to driver processes that are ready for work.
 
 mod builtin;
+mod launcher;
 mod process;
 mod promises;
+mod python;
 mod spec;
 
 use std::ffi::OsString;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{bail, ensure};
 use lakequake_history::protocol::{self, FromDriver, Greeting, ToDriver};
 use lakequake_history::{Format, Name, OperationKind, Promises};
 
 pub(crate) use builtin::run_builtin;
 pub(crate) use process::{Process, REGION, Silence, THROWAWAY_KEY};
 pub(crate) use spec::ClientSpec;
+
+use launcher::Launcher;
 
 use crate::lock;
 use crate::reaper::Reaper;
@@ -29,7 +33,7 @@ pub(crate) struct Client {
     pub label: Name,
     pub greeting: Greeting,
     pub promises: Promises,
-    command: Vec<OsString>,
+    launcher: Launcher,
     reaper: Arc<Reaper>,
     /// Processes that earlier trials left in good health.
     idle: Mutex<Vec<Process>>,
@@ -38,23 +42,39 @@ pub(crate) struct Client {
 impl Client {
     /// Starts the client once, to learn what it is and what it can do.
     pub(crate) async fn prepare(spec: &ClientSpec, reaper: &Arc<Reaper>) -> anyhow::Result<Self> {
-        let command = match spec {
+        let (spec, launcher) = match spec {
             ClientSpec::Builtin { name, defect } => {
                 let arguments =
                     ["internal-driver", name].into_iter().chain(*defect).map(OsString::from);
-                std::iter::once(std::env::current_exe()?.into())
-                    .chain(arguments)
-                    .collect::<Vec<_>>()
+                (
+                    spec.clone(),
+                    Launcher::Command(
+                        std::iter::once(std::env::current_exe()?.into()).chain(arguments).collect(),
+                    ),
+                )
+            }
+            ClientSpec::Exec(command) => (
+                spec.clone(),
+                Launcher::Command(shlex::Shlex::new(command).map(OsString::from).collect()),
+            ),
+            ClientSpec::Python(python) => {
+                let installed = python::install(python, reaper).await?;
+                (
+                    ClientSpec::Python(installed.spec),
+                    Launcher::forking(installed.command, reaper).await?,
+                )
             }
         };
-        let (process, greeting) =
-            greet(&command, reaper).await.with_context(|| format!("client {spec}"))?;
+        let (process, greeting) = greet(&launcher, reaper).await?;
         Ok(Self {
-            spec: spec.clone(),
             label: spec.to_string().into(),
-            promises: promises::of(&greeting.name)?,
+            spec,
+            promises: Promises {
+                single_writer: greeting.single_writer,
+                ..promises::of(&greeting.name)?
+            },
             greeting,
-            command,
+            launcher,
             reaper: reaper.clone(),
             idle: Mutex::new(vec![process]),
         })
@@ -68,6 +88,7 @@ impl Client {
     pub(crate) fn family(&self) -> String {
         match &self.spec {
             ClientSpec::Builtin { .. } => self.spec.to_string(),
+            ClientSpec::Python(_) | ClientSpec::Exec(_) => self.greeting.name.clone(),
         }
     }
 
@@ -87,7 +108,7 @@ impl Client {
         let idle = lock(&self.idle).pop();
         match idle {
             Some(process) => Ok(process),
-            None => Ok(greet(&self.command, &self.reaper).await?.0),
+            None => Ok(greet(&self.launcher, &self.reaper).await?.0),
         }
     }
 
@@ -100,10 +121,11 @@ impl Client {
     }
 }
 
-async fn greet(command: &[OsString], reaper: &Arc<Reaper>) -> anyhow::Result<(Process, Greeting)> {
-    let mut process = Process::spawn(command, reaper)?;
+async fn greet(launcher: &Launcher, reaper: &Arc<Reaper>) -> anyhow::Result<(Process, Greeting)> {
+    let mut process = launcher.launch(reaper).await?;
     let hello = ToDriver::Hello { protocol: protocol::VERSION };
-    let FromDriver::Hello(greeting) = process.ask_calmly(&hello, GREETING_DEADLINE).await? else {
+    let FromDriver::Hello(greeting) = process.ask_calmly(Some(&hello), GREETING_DEADLINE).await?
+    else {
         bail!("the driver did not answer `hello` with `hello`");
     };
     ensure!(

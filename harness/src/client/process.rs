@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
+use std::io::ErrorKind;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -9,8 +10,9 @@ use std::time::Duration;
 use anyhow::{Context, anyhow};
 use futures::StreamExt;
 use lakequake_history::protocol::{FromDriver, ToDriver};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::net::UnixStream;
+use tokio::process::{Child, Command};
 use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -19,6 +21,7 @@ use crate::reaper::{Group, Reaper};
 use crate::report::shortened;
 
 const LONGEST_LINE_BYTES: usize = 16 << 20;
+const FORK_DEADLINE: Duration = Duration::from_secs(30);
 const STDERR_TAIL_BYTES: usize = 2000;
 pub(crate) const THROWAWAY_KEY: &str = "lakequake-throwaway";
 pub(crate) const REGION: &str = "us-east-1";
@@ -26,9 +29,10 @@ pub(crate) const REGION: &str = "us-east-1";
 pub(crate) struct Process {
     /// Dropped before the child, so that the group is killed while its id is still ours.
     pub group: Arc<Group>,
-    child: Child,
-    input: ChildStdin,
-    output: FramedRead<ChildStdout, LinesCodec>,
+    /// Absent if another process forked it.
+    child: Option<Child>,
+    input: Box<dyn AsyncWrite + Send + Sync + Unpin>,
+    output: FramedRead<Box<dyn AsyncRead + Send + Sync + Unpin>, LinesCodec>,
     stderr_tail: Arc<Mutex<VecDeque<u8>>>,
     stderr_reader: AbortOnDropHandle<()>,
 }
@@ -59,38 +63,69 @@ impl Process {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child =
             command.spawn().with_context(|| format!("cannot start {}", words[0].display()))?;
-        let group = Arc::new(reaper.adopt(child.id().context("the driver ended at once")?));
+        let group = reaper.adopt(child.id().context("the driver ended at once")?);
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((input, output), errors) = pipes.context("the driver has no pipes")?;
+        Ok(Self::new(group, Some(child), input, output, errors))
+    }
+
+    /// Takes over a forked process, which leads a group of its own and first writes its id.
+    pub(super) async fn forked(
+        channel: UnixStream,
+        errors: UnixStream,
+        reaper: &Arc<Reaper>,
+    ) -> anyhow::Result<Self> {
+        let (output, input) = channel.into_split();
+        let mut output = FramedRead::new(output, LinesCodec::new_with_max_length(16));
+        let leader = tokio::time::timeout(FORK_DEADLINE, output.next()).await.ok().flatten();
+        let leader = leader.context("the driver's parent process did not fork")??.parse()?;
+        Ok(Self::new(reaper.adopt(leader), None, input, output.into_inner(), errors))
+    }
+
+    fn new(
+        group: Group,
+        child: Option<Child>,
+        input: impl AsyncWrite + Send + Sync + Unpin + 'static,
+        output: impl AsyncRead + Send + Sync + Unpin + 'static,
+        errors: impl AsyncRead + Send + Unpin + 'static,
+    ) -> Self {
         let stderr_tail = Arc::default();
-        Ok(Self {
-            group,
+        Self {
+            group: Arc::new(group),
             child,
-            input,
-            output: FramedRead::new(output, LinesCodec::new_with_max_length(LONGEST_LINE_BYTES)),
+            input: Box::new(input),
+            output: FramedRead::new(
+                Box::new(output),
+                LinesCodec::new_with_max_length(LONGEST_LINE_BYTES),
+            ),
             stderr_reader: AbortOnDropHandle::new(tokio::spawn(keep_tail(
                 errors,
                 Arc::clone(&stderr_tail),
             ))),
             stderr_tail,
-        })
+        }
     }
 
+    /// Sends the request, if there is one, and reads one reply.
     pub(crate) async fn ask(
         &mut self,
-        request: &ToDriver,
+        request: Option<&ToDriver>,
         deadline: Duration,
     ) -> Result<FromDriver, Silence> {
         let broken = |text: String| Silence::Broken(anyhow!(text));
-        let line =
-            serde_json::to_string(request).map_err(|error| broken(error.to_string()))? + "\n";
+        let line = request
+            .map(|request| serde_json::to_string(request).map(|line| line + "\n"))
+            .transpose();
+        let line = line.map_err(|error| broken(error.to_string()))?.unwrap_or_default();
         let exchange = async {
-            self.input.write_all(line.as_bytes()).await.ok()?;
+            // What a driver wrote before it went away says more than the failed write does.
+            let _ = self.input.write_all(line.as_bytes()).await;
             self.output.next().await
         };
         match tokio::time::timeout(deadline, exchange).await {
             Err(_) => Err(broken(format!("the driver did not answer within {}, and was ended", humantime::format_duration(deadline)))),
             Ok(None) => Err(Silence::Ended),
+            Ok(Some(Err(LinesCodecError::Io(error)))) if error.kind() == ErrorKind::ConnectionReset => Err(Silence::Ended),
             Ok(Some(Err(LinesCodecError::MaxLineLengthExceeded))) => Err(broken("the driver wrote a line longer than the limit of 16 MiB".to_owned())),
             Ok(Some(Err(LinesCodecError::Io(error)))) => Err(broken(format!("cannot read the driver's output: {error}"))),
             Ok(Some(Ok(line))) => serde_json::from_str(&line).map_err(|error| {
@@ -102,7 +137,7 @@ impl Process {
     /// For a request during which no fault can kill the process.
     pub(crate) async fn ask_calmly(
         &mut self,
-        request: &ToDriver,
+        request: Option<&ToDriver>,
         deadline: Duration,
     ) -> anyhow::Result<FromDriver> {
         match self.ask(request, deadline).await {
@@ -114,10 +149,14 @@ impl Process {
 
     /// How a process ended that nobody killed, with its last words.
     pub(crate) async fn obituary(&mut self) -> anyhow::Error {
-        let ending = async { tokio::join!(self.child.wait(), &mut self.stderr_reader).0 };
+        let ending = async {
+            let _ = (&mut self.stderr_reader).await;
+            self.child.as_mut()?.wait().await.ok()
+        };
         let how = match tokio::time::timeout(Duration::from_secs(2), ending).await {
-            Ok(Ok(status)) => format!("ended by itself ({status})"),
-            _ => "closed its standard output".to_owned(),
+            Ok(Some(status)) => format!("ended by itself ({status})"),
+            Ok(None) => "ended by itself".to_owned(),
+            Err(_) => "closed its standard output".to_owned(),
         };
         let tail =
             String::from_utf8_lossy(lock(&self.stderr_tail).make_contiguous()).trim().to_owned();

@@ -1,15 +1,38 @@
 //! How a user names a client.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use super::builtin::BUILTINS;
+use super::python::{PACKAGES, release_numbers};
 use crate::scenario::nearest;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum ClientSpec {
     /// A Rust client inside this binary.
-    Builtin { name: &'static str, defect: Option<&'static str> },
+    Builtin {
+        name: &'static str,
+        defect: Option<&'static str>,
+    },
+    Python(PythonSpec),
+    /// Anyone's driver: a command line, split as a shell would and run without one.
+    Exec(String),
+}
+
+/// `NAME@RELEASE`, then any further requirements after commas.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct PythonSpec {
+    pub name: &'static str,
+    pub release: Release,
+    pub pins: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Release {
+    Latest,
+    Version(String),
+    Wheel(PathBuf),
 }
 
 impl ClientSpec {
@@ -19,10 +42,19 @@ impl ClientSpec {
         Self::Builtin { name: "iceberg-rust", defect: None },
     ];
 
+    /// The clients that lakequake has drivers for.
+    pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+        BUILTINS.iter().map(|builtin| builtin.name).chain(PACKAGES.map(|(name, _)| name))
+    }
+
     /// Whether it runs code that lakequake did not choose, which a scenario file may not ask for.
     pub(crate) fn runs_users_code(&self) -> bool {
         match self {
             Self::Builtin { .. } => false,
+            Self::Python(python) => {
+                matches!(python.release, Release::Wheel(_)) || !python.pins.is_empty()
+            }
+            Self::Exec(_) => true,
         }
     }
 }
@@ -31,24 +63,82 @@ impl FromStr for ClientSpec {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let lower = text.trim().to_lowercase().replace('_', "-");
-        let (name, defect) =
-            lower.split_once('+').map_or((&*lower, None), |(name, defect)| (name, Some(defect)));
+        let text = text.trim();
+        let (name, rest) = text.split_at(text.find([':', '@', '+']).unwrap_or(text.len()));
+        let name = name.to_lowercase().replace('_', "-");
+        if let ("exec", Some(command)) = (&*name, rest.strip_prefix(':')) {
+            let is_whole = shlex::split(command).is_some_and(|words| !words.is_empty());
+            return if is_whole {
+                Ok(Self::Exec(command.trim().to_owned()))
+            } else {
+                Err("`exec:` needs a command, with its quotes closed".to_owned())
+            };
+        }
+        if let Some(&(name, oldest)) = PACKAGES.iter().find(|(known, _)| *known == name) {
+            let rest = rest
+                .strip_prefix('@')
+                .ok_or_else(|| format!("{name} needs a release, as in {name}@latest"))?;
+            return python(name, oldest, rest).map(Self::Python);
+        }
+
         let builtin = BUILTINS.iter().find(|builtin| builtin.name == name);
         let builtin = builtin.ok_or_else(|| {
-            format!(
-                "unknown client `{name}`; {}",
-                nearest(name, BUILTINS.iter().map(|builtin| builtin.name))
-            )
+            format!("unknown client `{name}`; {}, or exec:COMMAND", nearest(&name, Self::names()))
         })?;
         let planted = || (builtin.defects)().into_iter().map(|(name, _)| name);
-        let defect = defect.map(|defect| {
-            planted().find(|known| *known == defect).ok_or_else(|| {
-                format!("{name} has no planted defect `{defect}`; {}", nearest(defect, planted()))
-            })
-        });
-        Ok(Self::Builtin { name: builtin.name, defect: defect.transpose()? })
+        let defect =
+            match rest.strip_prefix('+').map(|defect| defect.to_lowercase().replace('_', "-")) {
+                None if rest.is_empty() => None,
+                None => return Err(format!("{name} is built in, at one version")),
+                Some(defect) => {
+                    let unknown = || {
+                        format!(
+                            "{name} has no planted defect `{defect}`; {}",
+                            nearest(&defect, planted())
+                        )
+                    };
+                    Some(planted().find(|known| *known == defect).ok_or_else(unknown)?)
+                }
+            };
+        Ok(Self::Builtin { name: builtin.name, defect })
     }
+}
+
+fn python(name: &'static str, oldest: [u32; 2], text: &str) -> Result<PythonSpec, String> {
+    let mut parts: Vec<String> = Vec::new();
+    for part in text.split(',').map(str::trim) {
+        match parts.last_mut() {
+            // The comma of `pyarrow>=18,<20` belongs to that requirement.
+            Some(last) if part.starts_with(['<', '>', '=', '!', '~']) => {
+                *last += &format!(",{part}")
+            }
+            _ => parts.push(part.to_owned()),
+        }
+    }
+    let (release, pins) = (parts.remove(0), parts);
+    if let Some(pin) = pins.iter().find(|pin| !pin.starts_with(|c: char| c.is_ascii_alphanumeric()))
+    {
+        return Err(format!("`{pin}` is no requirement such as pyarrow==18.1.0"));
+    }
+    let version = release.to_lowercase();
+    let version = version.strip_prefix('v').unwrap_or(&version);
+    let numbers = release_numbers(version);
+    let release = if release.ends_with(".whl") {
+        Some(PathBuf::from(&release))
+            .filter(|path| path.is_file())
+            .map(Release::Wheel)
+            .ok_or(format!("there is no wheel at {release}"))?
+    } else if version == "latest" {
+        Release::Latest
+    } else if numbers.is_empty() || !version.chars().all(|c| c.is_ascii_alphanumeric() || c == '.')
+    {
+        return Err(format!("`{release}` is not a version, `latest` or the path of a wheel"));
+    } else if numbers[..] < oldest[..] {
+        return Err(format!("lakequake drives {name} from {}.{} on", oldest[0], oldest[1]));
+    } else {
+        Release::Version(version.to_owned())
+    };
+    Ok(PythonSpec { name, release, pins })
 }
 
 impl fmt::Display for ClientSpec {
@@ -56,6 +146,15 @@ impl fmt::Display for ClientSpec {
         match self {
             Self::Builtin { name, defect: None } => f.write_str(name),
             Self::Builtin { name, defect: Some(defect) } => write!(f, "{name}+{defect}"),
+            Self::Exec(command) => write!(f, "exec:{command}"),
+            Self::Python(PythonSpec { name, release, pins }) => {
+                match release {
+                    Release::Latest => write!(f, "{name}@latest")?,
+                    Release::Version(version) => write!(f, "{name}@{version}")?,
+                    Release::Wheel(path) => write!(f, "{name}@{}", path.display())?,
+                }
+                pins.iter().try_for_each(|pin| write!(f, ",{pin}"))
+            }
         }
     }
 }

@@ -18,7 +18,7 @@ pub(crate) struct FaultRule {
     pub actor: Option<String>,
     /// Default: every operation.
     pub operation: Option<OperationKind>,
-    /// The share of matching requests to strike, above 0 and at most 1.
+    /// The share of matching requests to strike, from 0 to 1.
     pub chance: Option<f64>,
     /// The most strikes. Default: 1, or with `chance`, no limit.
     pub times: Option<u32>,

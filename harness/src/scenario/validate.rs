@@ -72,6 +72,23 @@ pub(super) fn validate(scenario: &Scenario) -> Checked {
         "a scenario cannot name a command or a local package; give it with --client"
     );
 
+    // Anyone's driver may have any name, so only a near miss of one of ours is surely a mistake.
+    for name in scenario.settings.keys() {
+        let is_near = |ours: &str| {
+            ours != name
+                && strsim::osa_distance(
+                    ours,
+                    name.to_lowercase().split('@').next().unwrap_or_default(),
+                ) <= 2
+        };
+        ensure!(
+            !ClientSpec::names().any(is_near),
+            ["settings", name],
+            "unknown client `{name}`; {}",
+            nearest(name, ClientSpec::names())
+        );
+    }
+
     under(&[&"table"], table(&scenario.table))?;
     for (section, steps) in [("setup", &scenario.setup), ("finally", &scenario.finally)] {
         for (at, step) in steps.iter().enumerate() {

@@ -179,6 +179,12 @@ impl Actor {
         let uses_handle = Arc::ptr_eq(client, &self.client)
             && !matches!(kind, OperationKind::Load | OperationKind::Create);
         let handle = self.handle.as_ref().filter(|_| uses_handle).map(|(load, _)| *load);
+        // A script says for itself who overlaps whom, and its paused actor would never yield.
+        let takes_turns = client.promises.single_writer
+            && !kind.is_read_only()
+            && self.stage.plan.scenario.script.is_empty();
+        let stage = self.stage.clone();
+        let _turn = if takes_turns { Some(stage.writers_turn.lock().await) } else { None };
         let returned = self.link.attempt(client, prepared, handle, seed).await?;
         if returned.outcome == Outcome::Killed && Arc::ptr_eq(client, &self.client) {
             self.handle = None;

@@ -61,7 +61,10 @@ impl Link {
         let connect = async {
             let mut process = client.acquire().await?;
             match process
-                .ask_calmly(&ToDriver::Connect(connection), self.stage.plan.scenario.deadline())
+                .ask_calmly(
+                    Some(&ToDriver::Connect(connection)),
+                    self.stage.plan.scenario.deadline(),
+                )
                 .await?
             {
                 FromDriver::Ready => Ok(process),
@@ -116,8 +119,9 @@ impl Link {
             Working { attempt, kind, role: self.role.clone(), seed, group, was_killed: false },
         );
         self.endpoint.set_attempt(Some(attempt));
-        let reply =
-            process.ask(&ToDriver::Perform(Box::new(task)), stage.plan.scenario.deadline()).await;
+        let reply = process
+            .ask(Some(&ToDriver::Perform(Box::new(task))), stage.plan.scenario.deadline())
+            .await;
         let was_killed = stage.director.end(&self.actor);
 
         let returned = match reply {

@@ -26,7 +26,10 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use lakequake_gateway::{Config, Gateway};
-use lakequake_history::{Body, ClientTerms, Expectation, Name, Phase, TableTerms, Terms};
+use lakequake_history::protocol::CUTOFF;
+use lakequake_history::{
+    Body, ClientTerms, Expectation, Name, OperationKind, Phase, TableTerms, Terms,
+};
 use tokio_util::sync::CancellationToken;
 
 use crate::archive;
@@ -77,11 +80,23 @@ impl Plan {
         self.scenario.settings.get(&client.greeting.name).cloned().unwrap_or_default()
     }
 
+    /// Whether the client's `vacuum`, if it has one, can work from a cut-off that we give it.
+    fn ages_tombstones(&self) -> bool {
+        self.client
+            .greeting
+            .operations
+            .get(&OperationKind::Vacuum)
+            .is_none_or(|options| options.contains(CUTOFF))
+    }
+
     fn terms(&self, epoch_us: i64) -> Terms {
         let scenario = &self.scenario;
         let terms = |client: &Arc<Client>, stand_in| {
-            let (family, promises, settings) =
-                (client.family(), client.promises.clone(), self.settings(client));
+            let (family, promises, settings) = (
+                client.family(),
+                client.promises.clone(),
+                client.greeting.settings.clone().into_iter().chain(self.settings(client)).collect(),
+            );
             (client.label.clone(), ClientTerms { family, promises, stand_in, settings })
         };
         let named = self.guests.values().chain([&self.client]).map(|client| terms(client, false));
@@ -165,7 +180,7 @@ pub(crate) async fn run(
         plan.scenario.table.clone(),
         journal.clone(),
     );
-    let (operations, attempts) = Default::default();
+    let (operations, attempts, writers_turn) = Default::default();
     let stage = Arc::new(Stage {
         plan,
         place,
@@ -176,6 +191,7 @@ pub(crate) async fn run(
         scratch: scratch.path().to_owned(),
         operations,
         attempts,
+        writers_turn,
     });
 
     let perform = async {

@@ -9,12 +9,24 @@ use tokio_util::sync::CancellationToken;
 use super::Halt;
 use super::actor::{Actor, StandIn};
 use super::script::Script;
-use super::stage::Stage;
+use super::stage::{LONGEST_REAL_RETENTION, Stage};
 use crate::scenario::{Action, ActorSpec, Append, Read, Step};
 
 pub(super) async fn perform(stage: &Arc<Stage>) -> Result<(), Halt> {
     let scenario = &stage.plan.scenario;
     let enter = |phase| stage.journal.write(None, Body::Phase(phase));
+
+    let needs_old_tombstones =
+        scenario.require.iter().any(|situation| situation == "used_files_removed");
+    if needs_old_tombstones
+        && !stage.plan.ages_tombstones()
+        && scenario.table.retention() > LONGEST_REAL_RETENTION
+    {
+        let client = &stage.plan.client.label;
+        return Err(Halt::Unsupported(format!(
+            "{client} lacks `vacuum` with `cutoff`, so it needs a retention of at most 10s here"
+        )));
+    }
 
     enter(Phase::Setup);
     let creates_it_itself =

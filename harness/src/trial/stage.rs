@@ -19,6 +19,9 @@ use crate::scenario::Action;
 /// Keeps what happened before an `age` and what happens after it in different milliseconds.
 const AGE_MARGIN: Duration = Duration::from_millis(3);
 
+/// The longest retention that `age` waits out for a client that goes by its own clock.
+pub(super) const LONGEST_REAL_RETENTION: Duration = Duration::from_secs(10);
+
 /// The part of the store and of the catalog that is the trial's own.
 #[derive(Clone)]
 pub(super) struct Place {
@@ -64,6 +67,8 @@ pub(super) struct Stage {
     pub scratch: PathBuf,
     pub operations: AtomicI32,
     pub attempts: AtomicU64,
+    /// Held during each write of a client that is safe for one writer only.
+    pub writers_turn: tokio::sync::Mutex<()>,
 }
 
 impl Stage {
@@ -87,7 +92,10 @@ impl Stage {
     }
 
     async fn age(&self, by: Duration) {
-        tokio::time::sleep(AGE_MARGIN).await;
+        // A tombstone that a client cannot be made to see as old must really become so.
+        let retention = self.table.spec.retention();
+        let must_wait = !self.plan.ages_tombstones() && retention <= LONGEST_REAL_RETENTION;
+        tokio::time::sleep(if must_wait { retention + AGE_MARGIN } else { AGE_MARGIN }).await;
         let t_us = self.journal.write(None, Body::Aged { by_ms: by.as_millis() as u64 });
         self.gateway.age(by);
         self.table.note_aged(self.journal.wall_ms(t_us));

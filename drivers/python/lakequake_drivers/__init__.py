@@ -1,0 +1,1 @@
+"""The drivers for Python clients. The lakequake binary holds their source."""
