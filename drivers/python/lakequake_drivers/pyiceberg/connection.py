@@ -1,0 +1,40 @@
+"""From a connection and its settings to the properties of pyiceberg's catalog."""
+
+from __future__ import annotations
+
+import re
+
+from ..kit import Json, Rejected
+from . import releases
+
+_SECONDS = (r"\d+(\.\d+)?", "a number of seconds")
+
+# Each setting with the values that it takes. The library's other properties choose an address, an
+# identity or code to run. Its commit retries and isolation levels are table properties.
+_SETTINGS = {
+    "s3.connect-timeout": _SECONDS,
+    "s3.request-timeout": _SECONDS,
+    "s3.retry-strategy-impl": (
+        r"pyarrow\.fs\.Aws(Standard|Default)S3RetryStrategy",
+        "pyarrow.fs.AwsStandardS3RetryStrategy or pyarrow.fs.AwsDefaultS3RetryStrategy",
+    ),
+}
+
+
+def catalog_properties(connection: Json) -> dict[str, str]:
+    known = [name for name in _SETTINGS if releases.has_file_io_property(name)]
+    for name, value in connection["settings"].items():
+        if name not in known:
+            raise Rejected(f"this pyiceberg takes no setting `{name}`; it has: {', '.join(known)}")
+        pattern, wanted = _SETTINGS[name]
+        if not re.fullmatch(pattern, value):
+            raise Rejected(f"the setting `{name}` must be {wanted}")
+    return {
+        **connection["settings"],
+        "uri": connection["catalog"],
+        "py-io-impl": "pyiceberg.io.pyarrow.PyArrowFileIO",
+        "s3.endpoint": connection["endpoint"],
+        "s3.region": connection["region"],
+        "s3.access-key-id": connection["access_key"],
+        "s3.secret-access-key": connection["secret_key"],
+    }
