@@ -1,15 +1,35 @@
 # What each client promises, and where it says so. Falling below a promise fails a trial.
-# A reordering that no promise covers only warns.
+# A reordering that no promise covers only warns. The promises are those of the default settings.
 
 - clients: [delta-rs, deltalake]
   isolation: {append: commit_order, overwrite: commit_order, delete: commit_order, update: commit_order, upsert: commit_order}
   source: >-
-    deltalake-core, src/table/config.rs: the default of `delta.isolationLevel` is Serializable.
+    deltalake-core 1.1.5, src/table/config.rs: without `delta.isolationLevel`, conflicts are checked
+    at the default of its kernel's `IsolationLevel`. That is Serializable, documented there as a
+    serial order of writes that is the order of the table's history. deltalake wraps this crate.
 
 - clients: [delta-rs, deltalake]
   removes_orphans: [data]
   source: >-
-    deltalake-core, src/operations/vacuum.rs: a full vacuum removes data files that the log does not name.
+    deltalake-core 1.1.5, src/operations/vacuum.rs: `VacuumMode::Full` removes the data files that
+    the log does not name, once they are older than the retention. The default mode removes only
+    files that the log once named.
+
+# Its manual names no level for upsert. It deletes no orphans, and its expiry changes only metadata.
+- clients: [pyiceberg]
+  isolation: {overwrite: commit_order, delete: commit_order}
+  source: >-
+    apache/iceberg-python, mkdocs/docs/configuration.md, "Isolation level options": the defaults of
+    `write.delete.isolation-level` and `write.update.isolation-level` are serializable. Releases
+    before 0.12 have no such setting, and refuse a commit whose branch has moved.
+
+# iceberg-rust 0.11.0 documents no level of its own, and its only write is an append. It deletes no
+# orphans: src/transaction/expire_snapshots.rs says that expiry leaves every file in place.
+- clients: [pyiceberg, iceberg-rust]
+  isolation: {append: commit_order}
+  source: >-
+    iceberg.apache.org/docs/latest/reliability: a table's changes form one linear history of atomic
+    commits, which that page calls serializable isolation.
 
 - clients: [iceberg-reference]
   isolation: {append: commit_order, overwrite: commit_order, delete: commit_order, update: commit_order, upsert: commit_order, restore: commit_order}
