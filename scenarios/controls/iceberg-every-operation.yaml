@@ -5,7 +5,7 @@ formats: [iceberg]
 table:
   partition_by: [part]
   retention: 1h
-  columns: {small: int, seen: timestamp, price: decimal, tags: list}
+  columns: {small: int, seen: timestamp, price: decimal, note: string}
 setup: [append: {rows: 10}, mark: first, append: {rows: 10}, tag: {name: kept}, branch: {name: side}]
 script:
   - append: {rows: 10}
@@ -32,10 +32,10 @@ script:
   - {do: {branch: {name: other, at: {mark: first}}}, optional: true}
   - {do: {branch: {name: side, remove: true}}, optional: true}
   - set_properties: {owner: tests}
-  - evolve_schema: {add: {column: extra, type: struct}}
+  - evolve_schema: {add: {column: extra, type: map}}
   - {do: {evolve_schema: {rename: {column: price, to: cost}}}, optional: true}
   - {do: {evolve_schema: {widen: {column: small, type: long}}}, optional: true}
-  - evolve_schema: {drop: tags}
+  - evolve_schema: {drop: note}
   - {do: {append: {rows: 4, new_column: added}}, optional: true}
   - append: {rows: 4}
   - read

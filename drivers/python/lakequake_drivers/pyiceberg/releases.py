@@ -27,6 +27,8 @@ _LAZY_IMPORTS = (
     "pyiceberg.table.update.validate",
     "pyiceberg.table.upsert_util",
     "pyiceberg_core",
+    "rich.console",
+    "rich.table",
     "zstandard",
 )
 
@@ -43,6 +45,8 @@ _LIMITS = (
     "Cannot apply dynamic overwrite on an unpartitioned table",
     "For now dynamic overwrite does not support",
     "Not all partition types are supported for writes",
+    "Cannot have redundant partitions",
+    "is not supported in join non-key field",
     "Unsupported table format version",
     "Unknown format version",
     "Cannot write manifest",
@@ -52,8 +56,8 @@ _LIMITS = (
 
 def prepare() -> None:
     """Runs once, before any actor is forked."""
-    # 0.9.0 asks AWS for the bucket's region whatever `s3.region` says, and falls back on that
-    # setting when it gets no answer.
+    # From 0.9 on, the property `s3.resolve-region` asks AWS for the bucket's region even though
+    # `s3.region` is set, and a table or a catalog can carry it. With no answer, `s3.region` holds.
     pyarrow.fs.resolve_s3_region = _no_region_lookup
     for name in _LAZY_IMPORTS:
         with contextlib.suppress(ImportError):
