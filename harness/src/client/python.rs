@@ -37,7 +37,7 @@ pub(super) async fn install(spec: &PythonSpec, reaper: &Arc<Reaper>) -> anyhow::
     )?;
     let uv = |arguments: &[&str]| {
         let mut command = Command::new(&uv);
-        command.args(arguments).arg("--quiet");
+        command.arg("--quiet").args(arguments);
         command
     };
     let sources = tempfile::tempdir_in(reaper.scratch())?.keep();
