@@ -1,6 +1,6 @@
 version: 1
 name: killed-at-manifest
-claim: A write that is killed at a manifest takes no effect, and the table stays usable.
+claim: A write that is killed at a manifest takes no effect, and can be done again.
 formats: [iceberg]
 for_each:
   op: [append, overwrite, delete, update, upsert]
@@ -8,3 +8,4 @@ for_each:
 setup: [append: {rows: 10}]
 script:
   - {do: {$op: {part: p0}}, inject: $kill, at: manifest}
+  - $op: {part: p0}

@@ -1,6 +1,6 @@
 version: 1
 name: killed-write
-claim: A write that is killed at a data file or at its commit takes effect wholly or not at all, and the table stays usable.
+claim: A write that is killed at a data file or at its commit takes effect wholly or not at all, and can be done again.
 for_each:
   op: [append, overwrite, delete, update, upsert]
   at: [data, commit]
@@ -9,3 +9,4 @@ for_each:
 setup: [append: {rows: 10}]
 script:
   - {do: {$op: {part: p0}}, inject: $kill, at: $at}
+  - $op: {part: p0}
