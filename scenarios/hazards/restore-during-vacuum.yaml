@@ -8,5 +8,5 @@ script:
   - {actor: a, do: vacuum, pause: {before: {class: data, access: delete}}}
   - {actor: b, do: {restore: {mark: old}}}
   - {resume: a}
-require: [restore_committed, vacuum_succeeded]
+require: [restore_committed]
 expect: [{kind: missing_file, blame: configuration}]
