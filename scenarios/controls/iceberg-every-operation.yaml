@@ -5,7 +5,7 @@ formats: [iceberg]
 table:
   partition_by: [part]
   retention: 1h
-  columns: {small: int, seen: timestamp, price: decimal, note: string}
+  columns: {small: int, seen: timestamp, price: double, note: string}
 setup: [append: {rows: 10}, mark: first, append: {rows: 10}, tag: {name: kept}, branch: {name: side}]
 script:
   - append: {rows: 10}

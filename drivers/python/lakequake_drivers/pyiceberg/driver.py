@@ -60,8 +60,7 @@ class Driver:
             table = self._catalog().load_table(name) if held is None else held
             answer = operations.BY_NAME[kind](table, request)
         if isinstance(answer, pyarrow.Table):
-            with pyarrow.ipc.new_stream(task["output"], answer.schema) as output:
-                output.write_table(answer)
+            _write(answer, task["output"])
         return answer if isinstance(answer, list) else None
 
     def _catalog(self) -> RestCatalog:
@@ -90,6 +89,14 @@ def _with_inputs(operation: Json) -> Json:
     if "filter" in request:
         request["filter"] = terms.row_filter(request["filter"])
     return request
+
+
+def _write(rows: pyarrow.Table, path: str) -> None:
+    with pyarrow.ipc.new_stream(path, rows.schema) as output:
+        for batch in rows.to_batches():
+            # The nulls that fill in for a newer column share one buffer, whose length may not be a
+            # whole number of offsets. Arrow's Rust reader cannot take that, so each batch is copied.
+            output.write_batch(batch.filter(pyarrow.repeat(True, batch.num_rows)))
 
 
 @contextlib.contextmanager
