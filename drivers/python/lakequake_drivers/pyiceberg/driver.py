@@ -95,7 +95,7 @@ def _write(rows: pyarrow.Table, path: str) -> None:
     with pyarrow.ipc.new_stream(path, rows.schema) as output:
         for batch in rows.to_batches():
             # The nulls that fill in for a newer column share one buffer, whose length may not be a
-            # whole number of offsets. Arrow's Rust reader cannot take that, so each batch is copied.
+            # whole number of offsets. Arrow's Rust reader cannot take that, so batches are copied.
             output.write_batch(batch.filter(pyarrow.repeat(True, batch.num_rows)))
 
 
