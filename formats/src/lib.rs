@@ -15,7 +15,7 @@ use std::io;
 use std::time::Duration;
 
 use bytes::Bytes;
-use lakequake_history::{AttemptId, Body, Class, Format, RequestId};
+use lakequake_history::{AttemptId, Body, Class, Format, RequestId, RowSet};
 
 pub use crate::features::{FEATURES, feature_properties, versions};
 use crate::location::Location;
@@ -53,6 +53,8 @@ pub trait Follower: Send {
         files: &dyn Files,
     ) -> io::Result<Vec<Body>>;
 
+    /// A follower that goes on from here by itself, for a backup of the table.
+    fn fork(&self) -> Box<dyn Follower>;
     /// Reports the commits that still wait for a predecessor.
     fn finish(&mut self) -> Vec<Body>;
 }
@@ -80,4 +82,20 @@ pub fn retention_properties(format: Format, retention: Duration) -> BTreeMap<Str
         Format::Delta => delta::retention_properties(retention),
         Format::Iceberg => iceberg::retention_properties(retention),
     }
+}
+
+/// The rows that a data file holds, whatever its table says of them. `None` if it cannot be read.
+pub fn rows_in(content: Bytes) -> Option<RowSet> {
+    data::DataFile::decode(content, |field| Ok(field.name().clone()), &[])
+        .ok()
+        .map(|file| file.rows())
+}
+
+/// Among the paths of an Iceberg table's objects, the metadata file of the highest number.
+pub fn newest_metadata<'a>(paths: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let number = |path: &str| {
+        let name = path.strip_suffix(".metadata.json")?.rsplit('/').next()?;
+        name.trim_start_matches('v').split(['-', '.']).next()?.parse::<u64>().ok()
+    };
+    paths.filter_map(|path| Some((number(path)?, path))).max().map(|(_, path)| path)
 }

@@ -2,6 +2,7 @@
 
 use crate::report::Stop;
 
+#[derive(Clone)]
 pub(crate) struct Location {
     /// Has no scheme, since clients spell one store as `s3`, `s3a` or `s3n`.
     root: String,

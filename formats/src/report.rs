@@ -61,7 +61,7 @@ pub(crate) struct Definition {
 }
 
 /// Collects one table's events.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Report {
     /// The write whose content is being read.
     pub(crate) cause: Cause,

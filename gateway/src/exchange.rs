@@ -222,8 +222,12 @@ impl Exchange {
     }
 
     fn meet_outage(&self) -> Option<Outcome> {
-        self.trial.fire(&self.record.call, self.trial.outage(self.service)?, true);
-        Some(self.unavailable())
+        let fault = self.trial.outage(self.service)?;
+        self.trial.fire(&self.record.call, fault, true);
+        Some(match fault {
+            Fault::Restart { .. } => Outcome::Cut { cut: Cut::Reset, told: None },
+            _ => self.unavailable(),
+        })
     }
 
     pub(crate) fn unavailable(&self) -> Outcome {

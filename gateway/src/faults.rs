@@ -26,7 +26,7 @@ impl Exchange {
             Fault::DeliverLate => return Ok(self.fired(fault, Outcome::Late(Box::new(plan)))),
             Fault::Outage { for_ms } => {
                 self.fire(fault);
-                self.trial.begin_outage(self.service, for_ms);
+                self.trial.begin_outage(self.service, fault, for_ms);
                 return Ok(self.unavailable());
             }
             Fault::Freeze { for_ms } => {
@@ -53,6 +53,7 @@ impl Exchange {
             | Fault::CloseAfter
             | Fault::ResetAfter
             | Fault::Hang { .. }
+            | Fault::Restart { .. }
             | Fault::TruncateRead
             | Fault::DeliverTwice => {
                 let reply = self.apply(&plan).await?;
@@ -86,6 +87,11 @@ impl Exchange {
                     () = self.sleep(for_ms) => {}
                     () = self.client.closed() => {}
                 }
+                silent(Cut::Reset)
+            }
+            Fault::Restart { for_ms } => {
+                self.fire(fault);
+                self.trial.begin_outage(self.service, fault, for_ms);
                 silent(Cut::Reset)
             }
             Fault::TruncateRead if has_body => {

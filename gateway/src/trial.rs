@@ -27,6 +27,7 @@ pub(crate) struct Trial {
 
 struct Outage {
     service: Service,
+    fault: Fault,
     began: Instant,
     for_ms: u64,
 }
@@ -74,8 +75,8 @@ impl Trial {
         Place { journal, call, sender, answered_us: None, effects: Vec::new() }
     }
 
-    pub(crate) fn begin_outage(&self, service: Service, for_ms: u64) {
-        lock(&self.outages).push(Outage { service, began: Instant::now(), for_ms });
+    pub(crate) fn begin_outage(&self, service: Service, fault: Fault, for_ms: u64) {
+        lock(&self.outages).push(Outage { service, fault, began: Instant::now(), for_ms });
     }
 
     /// The fault that has the service down now.
@@ -83,7 +84,7 @@ impl Trial {
         let mut outages = lock(&self.outages);
         outages.retain(|outage| outage.began.elapsed() < Duration::from_millis(outage.for_ms));
         let outage = outages.iter().find(|outage| outage.service == service)?;
-        Some(Fault::Outage { for_ms: outage.for_ms })
+        Some(outage.fault)
     }
 
     pub(crate) fn end_outages(&self) {

@@ -5,6 +5,7 @@ mod cli;
 mod client;
 mod commands;
 mod infrastructure;
+mod query;
 mod reaper;
 mod report;
 mod scenario;

@@ -31,7 +31,7 @@ pub(crate) struct Session {
     /// Cancelled by an interrupt.
     pub stop: CancellationToken,
     clients: tokio::sync::Mutex<BTreeMap<ClientSpec, Arc<Client>>>,
-    infrastructure: tokio::sync::OnceCell<Infrastructure>,
+    infrastructure: tokio::sync::OnceCell<Arc<Infrastructure>>,
     reaper: Arc<Reaper>,
     folder: RunFolder,
     skipped_oracles: BTreeSet<OracleName>,
@@ -59,7 +59,7 @@ impl Session {
                 (tally.result.environment.store, tally.result.environment.catalog) =
                     (store, catalog)
             });
-            session.infrastructure.get_or_init(async || infrastructure).await;
+            session.infrastructure.get_or_init(async || Arc::new(infrastructure)).await;
             work(&session).await
         };
         let outcome = prepared.await;
@@ -198,12 +198,20 @@ impl Session {
             .filter(|(named, _)| *named == format)
             .map(|(_, version)| *version)
             .collect();
-        if versions.is_empty() || scenario.table.format_version.get(format).is_some() {
+        if versions.is_empty()
+            || scenario
+                .all_tables()
+                .values()
+                .any(|table| table.format_version.get(format).is_some())
+        {
             return vec![scenario.clone()];
         }
         let at_version = |&version: &u32| {
             let mut scenario = scenario.clone();
-            scenario.table.format_version.all = Some(version);
+            scenario
+                .tables_mut()
+                .into_iter()
+                .for_each(|table| table.format_version.all = Some(version));
             if versions.len() > 1 {
                 scenario.name = format!("{}[{format}={version}]", scenario.name);
             }

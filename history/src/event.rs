@@ -6,8 +6,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AttemptId, Class, Fired, Flaw, Name, Operation, OperationId, Publication, Request, RequestId,
-    RowSet, SnapshotId, Terms,
+    AttemptId, Class, Filter, Fired, Flaw, Name, Operation, OperationId, Publication, Request,
+    RequestId, RowSet, SnapshotId, Terms,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -73,6 +73,28 @@ pub enum Body {
         attempt: Option<AttemptId>,
     },
     Flawed(Flaw),
+    /// The table is out of reach from here until `Online`, as when its catalog is lost.
+    Offline,
+    Online,
+    /// A backup was taken. This event's table is new, and begins as a copy of that one.
+    Forked {
+        from: Name,
+    },
+    /// A backup was put in this table's place, and later events go by the backup's name.
+    Superseded {
+        by: Name,
+    },
+    Checked(Checked),
+    /// The objects that still hold rows that should be erased, each with how many.
+    Remnants {
+        filter: Filter,
+        files: Vec<(String, u64)>,
+    },
+    /// Something that the application timed. A figure is the largest of its values.
+    Measured {
+        figure: String,
+        value: f64,
+    },
     /// The table uses something that our reader does not know. Nothing later can be judged.
     Unjudgeable {
         feature: String,
@@ -152,6 +174,25 @@ pub enum Observed {
     Rows { rows: RowSet, columns: Vec<String> },
     Changes { added: RowSet, removed: RowSet },
     Versions(Vec<i64>),
+}
+
+/// The result of a quality gate, or of a threshold.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Checked {
+    pub name: String,
+    pub consequence: Consequence,
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Consequence {
+    Passed,
+    Warned,
+    /// It held back the steps that it guards.
+    Blocked,
+    Failed,
 }
 
 /// An object was written whole.

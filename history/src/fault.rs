@@ -50,6 +50,9 @@ pub enum Fault {
     Latency { for_ms: u64 },
     /// The service that this request is for answers 503 to every actor for the time.
     Outage { for_ms: u64 },
+    /// Applies the request, and its service goes down before it replies: for the time, it resets
+    /// every actor's connections. It comes back with all that it had made durable.
+    Restart { for_ms: u64 },
     /// Applies the request twice and returns the second reply.
     DeliverTwice,
     /// Answers a catalog load with the table as it was before its last commit.
@@ -132,6 +135,7 @@ impl FaultKind {
                 | Self::CloseAfter
                 | Self::ResetAfter
                 | Self::Hang
+                | Self::Restart
                 | Self::TruncateRead
                 | Self::DeliverTwice
         )

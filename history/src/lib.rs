@@ -14,7 +14,9 @@ pub mod rows;
 mod table;
 mod terms;
 
-pub use event::{Body, Event, Invoked, Observed, Outcome, Phase, Returned, Stored};
+pub use event::{
+    Body, Checked, Consequence, Event, Invoked, Observed, Outcome, Phase, Returned, Stored,
+};
 pub use fault::{Assumes, Fault, FaultKind, Fired};
 pub use filter::{Comparison, Condition, Filter, FilterColumn, Literal};
 pub use ids::{AttemptId, Name, OperationId, RequestId, SnapshotId};
@@ -28,4 +30,6 @@ pub use table::{
     Column, ColumnDefinition, ColumnType, Format, PartitionField, Protocol, Schema,
     TableDefinition, Transform,
 };
-pub use terms::{ClientTerms, Expectation, Isolation, Promises, TableTerms, Terms};
+pub use terms::{
+    ClientTerms, Expectation, Isolation, Promises, Rates, Relation, TableTerms, Terms, Threshold,
+};

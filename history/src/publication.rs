@@ -19,6 +19,8 @@ pub struct Publication {
     pub request: Option<RequestId>,
     /// When the gateway had the store's or catalog's answer. Any load that begins later must see it.
     pub answered_us: u64,
+    /// The size of the log entry or metadata file.
+    pub size: u64,
     /// The new states of the rows, parents first. Each Delta log entry makes exactly one.
     pub snapshots: Vec<Snapshot>,
     /// Every ref after the commit.

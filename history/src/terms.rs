@@ -27,6 +27,39 @@ pub struct Terms {
     /// Situations that the trial must reach to prove its claim.
     pub require: Vec<String>,
     pub expect: Vec<Expectation>,
+    pub thresholds: Vec<Threshold>,
+    /// The figures that the scenario is about.
+    pub report: Vec<String>,
+    pub rates: Option<Rates>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Threshold {
+    pub figure: String,
+    pub relation: Relation,
+    /// A number, or the name of another figure.
+    pub bound: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Relation {
+    AtMost,
+    AtLeast,
+    Below,
+}
+
+/// The user's own prices, in any currency. A rate that is not given is zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rates {
+    pub per_1000_reads: f64,
+    pub per_1000_writes: f64,
+    pub per_1000_lists: f64,
+    pub per_1000_deletes: f64,
+    pub per_gib_read: f64,
+    pub per_gib_written: f64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

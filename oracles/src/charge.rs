@@ -18,6 +18,7 @@ pub(crate) struct Charge {
     summary: String,
     offender: Option<AttemptId>,
     rival: Option<AttemptId>,
+    cause: Option<String>,
     blame: Blame,
     warn: bool,
     extra: Vec<Row>,
@@ -34,6 +35,7 @@ impl Charge {
             summary: summary.into(),
             offender,
             rival: None,
+            cause: None,
             blame: if offender.is_some() { Blame::Client } else { Blame::Undetermined },
             warn: false,
             extra: Vec::new(),
@@ -45,6 +47,12 @@ impl Charge {
     /// Names the attempt that the offender overlooked, which is then the cause.
     pub(crate) fn rival(mut self, rival: Option<AttemptId>) -> Self {
         self.rival = rival.filter(|&rival| Some(rival) != self.offender);
+        self
+    }
+
+    /// Tells charges apart that have neither a fault nor a rival as their cause.
+    pub(crate) fn cause(mut self, cause: String) -> Self {
+        self.cause = Some(cause);
         self
     }
 
@@ -129,7 +137,7 @@ fn draft(world: &World, table: &Table, charge: &Charge) -> Finding {
         // Which operation was killed last is chance, and must not split one bug into several.
         (None, Some(_)) if charge.kind == Kind::NoRecovery => "crash".to_owned(),
         (None, Some(rival)) => format!("rival_{}", rival.kind()),
-        (None, None) => "none".to_owned(),
+        (None, None) => charge.cause.clone().unwrap_or_else(|| "none".to_owned()),
     };
     let client: Name = offender.map_or(&world.terms.client, |attempt| &attempt.client).clone();
     let family = world.terms.clients.get(&client).map_or("", |terms| &terms.family);
@@ -191,7 +199,9 @@ fn fault_class(fault: FaultKind) -> Option<&'static str> {
         F::Freeze | F::PauseBefore | F::PauseAfter | F::Latency => return None,
         F::KillBefore | F::KillAfter => "crash",
         F::ErrorBefore | F::Throttle | F::Deny | F::Outage => "rejected_request",
-        F::ErrorAfter | F::CloseAfter | F::ResetAfter | F::Hang | F::TruncateRead => "lost_reply",
+        F::ErrorAfter | F::CloseAfter | F::ResetAfter | F::Hang | F::Restart | F::TruncateRead => {
+            "lost_reply"
+        }
         F::DeliverLate => "late_request",
         F::DeliverTwice => "resent_request",
         F::StaleRead => "stale_read",

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use lakequake_history::{Access, Body, Class, Event, OperationKind, Outcome, Phase};
+use lakequake_history::{Access, Body, Class, Event, OperationKind, Outcome, Phase, Stored};
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
 use crate::model::{Attempt, Object, Use, World};
 
-const SITUATIONS: [&str; 14] = [
+const SITUATIONS: &[&str] = &[
     "killed_with_files_written",
     "killed_after_commit",
     "leftovers_removed",
@@ -23,6 +23,10 @@ const SITUATIONS: [&str; 14] = [
     "commits_overlapped",
     "retried",
     "read_overlapped_commit",
+    "gate_passed",
+    "gate_warned",
+    "gate_blocked",
+    "rows_erased",
 ];
 const ENDINGS: [&str; 5] = ["committed", "succeeded", "refused", "failed", "killed"];
 
@@ -31,7 +35,7 @@ pub fn situations() -> Vec<String> {
     let by_operation = OperationKind::VARIANTS
         .iter()
         .flat_map(|kind| ENDINGS.map(|ending| format!("{kind}_{ending}")));
-    SITUATIONS.into_iter().map(str::to_owned).chain(by_operation).collect()
+    SITUATIONS.iter().copied().map(str::to_owned).chain(by_operation).collect()
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -166,27 +170,35 @@ impl Tracker {
                 self.note("used_files_removed", matches!(object.current_use(), Use::Released(_)));
                 self.removals_us.extend((world.phase == Some(Phase::Load)).then_some(event.t_us));
             }
+            Body::Checked(checked) => self.note(&format!("gate_{}", checked.consequence), true),
+            Body::Remnants { files, .. } => self.note("rows_erased", files.is_empty()),
             Body::LogCut { .. } => self.note("log_trimmed", true),
             Body::Checkpointed { .. } => self.note("checkpoint_written", true),
             _ => {}
         }
     }
 
+    pub(crate) fn orphans(&self, world: &World) -> Orphans {
+        let mut sum =
+            Orphans { unfinished_uploads: self.uploads.len() as u64, ..Orphans::default() };
+        for (object, stored) in orphans(world) {
+            let left = u64::from(object.exists());
+            sum += &Orphans {
+                written: 1,
+                written_bytes: stored.size,
+                removed: 1 - left,
+                left,
+                left_bytes: left * stored.size,
+                unfinished_uploads: 0,
+            };
+        }
+        sum
+    }
+
     pub(crate) fn finish(mut self, world: &World) -> Coverage {
+        self.coverage.orphans = self.orphans(world);
         let mut leftovers: BTreeMap<_, Vec<&Object>> = BTreeMap::new();
-        for object in world
-            .tables
-            .values()
-            .flat_map(|table| table.objects.values())
-            .filter(|object| is_orphan(world, object))
-        {
-            let Some(stored) = &object.stored else { continue };
-            let (orphans, left) = (&mut self.coverage.orphans, u64::from(object.exists()));
-            orphans.written += 1;
-            orphans.written_bytes += stored.size;
-            orphans.removed += 1 - left;
-            orphans.left += left;
-            orphans.left_bytes += left * stored.size;
+        for (object, stored) in orphans(world) {
             if world
                 .attempt(stored.attempt)
                 .is_some_and(|writer| writer.outcome == Some(Outcome::Killed))
@@ -194,7 +206,6 @@ impl Tracker {
                 leftovers.entry(stored.attempt).or_default().push(object);
             }
         }
-        self.coverage.orphans.unfinished_uploads = self.uploads.len() as u64;
         leftovers.values().for_each(|_| self.note("killed_with_files_written", true));
         self.note(
             "leftovers_removed",
@@ -228,6 +239,17 @@ impl Tracker {
         }
         self.coverage
     }
+}
+
+fn orphans(world: &World) -> impl Iterator<Item = (&Object, &Stored)> {
+    let objects = world
+        .tables
+        .values()
+        .filter(|table| table.is_current)
+        .flat_map(|table| table.objects.values());
+    objects
+        .filter(|object| is_orphan(world, object))
+        .filter_map(|object| Some((object, object.stored.as_ref()?)))
 }
 
 /// A file of rows or a manifest that no version used. Change data of a commit is in no version's

@@ -93,6 +93,7 @@ pub enum Kind {
     NoRecovery,
     GateFailed,
     StoreContract,
+    UnerasedRows,
 }
 
 #[derive(
@@ -158,6 +159,7 @@ impl Kind {
             Self::OrphanLeak => "Orphan removal deletes unused files that are past retention.",
             Self::NoRecovery => "Once the faults stop, a fresh process can read and commit.",
             Self::GateFailed => "The scenario's checks hold.",
+            Self::UnerasedRows => "After a delete and its cleanup, no object holds the rows.",
             Self::StoreContract => "A conditional write fails if its object exists.",
         }
     }

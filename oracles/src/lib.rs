@@ -15,10 +15,11 @@ mod finding;
 mod invariants;
 mod model;
 mod verdict;
+mod windows;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use lakequake_history::{Body, Event};
+use lakequake_history::{Body, Event, Phase, RowSet, Schema};
 
 pub use coverage::{Coverage, Orphans, situations};
 pub use finding::{Blame, Evidence, Finding, Kind, SecondOpinion, Severity};
@@ -27,14 +28,17 @@ pub use verdict::{Judgement, TableFacts, Verdict};
 
 use charge::Charges;
 use coverage::Tracker;
+use effect::Selector;
 use invariants::Oracle;
 use model::World;
+use windows::Windows;
 
 /// Judges one trial's history, an event at a time.
 pub struct Judge {
     world: World,
     oracles: Vec<Box<dyn Oracle>>,
     tracker: Tracker,
+    windows: Windows,
     charges: Charges,
 }
 
@@ -45,6 +49,7 @@ impl Judge {
             world: World::default(),
             oracles: invariants::all_but(skipped),
             tracker: Tracker::default(),
+            windows: Windows::default(),
             charges: Charges::default(),
         }
     }
@@ -59,6 +64,7 @@ impl Judge {
             return;
         }
         self.tracker.step(&self.world, event);
+        self.windows.step(&self.world, event);
         if let Some(table) = event.table.as_ref().and_then(|name| self.world.tables.get(name)) {
             for oracle in &mut self.oracles {
                 oracle.step(&self.world, table, &event.body, &mut self.charges);
@@ -67,6 +73,35 @@ impl Judge {
         if let Body::Returned(returned) = &event.body {
             self.world.forget_input(returned.attempt);
         }
+    }
+
+    /// The rows at the head of a branch or a tag, with their cells labelled by column id.
+    pub fn rows(&self, table: &str, name: &str) -> Option<(RowSet, Schema)> {
+        let table = self.world.tables.get(table)?;
+        let version = table.versions.last()?;
+        Some((
+            table.ledger.select(version.head(name), &Selector::Everything),
+            (*version.schema).clone(),
+        ))
+    }
+
+    /// The format's number of the oldest version from which on every one should still restore.
+    pub fn oldest_restorable(&self, table: &str) -> Option<i64> {
+        Some(self.world.tables.get(table)?.restorable().next()?.version)
+    }
+
+    pub fn orphans(&self) -> Orphans {
+        self.tracker.orphans(&self.world)
+    }
+
+    /// Whether the history so far is a whole one.
+    pub fn has_ended(&self) -> bool {
+        self.world.phase == Some(Phase::Ended)
+    }
+
+    /// Figures about the tables, each named `TABLE.FIGURE`.
+    pub fn figures(&self) -> BTreeMap<String, f64> {
+        self.windows.clone().finish(&self.world)
     }
 
     /// The verdict on the events so far. A history that is cut off is judged as far as it goes.

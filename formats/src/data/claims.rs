@@ -30,6 +30,7 @@ pub(crate) struct Claims {
 }
 
 /// The truth about a file's rows, so that a claim is checked without another pass over them.
+#[derive(Clone)]
 pub(super) struct Summary {
     rows: i64,
     key: Bounds<i64>,

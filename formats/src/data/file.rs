@@ -21,6 +21,7 @@ pub(crate) struct PartitionValue {
     pub(crate) value: Option<ArrayRef>,
 }
 
+#[derive(Clone)]
 pub(crate) struct DataFile {
     rows: RowSet,
     pub(super) summary: Summary,
@@ -62,7 +63,7 @@ impl DataFile {
     }
 
     /// The rows that a reader sees. Row-level deletes would be taken away here.
-    pub(super) fn rows(&self) -> RowSet {
+    pub(crate) fn rows(&self) -> RowSet {
         self.rows.clone()
     }
 }

@@ -13,7 +13,7 @@ use super::{features, schema};
 use crate::location::Location;
 use crate::report::Failure;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Actions {
     pub(super) adds: Vec<Arc<Add>>,
     pub(super) removes: Vec<Remove>,
@@ -23,7 +23,7 @@ pub(super) struct Actions {
     pub(super) features_written: BTreeSet<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Add {
     /// Decoded, and relative to the table.
@@ -36,14 +36,14 @@ pub(super) struct Add {
     deletion_vector: Option<IgnoredAny>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Remove {
     pub(super) path: String,
     pub(super) deletion_timestamp: Option<i64>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Metadata {
     #[serde(rename = "schemaString", deserialize_with = "schema::deserialize")]
@@ -54,7 +54,7 @@ pub(super) struct Metadata {
     pub(super) format: Option<Encoding>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub(super) struct Encoding {
     pub(super) provider: String,
 }

@@ -19,6 +19,7 @@ use crate::location::Location;
 use crate::report::{Report, Stop};
 use crate::{Cause, Files, Follower};
 
+#[derive(Clone)]
 pub(crate) struct Table {
     location: Location,
     report: Report,
@@ -34,11 +35,13 @@ pub(crate) struct Table {
     early_checkpoints: BTreeMap<usize, Vec<Checkpoint>>,
 }
 
+#[derive(Clone)]
 struct Entry {
     cause: Cause,
     content: Option<bytes::Bytes>,
 }
 
+#[derive(Clone)]
 struct Checkpoint {
     cause: Cause,
     path: String,
@@ -238,6 +241,10 @@ impl Table {
 }
 
 impl Follower for Table {
+    fn fork(&self) -> Box<dyn Follower> {
+        Box::new(self.clone())
+    }
+
     fn stored(&mut self, path: &str, cause: &Cause, files: &dyn Files) -> io::Result<Vec<Body>> {
         self.report.cause = *cause;
         let outcome = if self.report.is_stopped() { Ok(()) } else { self.written(path, files) };

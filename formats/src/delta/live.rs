@@ -13,12 +13,13 @@ use crate::Files;
 use crate::data::{Bounds, Claims, DataFile, Difference, PartitionValue};
 use crate::report::{Report, Stop};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Live {
     files: HashMap<String, LiveFile>,
     pub(super) bytes: u64,
 }
 
+#[derive(Clone)]
 struct LiveFile {
     add: Arc<Add>,
     /// Absent if the file could not be read.

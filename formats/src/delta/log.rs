@@ -9,6 +9,7 @@ use super::paths::Part;
 use super::state::State;
 
 /// A version that was published.
+#[derive(Clone)]
 pub(super) struct Version {
     /// What the replay applies. Absent if the entry could not be read.
     pub(super) actions: Option<Actions>,
@@ -20,7 +21,7 @@ pub(super) struct Version {
     pub(super) exists: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Log {
     pub(super) versions: Vec<Version>,
     loadable: Vec<bool>,

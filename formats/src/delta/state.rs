@@ -8,7 +8,7 @@ use lakequake_history::{PartitionField, Protocol, Transform};
 use super::actions::{Actions, Add, Metadata};
 use crate::report::Definition;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct State {
     /// How many entries were applied.
     pub(super) entries: usize,

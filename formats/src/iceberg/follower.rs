@@ -15,6 +15,7 @@ use crate::location::Location;
 use crate::report::{Report, Stop};
 use crate::{Cause, Files, Follower};
 
+#[derive(Clone)]
 pub(crate) struct Table {
     location: Location,
     report: Report,
@@ -36,6 +37,7 @@ pub(crate) struct Table {
     breaches: HashSet<String>,
 }
 
+#[derive(Clone)]
 struct Commit {
     path: String,
     predecessor: Option<String>,
@@ -248,6 +250,10 @@ fn parents_first(mut snapshots: Vec<&metadata::Snapshot>) -> Vec<&metadata::Snap
 }
 
 impl Follower for Table {
+    fn fork(&self) -> Box<dyn Follower> {
+        Box::new(self.clone())
+    }
+
     /// Files mean nothing until a commit names them.
     fn stored(&mut self, _: &str, _: &Cause, _: &dyn Files) -> io::Result<Vec<Body>> {
         Ok(Vec::new())

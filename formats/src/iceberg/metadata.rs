@@ -18,7 +18,7 @@ pub(super) struct Reply<'a> {
     pub(super) metadata: &'a RawValue,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) struct Metadata {
     pub(super) format_version: u32,
@@ -39,14 +39,14 @@ pub(super) struct Metadata {
     metadata_log: Option<Vec<Earlier>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 struct Spec {
     spec_id: i32,
     fields: Vec<SpecField>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) struct SpecField {
     name: String,
@@ -73,7 +73,7 @@ pub(super) struct Ref {
     pub(super) kind: RefKind,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 struct Earlier {
     metadata_file: String,

@@ -73,7 +73,7 @@ pub(super) fn sequence(before: &Metadata, after: &Metadata, added: &[&Snapshot])
 }
 
 /// The names that each top-level field id has had.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct FieldIds {
     names: HashMap<i32, HashSet<String>>,
 }

@@ -6,7 +6,7 @@ use lakequake_history::rows::is_core;
 use lakequake_history::{Column, ColumnType, Schema};
 use serde::Deserialize;
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) struct Struct {
     #[serde(default)]
@@ -14,7 +14,7 @@ pub(super) struct Struct {
     pub(super) fields: Vec<Field>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub(super) struct Field {
     pub(super) id: i32,
     pub(super) name: String,
@@ -22,7 +22,7 @@ pub(super) struct Field {
     pub(super) kind: Type,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(untagged, rename_all_fields = "kebab-case")]
 pub(super) enum Type {
     Primitive(String),
@@ -89,7 +89,7 @@ impl Type {
 
 /// The field ids of the core columns. A name keeps the first id that it had, so that a file's rows
 /// do not change with the schema.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Labels {
     core: HashMap<String, i32>,
 }

@@ -68,7 +68,7 @@ impl Reading<'_> {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Tree {
     manifests: HashMap<String, Arc<Manifest>>,
     /// How often snapshots name each manifest list and manifest, and those manifests each data file.

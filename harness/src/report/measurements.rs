@@ -1,23 +1,26 @@
-//! What a trial cost: a fold over its history, like the oracles. Setup is not measured.
+//! What a trial cost, as `result.json` gives it.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use hdrhistogram::Histogram;
-use lakequake_history::{
-    Access, AttemptId, Body, Class, Event, FaultKind, Name, OperationId, OperationKind, Outcome,
-    Phase,
-};
-use lakequake_oracles::{Coverage, Orphans};
+use lakequake_history::{Access, Class, FaultKind, Name, OperationKind, Outcome};
+use lakequake_oracles::Orphans;
 use serde::{Deserialize, Serialize};
+
+use super::growth::Window;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Measurements {
     pub operations: BTreeMap<OperationKind, OperationFigures>,
+    /// By the actors' names in the scenario.
+    pub actors: BTreeMap<String, ActorFigures>,
+    /// How cost went as each table grew, in the cell's first trial.
+    pub growth: BTreeMap<String, Vec<Window>>,
     pub requests: BTreeMap<Class, BTreeMap<Access, Traffic>>,
     /// How many requests each fault struck.
     pub faults: BTreeMap<FaultKind, u64>,
     pub orphans: Orphans,
-    /// From a fault that made an operation fail to that actor's next success.
+    /// From a fault to the next success of the actor that it hit.
     pub time_to_recover: Latency,
     /// How long a fresh process took to read the table and commit to it, at the end.
     pub final_recovery: Latency,
@@ -29,6 +32,8 @@ pub(crate) struct Measurements {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct OperationFigures {
     pub outcomes: BTreeMap<Outcome, u64>,
+    pub requests: u64,
+    pub commit_requests: u64,
     /// Commit requests that the store or catalog answered with a conflict.
     pub conflicts: u64,
     /// Further commit requests within one call of the client.
@@ -37,6 +42,18 @@ pub(crate) struct OperationFigures {
     pub application_retries: u64,
     /// Of the attempts that succeeded.
     pub latency: Latency,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct ActorFigures {
+    pub attempts: u64,
+    pub successes: u64,
+    /// The most attempts that one operation took.
+    pub most_attempts: u64,
+    /// The longest that one process went from the start of an attempt to its next success.
+    pub longest_wait_ms: f64,
+    /// The data files that its attempts read from, and the bytes that they got.
+    pub scanned: Traffic,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -68,7 +85,7 @@ impl Default for Latency {
 }
 
 impl Latency {
-    fn record(&mut self, us: u64, count: u64) {
+    pub(super) fn record(&mut self, us: u64, count: u64) {
         // The histogram grows as needed, and refuses only what no clock can reach.
         let _ = self.0.record_n(us, count);
     }
@@ -111,6 +128,8 @@ impl Measurements {
         for (kind, figures) in &other.operations {
             let sum = self.operations.entry(*kind).or_default();
             add_counts(&mut sum.outcomes, &figures.outcomes);
+            sum.requests += figures.requests;
+            sum.commit_requests += figures.commit_requests;
             sum.conflicts += figures.conflicts;
             sum.client_retries += figures.client_retries;
             sum.application_retries += figures.application_retries;
@@ -121,13 +140,25 @@ impl Measurements {
                 .iter()
                 .for_each(|(access, traffic)| self.count_traffic(*class, *access, *traffic));
         }
+        for (name, figures) in &other.actors {
+            let sum = self.actors.entry(name.clone()).or_default();
+            sum.attempts += figures.attempts;
+            sum.successes += figures.successes;
+            sum.most_attempts = sum.most_attempts.max(figures.most_attempts);
+            sum.longest_wait_ms = sum.longest_wait_ms.max(figures.longest_wait_ms);
+            sum.scanned.count += figures.scanned.count;
+            sum.scanned.bytes += figures.scanned.bytes;
+        }
+        if self.growth.is_empty() {
+            self.growth = other.growth.clone();
+        }
         add_counts(&mut self.faults, &other.faults);
         self.orphans += &other.orphans;
         self.time_to_recover.add(&other.time_to_recover);
         self.final_recovery.add(&other.final_recovery);
     }
 
-    fn count_traffic(&mut self, class: Class, access: Access, traffic: Traffic) {
+    pub(super) fn count_traffic(&mut self, class: Class, access: Access, traffic: Traffic) {
         let sum = self.requests.entry(class).or_default().entry(access).or_default();
         sum.count += traffic.count;
         sum.bytes += traffic.bytes;
@@ -136,115 +167,4 @@ impl Measurements {
 
 pub(super) fn add_counts<K: Ord + Clone>(sum: &mut BTreeMap<K, u64>, counts: &BTreeMap<K, u64>) {
     counts.iter().for_each(|(key, count)| *sum.entry(key.clone()).or_default() += count);
-}
-
-struct Open {
-    actor: Name,
-    started_us: u64,
-    first_fault_us: Option<u64>,
-}
-
-#[derive(Default)]
-pub(super) struct Meter {
-    measurements: Measurements,
-    is_measuring: bool,
-    stand_ins: HashSet<Name>,
-    /// The measured attempts. A request can be recorded after its attempt has returned.
-    kinds: HashMap<AttemptId, OperationKind>,
-    open: HashMap<AttemptId, Open>,
-    operations: HashSet<OperationId>,
-    /// Since when each actor has been failing.
-    down_since_us: HashMap<Name, u64>,
-    recovery_began_us: Option<u64>,
-}
-
-impl Meter {
-    pub(super) fn step(&mut self, event: &Event) {
-        let sums = &mut self.measurements;
-        match &event.body {
-            Body::Begun(terms) => self.stand_ins.extend(
-                terms
-                    .clients
-                    .iter()
-                    .filter(|(_, client)| client.stand_in)
-                    .map(|(name, _)| name.clone()),
-            ),
-            Body::Phase(phase) => {
-                self.is_measuring = matches!(phase, Phase::Load | Phase::Finally);
-                if let Some(began_us) = self.recovery_began_us.take() {
-                    sums.final_recovery.record(event.t_us.saturating_sub(began_us), 1);
-                }
-                self.recovery_began_us = (*phase == Phase::Recovery).then_some(event.t_us);
-            }
-            Body::Invoked(invoked) => {
-                let kind = invoked.operation.kind();
-                if self.stand_ins.contains(&invoked.client) {
-                    sums.stand_ins.entry(invoked.client.clone()).or_default().insert(kind);
-                }
-                if self.is_measuring {
-                    sums.operations.entry(kind).or_default().application_retries +=
-                        u64::from(!self.operations.insert(invoked.id));
-                    self.kinds.insert(invoked.attempt, kind);
-                    self.open.insert(
-                        invoked.attempt,
-                        Open {
-                            actor: invoked.actor.clone(),
-                            started_us: event.t_us,
-                            first_fault_us: None,
-                        },
-                    );
-                }
-            }
-            Body::Fired(fired) => {
-                if !fired.bystander {
-                    *sums.faults.entry(fired.fault.kind()).or_default() += 1;
-                }
-                if let Some(open) = fired.attempt.and_then(|attempt| self.open.get_mut(&attempt)) {
-                    open.first_fault_us.get_or_insert(event.t_us);
-                }
-            }
-            Body::Request(request) => {
-                let Some(kind) = request.attempt.and_then(|attempt| self.kinds.get(&attempt))
-                else {
-                    return;
-                };
-                let point = request.point;
-                sums.count_traffic(
-                    point.class,
-                    point.access,
-                    Traffic { count: 1, bytes: request.sent_bytes + request.received_bytes },
-                );
-                if (point.class, point.access) == (Class::Commit, Access::Write) {
-                    let figures = sums.operations.entry(*kind).or_default();
-                    figures.conflicts +=
-                        u64::from(matches!(request.upstream_status, Some(409 | 412)));
-                    // Cleanups and compactions may commit several times by design.
-                    figures.client_retries +=
-                        u64::from(point.resend > 0 || (point.occurrence > 1 && kind.writes_rows()));
-                }
-            }
-            Body::Returned(returned) => {
-                let Some((open, kind)) =
-                    self.open.remove(&returned.attempt).zip(self.kinds.get(&returned.attempt))
-                else {
-                    return;
-                };
-                let figures = sums.operations.entry(*kind).or_default();
-                *figures.outcomes.entry(returned.outcome).or_default() += 1;
-                if returned.outcome == Outcome::Ok {
-                    figures.latency.record(event.t_us.saturating_sub(open.started_us), 1);
-                    if let Some(since_us) = self.down_since_us.remove(&open.actor) {
-                        sums.time_to_recover.record(event.t_us.saturating_sub(since_us), 1);
-                    }
-                } else if let Some(fault_us) = open.first_fault_us {
-                    self.down_since_us.entry(open.actor).or_insert(fault_us);
-                }
-            }
-            _ => {}
-        }
-    }
-
-    pub(super) fn finish(self, coverage: &Coverage) -> Measurements {
-        Measurements { orphans: coverage.orphans.clone(), ..self.measurements }
-    }
 }

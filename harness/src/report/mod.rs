@@ -1,49 +1,71 @@
 //! From judged trials to what the user gets: `result.json`, progress and a closing summary.
 
+mod figures;
 mod folder;
+mod growth;
 mod measurements;
+mod meter;
 mod progress;
 mod result;
 mod summary;
 mod tally;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use lakequake_history::Event;
+use lakequake_history::{Body, Event, Terms};
 use lakequake_oracles::{Judge, Judgement, OracleName};
 
+pub(crate) use figures::{figure_names, number};
 pub(crate) use folder::RunFolder;
 pub(crate) use progress::Progress;
 pub(crate) use result::{ClientFacts, Environment, RunResult, Service};
 pub(crate) use summary::summary;
 pub(crate) use tally::Tally;
 
-use measurements::{Measurements, Meter};
+use measurements::Measurements;
+use meter::Meter;
 
 /// Judges and measures one trial's history, as it is written or as it is read back.
 pub(crate) struct Assessor {
     judge: Judge,
     meter: Meter,
+    terms: Terms,
 }
 
 pub(crate) struct Assessment {
     pub judgement: Judgement,
     measurements: Measurements,
+    figures: BTreeMap<String, f64>,
 }
 
 impl Assessor {
     pub(crate) fn new(skipped: &BTreeSet<OracleName>) -> Self {
-        Self { judge: Judge::new(skipped), meter: Meter::default() }
+        Self { judge: Judge::new(skipped), meter: Meter::default(), terms: Terms::default() }
     }
 
     pub(crate) fn step(&mut self, event: &Event) {
+        if let Body::Begun(terms) = &event.body {
+            self.terms = (**terms).clone();
+        }
         self.judge.step(event);
         self.meter.step(event);
     }
 
-    pub(crate) fn finish(self) -> Assessment {
-        let judgement = self.judge.finish();
-        Assessment { measurements: self.meter.finish(&judgement.coverage), judgement }
+    pub(crate) fn judge(&self) -> &Judge {
+        &self.judge
+    }
+
+    pub(crate) fn finish(mut self) -> Assessment {
+        let (mut measurements, mut figures) = self.meter.finish();
+        measurements.orphans = self.judge.orphans();
+        figures.extend(self.judge.figures());
+        figures.extend(figures::of(&measurements, self.terms.rates));
+        // A trial that was cut short has not shown its figures to be out of bounds.
+        let table = self.terms.tables.keys().next().filter(|_| self.judge.has_ended());
+        for body in table.iter().flat_map(|_| figures::check(&self.terms, &figures)) {
+            self.judge.step(&Event { t_us: 0, table: table.cloned(), body });
+        }
+        Assessment { judgement: self.judge.finish(), measurements, figures }
     }
 }
 

@@ -91,6 +91,10 @@ pub(crate) struct Cell {
     /// The client settings that the scenario changed.
     pub settings: BTreeMap<Name, BTreeMap<String, String>>,
     pub measurements: Measurements,
+    /// Every figure that a threshold can bound. Of several trials, the largest value.
+    pub figures: BTreeMap<String, f64>,
+    /// The figures that the scenario is about.
+    pub report: Vec<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use lakequake_oracles::{SecondOpinion, Severity, Verdict};
 
+use super::figures::rounded;
 use super::measurements::add_counts;
 use super::result::{Cell, Reported, RunResult};
 use super::{printable, shortened};
@@ -92,6 +93,12 @@ fn meaning(result: &RunResult) -> String {
 
 fn describe_cell(cell: &Cell, lines: &mut Vec<String>) {
     lines.push(format!("  {:<12} {}: {}", cell.verdict, cell.client, cell.reason));
+    let shown: Vec<String> = cell
+        .report
+        .iter()
+        .filter_map(|name| Some(format!("{name} {}", rounded(*cell.figures.get(name)?))))
+        .collect();
+    lines.extend(shown.chunks(4).map(|figures| format!("  {:<12} {}", "", figures.join(", "))));
     for (client, operations) in &cell.stand_ins {
         let operations: Vec<String> = operations.iter().map(ToString::to_string).collect();
         lines.push(format!(

@@ -35,7 +35,7 @@ impl Tally {
 
     /// Counts a trial whose history is in the folder `history`, and returns its verdict.
     pub(crate) fn add(&mut self, history: &str, assessment: &Assessment) -> (Verdict, String) {
-        let Assessment { judgement, measurements } = assessment;
+        let Assessment { judgement, measurements, figures } = assessment;
         let (terms, coverage, result) = (&judgement.terms, &judgement.coverage, &mut self.result);
         let (verdict, reason) = judgement.verdict(|_| false);
         result.trials.count(verdict);
@@ -66,6 +66,8 @@ impl Tally {
                 situations: Default::default(),
                 stand_ins: Default::default(),
                 measurements: Default::default(),
+                figures: Default::default(),
+                report: terms.report.clone(),
             });
             result.matrix.len() - 1
         });
@@ -79,6 +81,12 @@ impl Tally {
         cell.isolation = cell.isolation.into_iter().chain(judgement.isolation).min();
         add_counts(&mut cell.situations, &coverage.situations);
         cell.measurements.add(measurements);
+        for (name, &value) in figures {
+            cell.figures
+                .entry(name.clone())
+                .and_modify(|largest| *largest = largest.max(value))
+                .or_insert(value);
+        }
         for (client, operations) in &measurements.stand_ins {
             cell.stand_ins.entry(client.clone()).or_default().extend(operations);
         }

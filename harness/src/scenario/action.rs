@@ -6,7 +6,7 @@ use lakequake_history::{ColumnType, OperationKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Keys, PartitionSpec, PerFormat, Span};
+use super::{Derive, Gate, Keys, PartitionSpec, PerFormat, Span};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
@@ -44,6 +44,19 @@ pub(crate) enum Action {
     Mark(String),
     /// Lets real time pass.
     Wait(Span),
+    /// Reads the source or a table, and writes what a query makes of it.
+    Derive(Derive),
+    Gate(Gate),
+    /// Searches every object for rows with these keys, which should be gone.
+    Erasure(Keys),
+    /// Drops the catalog's record of the table, and leaves its files.
+    LoseCatalog,
+    /// Registers the table from its newest metadata file.
+    Register,
+    /// Copies the table's objects.
+    Backup,
+    /// Loses the table's objects, and puts the last backup in their place.
+    RestoreBackup,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -60,6 +73,8 @@ pub(crate) struct Append {
     pub txn: Option<String>,
     /// Adds this column, of type long, by writing it.
     pub new_column: Option<String>,
+    /// Gives the last row a key that is no number, so that the write must be rejected whole.
+    pub malformed: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -124,7 +139,7 @@ pub(crate) struct Compact {
     pub incremental: bool,
 }
 
-/// Names a version by one of `mark`, `back` and `ref`. Default: `{back: 1}`.
+/// Names a version by one of `mark`, `back`, `ref` and `oldest`. Default: `{back: 1}`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct VersionSpec {
@@ -133,6 +148,8 @@ pub(crate) struct VersionSpec {
     pub back: Option<u32>,
     #[serde(rename = "ref")]
     pub reference: Option<String>,
+    /// The oldest version whose files and log are all still there.
+    pub oldest: bool,
     /// Gives the client the version's time, and not its number.
     pub by_time: bool,
 }
@@ -180,6 +197,11 @@ impl Action {
     /// The operation that a client performs for it, unless it is the harness's own.
     pub(crate) fn operation(&self) -> Option<OperationKind> {
         self.name().parse().ok()
+    }
+
+    /// Whether it needs an actor with a client.
+    pub(crate) fn needs_client(&self) -> bool {
+        self.operation().is_some() || matches!(self, Self::Derive(_) | Self::Gate(_))
     }
 
     pub(crate) fn version(&self) -> Option<&VersionSpec> {

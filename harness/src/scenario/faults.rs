@@ -18,6 +18,8 @@ pub(crate) struct FaultRule {
     pub actor: Option<String>,
     /// Default: every operation.
     pub operation: Option<OperationKind>,
+    /// Default: every table.
+    pub table: Option<String>,
     /// The share of matching requests to strike, from 0 to 1.
     pub chance: Option<f64>,
     /// The most strikes. Default: 1, or with `chance`, no limit.
@@ -117,6 +119,7 @@ impl Inject {
             K::TruncateRead => Fault::TruncateRead,
             K::Latency => Fault::Latency { for_ms },
             K::Outage => Fault::Outage { for_ms },
+            K::Restart => Fault::Restart { for_ms },
             K::DeliverTwice => Fault::DeliverTwice,
             K::StaleRead => Fault::StaleRead,
             K::IgnoreCondition => Fault::IgnoreCondition,
@@ -134,7 +137,13 @@ impl Inject {
         use FaultKind as K;
         matches!(
             self.fault,
-            K::Freeze | K::PauseBefore | K::PauseAfter | K::Hang | K::Latency | K::Outage
+            K::Freeze
+                | K::PauseBefore
+                | K::PauseAfter
+                | K::Hang
+                | K::Latency
+                | K::Outage
+                | K::Restart
         )
     }
 }

@@ -6,6 +6,7 @@ mod action;
 mod faults;
 pub(crate) mod library;
 mod load;
+mod pipeline;
 mod validate;
 mod values;
 mod yaml;
@@ -14,7 +15,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use lakequake_history::{ColumnType, Format, Isolation};
+use lakequake_history::{ColumnType, Format, Isolation, Rates};
 use lakequake_oracles::{Blame, Kind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -22,6 +23,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use action::*;
 pub(crate) use faults::{FaultRule, Inject, Pause, PointSpec};
 pub(crate) use load::{Parameters, load};
+pub(crate) use pipeline::{Bounds, Derive, Feed, Gate, Level, SOURCE, SourceSpec, Write};
 pub(crate) use validate::SEED_LIMIT;
 pub(crate) use values::{Keys, PartitionSpec, PerFormat, Span};
 pub(crate) use yaml::{Problem, nearest, read_data, to_yaml};
@@ -53,7 +55,12 @@ pub(crate) struct Scenario {
     #[serde(default)]
     pub exactly_once: bool,
     #[serde(default)]
-    pub table: TableSpec,
+    pub table: Option<TableSpec>,
+    /// Several tables by name, in place of `table`. A step that names none works on the first.
+    #[serde(default)]
+    pub tables: IndexMap<String, TableSpec>,
+    /// Change records for `derive` to read.
+    pub source: Option<SourceSpec>,
     /// Runs first, with no faults.
     #[serde(default)]
     pub setup: Vec<Step>,
@@ -74,6 +81,14 @@ pub(crate) struct Scenario {
     /// Findings that this negative control must produce.
     #[serde(default)]
     pub expect: Vec<Expect>,
+    /// Figures for the summary to show.
+    #[serde(default)]
+    pub report: Vec<String>,
+    /// Bounds on figures, outside which the trial fails.
+    #[serde(default)]
+    pub thresholds: IndexMap<String, Bounds>,
+    /// Prices, from which the figure `cost` follows.
+    pub rates: Option<Rates>,
     /// How many conclusive trials to run. Default: 1.
     pub trials: Option<u32>,
     /// How often to try each trial while it is inconclusive. Default: 1.
@@ -138,6 +153,8 @@ pub(crate) struct Step {
     #[serde(rename = "do")]
     pub action: Option<Action>,
     pub actor: Option<String>,
+    /// Default: the first table.
+    pub table: Option<String>,
     /// Lets this paused actor go on, in place of `do`.
     pub resume: Option<String>,
     /// Stops the actor at a request, and goes on to the next step.
@@ -161,6 +178,8 @@ pub(crate) struct Expect {
     pub client: Option<ClientSpec>,
 }
 
+/// The name of a scenario's only table.
+const DEFAULT_TABLE: &str = "main";
 /// The actor of a step that names none.
 pub(crate) const DEFAULT_ACTOR: &str = "main";
 
@@ -168,7 +187,36 @@ impl Scenario {
     /// Every step, wherever it stands.
     pub(crate) fn steps(&self) -> impl Iterator<Item = &Step> + Clone {
         let of_actors = self.actors.values().flat_map(|actor| &actor.steps);
-        self.setup.iter().chain(of_actors).chain(&self.script).chain(&self.finally)
+        let mut steps: Vec<&Step> =
+            self.setup.iter().chain(of_actors).chain(&self.script).chain(&self.finally).collect();
+        let mut at = 0;
+        while let Some(step) = steps.get(at) {
+            if let Some(Action::Gate(gate)) = &step.action {
+                steps.extend(gate.then.iter().chain(&gate.otherwise));
+            }
+            at += 1;
+        }
+        steps.into_iter()
+    }
+
+    /// Its tables by name, the default one first.
+    pub(crate) fn all_tables(&self) -> IndexMap<String, TableSpec> {
+        let only =
+            || IndexMap::from([(DEFAULT_TABLE.to_owned(), self.table.clone().unwrap_or_default())]);
+        if self.tables.is_empty() { only() } else { self.tables.clone() }
+    }
+
+    pub(crate) fn tables_mut(&mut self) -> Vec<&mut TableSpec> {
+        if self.tables.is_empty() {
+            vec![self.table.get_or_insert_default()]
+        } else {
+            self.tables.values_mut().collect()
+        }
+    }
+
+    /// Whether SQL will want the values of its rows.
+    pub(crate) fn has_queries(&self) -> bool {
+        self.steps().any(|step| matches!(step.action, Some(Action::Derive(_) | Action::Gate(_))))
     }
 
     /// The clients that its actors name for this format.

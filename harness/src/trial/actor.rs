@@ -1,5 +1,6 @@
 //! An actor as an application: it takes steps, chooses the client for each, and retries by its policy.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,11 +11,12 @@ use lakequake_history::{
 };
 
 use super::Halt;
+use super::gate::is_open;
 use super::link::{Link, Prepared};
 use super::rows::Recipe;
 use super::seeds::derive;
 use super::stage::Stage;
-use super::workload::Performer;
+use super::workload::{Performer, Workload};
 use crate::client::Client;
 use crate::scenario::{Action, Retry, Step};
 
@@ -29,15 +31,23 @@ pub(super) enum StandIn {
     Anything,
 }
 
+/// How an operation ended, after all its attempts.
+pub(super) struct Executed {
+    /// The last attempt.
+    pub returned: Returned,
+    /// The application knows that it took effect.
+    pub has_landed: bool,
+}
+
 pub(super) struct Actor {
-    stage: Arc<Stage>,
+    pub stage: Arc<Stage>,
     pub name: Name,
     client: Arc<Client>,
     retry: Retry,
     stand_in: StandIn,
     link: Link,
-    /// The `load` whose handle it holds, and the table's columns at that time.
-    handle: Option<(AttemptId, Schema)>,
+    /// For each table, the `load` whose handle it holds, and the table's columns at that time.
+    handles: HashMap<Name, (AttemptId, Schema)>,
     steps_taken: u64,
 }
 
@@ -51,7 +61,7 @@ impl Actor {
     ) -> Result<Self, Halt> {
         let spec = stage.plan.scenario.actors.get(role);
         let guest = spec
-            .and_then(|spec| spec.client.get(stage.table.format))
+            .and_then(|spec| spec.client.get(stage.plan.client.format()))
             .and_then(|spec| stage.plan.guests.get(spec));
         Ok(Self {
             link: Link::open(stage, name.clone(), role.into()).await?,
@@ -60,7 +70,7 @@ impl Actor {
             stage: stage.clone(),
             name,
             stand_in,
-            handle: None,
+            handles: HashMap::new(),
             steps_taken: 0,
         })
     }
@@ -96,47 +106,84 @@ impl Actor {
             .ok_or_else(|| format!("{} lacks {lacking}", self.client.label))
     }
 
-    /// Returns how the step's last attempt ended, if it made one.
+    pub(super) fn can(&self, kind: OperationKind, option: &str) -> bool {
+        self.client.lacks(kind, &[option]).is_none()
+    }
+
+    /// Returns how the step's last attempt ended, if the step is one operation.
     pub(super) async fn take(&mut self, step: &Step) -> Result<Option<Returned>, Halt> {
-        let Some(action) = &step.action else { return Ok(None) };
-        if action.operation().is_none() {
-            return self.stage.act(action).await.map(|()| None);
-        }
-        match self.perform(action, step.retry.unwrap_or(self.retry)).await {
+        let (stage, retry) = (self.stage.clone(), step.retry.unwrap_or(self.retry));
+        let table = stage.table(step.table.as_deref());
+        let outcome = match &step.action {
+            None => Ok(None),
+            Some(Action::Derive(derive)) => self.derive(table, derive, retry).await.map(|()| None),
+            Some(Action::Gate(gate)) => {
+                for guarded in
+                    if is_open(&stage, table, gate).await? { &gate.then } else { &gate.otherwise }
+                {
+                    Box::pin(self.take(guarded)).await?;
+                }
+                Ok(None)
+            }
+            Some(action) if action.needs_client() => self.perform(table, action, retry).await,
+            Some(action) => stage.act(table, action).await.map(|()| None),
+        };
+        match outcome {
             Err(Halt::Unsupported(_)) if step.optional => Ok(None),
             outcome => outcome,
         }
     }
 
-    async fn perform(&mut self, action: &Action, retry: Retry) -> Result<Option<Returned>, Halt> {
-        let stage = self.stage.clone();
-        let table = stage.table.name.clone();
-        let look = stage
-            .journal
-            .look(move |view| (view.is_over, view.table(&table).map(|table| table.schema.clone())));
-        let (false, current) = look.await? else { return Err(Halt::Recorded) };
-        let current = current.unwrap_or_default();
-        self.steps_taken += 1;
-        let performer = Performer {
-            id: stage.next_operation(),
-            seed: derive(stage.plan.seed, (&self.name, self.steps_taken)),
-            schema: self.handle.as_ref().map_or(&current, |(_, schema)| schema).clone(),
-            checks_txn: retry == Retry::Reconcile,
-        };
-        let Some(operation) = stage.table.operation(action, &performer).await? else {
-            return Ok(None);
-        };
-        let client =
-            self.client_for(operation.kind(), &operation.options()).map_err(Halt::Unsupported)?;
-        let input = stage.scratch.join(format!("in-{}.arrows", performer.id));
-        let prepared = prepare(performer.id, operation, input.clone()).await?;
-        let returned = self.attempt_by_policy(&client, &prepared, retry, performer.seed).await;
-        let _ = std::fs::remove_file(input);
-        let returned = returned?;
-        if matches!(action, Action::Load) && returned.outcome == Outcome::Ok {
-            self.handle = Some((returned.attempt, current));
+    async fn perform(
+        &mut self,
+        table: &Workload,
+        action: &Action,
+        retry: Retry,
+    ) -> Result<Option<Returned>, Halt> {
+        let is_load = matches!(action, Action::Load);
+        if is_load {
+            self.handles.remove(&table.name);
+        }
+        let performer = self.performer(table, retry).await?;
+        let Some(operation) = table.operation(action, &performer).await? else { return Ok(None) };
+        let returned = self.execute(table, operation, retry, &performer).await?.returned;
+        if is_load && returned.outcome == Outcome::Ok {
+            self.handles.insert(table.name.clone(), (returned.attempt, performer.schema));
         }
         Ok(Some(returned))
+    }
+
+    /// Begins a new operation.
+    pub(super) async fn performer(
+        &mut self,
+        table: &Workload,
+        retry: Retry,
+    ) -> Result<Performer, Halt> {
+        let current = self.stage.schema(table).await?;
+        self.steps_taken += 1;
+        Ok(Performer {
+            id: self.stage.next_operation(),
+            seed: derive(self.stage.plan.seed, (&self.name, self.steps_taken)),
+            schema: self.handles.get(&table.name).map_or(current, |(_, schema)| schema.clone()),
+            checks_txn: retry == Retry::Reconcile,
+        })
+    }
+
+    pub(super) async fn execute(
+        &mut self,
+        table: &Workload,
+        operation: Operation<Recipe>,
+        retry: Retry,
+        performer: &Performer,
+    ) -> Result<Executed, Halt> {
+        let client =
+            self.client_for(operation.kind(), &operation.options()).map_err(Halt::Unsupported)?;
+        let input = self.stage.scratch.join(format!("in-{}.arrows", performer.id));
+        let prepared =
+            prepare(&self.stage, performer.id, &table.name, operation, input.clone()).await?;
+        let executed = self.attempt_by_policy(&client, &prepared, retry, performer.seed).await;
+        let _ = std::fs::remove_file(input);
+        executed
     }
 
     async fn attempt_by_policy(
@@ -145,7 +192,7 @@ impl Actor {
         prepared: &Prepared,
         retry: Retry,
         seed: u64,
-    ) -> Result<Returned, Halt> {
+    ) -> Result<Executed, Halt> {
         let mut returned = self.attempt(client, prepared, derive(seed, 0)).await?;
         let mut may_have_landed = false;
         for round in 1..if retry == Retry::Never { 0 } else { MOST_ATTEMPTS } {
@@ -154,19 +201,19 @@ impl Actor {
             }
             may_have_landed |= returned.outcome != Outcome::Refused;
             // An application that starts over opens the table anew.
-            self.handle = None;
+            self.handles.remove(&prepared.table);
             tokio::time::sleep((Duration::from_millis(5) * (1 << round)).min(LONGEST_BACKOFF))
                 .await;
             if retry == Retry::Reconcile && may_have_landed {
                 match self.has_landed(client, prepared, derive(seed, ("look", round))).await? {
                     Some(false) => {}
-                    Some(true) => break,
+                    Some(true) => return Ok(Executed { returned, has_landed: true }),
                     None => continue,
                 }
             }
             returned = self.attempt(client, prepared, derive(seed, round)).await?;
         }
-        Ok(returned)
+        Ok(Executed { has_landed: returned.outcome == Outcome::Ok, returned })
     }
 
     async fn attempt(
@@ -178,7 +225,8 @@ impl Actor {
         let kind = prepared.recorded.kind();
         let uses_handle = Arc::ptr_eq(client, &self.client)
             && !matches!(kind, OperationKind::Load | OperationKind::Create);
-        let handle = self.handle.as_ref().filter(|_| uses_handle).map(|(load, _)| *load);
+        let handle =
+            self.handles.get(&prepared.table).filter(|_| uses_handle).map(|(load, _)| *load);
         // A script says for itself who overlaps whom, and its paused actor would never yield.
         let takes_turns = client.promises.single_writer
             && !kind.is_read_only()
@@ -187,7 +235,7 @@ impl Actor {
         let _turn = if takes_turns { Some(stage.writers_turn.lock().await) } else { None };
         let returned = self.link.attempt(client, prepared, handle, seed).await?;
         if returned.outcome == Outcome::Killed && Arc::ptr_eq(client, &self.client) {
-            self.handle = None;
+            self.handles.clear();
         }
         if returned.outcome == Outcome::Unsupported {
             return Err(Halt::Unsupported(format!(
@@ -218,9 +266,14 @@ impl Actor {
         let at = Some(operation.branch())
             .filter(|branch| *branch != lakequake_history::MAIN)
             .map(|branch| lakequake_history::At::Ref(branch.to_owned()));
-        let read =
-            prepare(self.stage.next_operation(), Operation::Read { filter, at }, PathBuf::new())
-                .await?;
+        let read = prepare(
+            &self.stage,
+            self.stage.next_operation(),
+            &prepared.table,
+            Operation::Read { filter, at },
+            PathBuf::new(),
+        )
+        .await?;
         let Some(Observed::Rows { rows, .. }) = self.attempt(client, &read, seed).await?.observed
         else {
             return Ok(None);
@@ -240,19 +293,25 @@ impl Actor {
 
 /// Makes the operation's rows, if it has any, in the file at `input`.
 async fn prepare(
+    stage: &Arc<Stage>,
     id: OperationId,
+    table: &Name,
     operation: Operation<Recipe>,
     input: PathBuf,
 ) -> anyhow::Result<Prepared> {
     let rows = match operation.rows().cloned() {
         Some(recipe) => {
-            let input = input.clone();
-            tokio::task::spawn_blocking(move || recipe.write(&input)).await??
+            let (input, stage) = (input.clone(), stage.clone());
+            let write = move || {
+                recipe.write(&input, stage.plan.scenario.has_queries().then_some(&stage.values))
+            };
+            tokio::task::spawn_blocking(write).await??
         }
         None => RowSet::default(),
     };
     Ok(Prepared {
         id,
+        table: table.clone(),
         sent: operation.clone().map_rows(|_| input),
         recorded: operation.map_rows(|_| rows),
     })

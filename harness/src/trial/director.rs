@@ -151,6 +151,7 @@ impl Director {
             let matches = rule.at.matches(call.point)
                 && rule.actor.as_deref().is_none_or(|actor| actor == &*working.role)
                 && rule.operation.is_none_or(|kind| kind == working.kind)
+                && rule.table.as_deref().is_none_or(|table| Some(table) == call.table.as_deref())
                 && most.is_none_or(|most| picked.len() < most as usize);
             if matches && rule.skip > 0 {
                 rule.skip -= 1;

@@ -7,6 +7,7 @@ use lakequake_gateway::Applied;
 use lakequake_history::{Body, Event, Name};
 use tokio::sync::{mpsc, oneshot};
 
+use super::recorder::Recorder;
 use super::view::View;
 use crate::lock;
 
@@ -18,7 +19,7 @@ pub(super) enum Entry {
         applied: oneshot::Receiver<Applied>,
     },
     /// Runs once the recorder has come this far.
-    Look(Box<dyn FnOnce(&View) + Send>),
+    Visit(Box<dyn FnOnce(&mut Recorder) + Send>),
     End,
 }
 
@@ -70,8 +71,16 @@ impl Journal {
         &self,
         look: impl FnOnce(&View) -> T + Send + 'static,
     ) -> anyhow::Result<T> {
+        self.with_recorder(|recorder| look(&recorder.view)).await
+    }
+
+    /// Works with the recorder once it has taken in everything that has happened so far.
+    pub(super) async fn with_recorder<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Recorder) -> T + Send + 'static,
+    ) -> anyhow::Result<T> {
         let (sender, receiver) = oneshot::channel();
-        self.push(|_| Entry::Look(Box::new(move |view| drop(sender.send(look(view))))));
+        self.push(|_| Entry::Visit(Box::new(move |recorder| drop(sender.send(work(recorder))))));
         receiver.await.map_err(|_| anyhow::anyhow!("the recorder has stopped"))
     }
 

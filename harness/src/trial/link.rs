@@ -22,6 +22,7 @@ const LONGEST_ERROR_CHARS: usize = 1000;
 /// An operation in the two forms that an attempt needs.
 pub(super) struct Prepared {
     pub id: OperationId,
+    pub table: Name,
     pub sent: Operation<PathBuf>,
     pub recorded: Operation<RowSet>,
 }
@@ -92,7 +93,7 @@ impl Link {
         if !kind.is_read_only() {
             self.endpoint.deliver_late().await;
         }
-        let (attempt, table) = (stage.next_attempt(), &stage.table.name);
+        let (attempt, table) = (stage.next_attempt(), &prepared.table);
         let output = stage.scratch.join(format!("out-{attempt}.arrows"));
         let task = Task {
             id: attempt,

@@ -8,7 +8,11 @@
 //! ```
 
 mod actor;
+mod contents;
+mod derive;
 mod director;
+mod drills;
+mod gate;
 mod journal;
 mod link;
 mod phases;
@@ -16,7 +20,9 @@ mod recorder;
 mod rows;
 mod script;
 pub(crate) mod seeds;
+mod source;
 mod stage;
+mod values;
 mod view;
 mod workload;
 
@@ -36,14 +42,12 @@ use crate::archive;
 use crate::client::{Client, ClientSpec};
 use crate::infrastructure::Infrastructure;
 use crate::report::Assessor;
-use crate::scenario::Scenario;
+use crate::scenario::{Scenario, SourceSpec, TableSpec};
 use director::Director;
 use journal::Journal;
 use recorder::Recorder;
 use stage::{Place, Stage};
 use workload::Workload;
-
-const TABLE: &str = "main";
 
 /// Everything that decides what a trial does.
 #[derive(Clone)]
@@ -103,9 +107,14 @@ impl Plan {
         let expected = scenario.expect.iter().filter(|expect| {
             expect.client.as_ref().is_none_or(|client| *client == self.client.spec)
         });
-        let table = TableTerms {
-            format: self.client.format(),
-            retention_ms: scenario.table.retention().as_millis() as i64,
+        let table = |(name, spec): (&String, &TableSpec)| {
+            (
+                name.as_str().into(),
+                TableTerms {
+                    format: self.client.format(),
+                    retention_ms: spec.retention().as_millis() as i64,
+                },
+            )
         };
         Terms {
             scenario: scenario.name.clone(),
@@ -114,7 +123,14 @@ impl Plan {
             seed: self.seed,
             epoch_us,
             clients: self.stand_in.iter().map(|client| terms(client, true)).chain(named).collect(),
-            tables: BTreeMap::from([(TABLE.into(), table)]),
+            tables: scenario.all_tables().iter().map(table).collect(),
+            thresholds: scenario
+                .thresholds
+                .iter()
+                .flat_map(|(figure, bounds)| bounds.thresholds(figure))
+                .collect(),
+            report: scenario.report.clone(),
+            rates: scenario.rates,
             isolation: scenario.isolation,
             exactly_once: scenario.exactly_once,
             generated: self.generated,
@@ -131,7 +147,7 @@ impl Plan {
 
 /// Where a trial runs, and where it leaves its history.
 pub(crate) struct Venue<'a> {
-    pub infrastructure: &'a Infrastructure,
+    pub infrastructure: &'a Arc<Infrastructure>,
     pub scratch: &'a Path,
     pub folder: &'a Path,
     /// Cuts the trial short. Its history is judged as far as it goes.
@@ -148,6 +164,13 @@ pub(crate) async fn run(
     let scratch = tempfile::tempdir_in(venue.scratch).context("cannot make a scratch folder")?;
     let archive = archive::Writer::create(venue.folder)
         .with_context(|| format!("cannot write to {}", venue.folder.display()))?;
+    let source = source::deliveries(
+        plan.scenario
+            .source
+            .as_ref()
+            .unwrap_or(&SourceSpec { records: Some(0), ..SourceSpec::default() }),
+        plan.seed,
+    )?;
     let (journal, entries) = Journal::new();
     let terms = plan.terms(journal.epoch_us);
     let id = uuid::Uuid::new_v4().simple().to_string();
@@ -174,20 +197,23 @@ pub(crate) async fn run(
         director: director.clone(),
         journal: journal.clone(),
     });
-    let table = Workload::new(
-        TABLE.into(),
-        plan.client.format(),
-        plan.scenario.table.clone(),
-        journal.clone(),
-    );
-    let (operations, attempts, writers_turn) = Default::default();
+    let workload = |(name, spec): (String, _)| {
+        Workload::new(name.into(), plan.client.format(), spec, journal.clone())
+    };
+    let tables = plan.scenario.all_tables().into_iter().map(workload).collect();
+    let (operations, attempts, writers_turn, pipeline, values, drills) = Default::default();
     let stage = Arc::new(Stage {
         plan,
         place,
         journal,
         director,
         gateway,
-        table,
+        infrastructure: infrastructure.clone(),
+        tables,
+        source,
+        pipeline,
+        values,
+        drills,
         scratch: scratch.path().to_owned(),
         operations,
         attempts,

@@ -10,6 +10,7 @@ use super::Halt;
 use super::actor::{Actor, StandIn};
 use super::script::Script;
 use super::stage::{LONGEST_REAL_RETENTION, Stage};
+use super::workload::Workload;
 use crate::scenario::{Action, ActorSpec, Append, Read, Step};
 
 pub(super) async fn perform(stage: &Arc<Stage>) -> Result<(), Halt> {
@@ -20,7 +21,7 @@ pub(super) async fn perform(stage: &Arc<Stage>) -> Result<(), Halt> {
         scenario.require.iter().any(|situation| situation == "used_files_removed");
     if needs_old_tombstones
         && !stage.plan.ages_tombstones()
-        && scenario.table.retention() > LONGEST_REAL_RETENTION
+        && stage.longest_retention() > LONGEST_REAL_RETENTION
     {
         let client = &stage.plan.client.label;
         return Err(Halt::Unsupported(format!(
@@ -29,10 +30,16 @@ pub(super) async fn perform(stage: &Arc<Stage>) -> Result<(), Halt> {
     }
 
     enter(Phase::Setup);
-    let creates_it_itself =
-        scenario.steps().any(|step| matches!(step.action, Some(Action::Create)));
-    let create = (!creates_it_itself).then(|| Step::of(Action::Create));
-    quietly(stage, Phase::Setup, create.iter().chain(&scenario.setup)).await?;
+    let on =
+        |table: &Workload, action| Step { table: Some(table.name.to_string()), ..Step::of(action) };
+    let creates = |step: &Step, table: &Workload| {
+        matches!(step.action, Some(Action::Create))
+            && stage.table(step.table.as_deref()).name == table.name
+    };
+    let uncreated =
+        stage.tables.iter().filter(|table| !scenario.steps().any(|step| creates(step, table)));
+    let creations: Vec<Step> = uncreated.map(|table| on(table, Action::Create)).collect();
+    quietly(stage, Phase::Setup, creations.iter().chain(&scenario.setup)).await?;
 
     let crowd = gather(stage).await?;
     enter(Phase::Load);
@@ -56,13 +63,17 @@ pub(super) async fn perform(stage: &Arc<Stage>) -> Result<(), Halt> {
     quietly(stage, Phase::Finally, &scenario.finally).await?;
 
     enter(Phase::Recovery);
-    let table = stage.table.name.clone();
-    if stage.journal.look(move |view| view.table(&table).is_some()).await? {
-        let append = Action::Append(Append { rows: Some(1), ..Append::default() });
-        let probe =
-            [Step::of(Action::Read(Read::default())), Step { optional: true, ..Step::of(append) }];
-        quietly(stage, Phase::Recovery, &probe).await?;
+    let mut probes = Vec::new();
+    for table in &stage.tables {
+        if !stage.schema(table).await?.0.is_empty() {
+            let append = Action::Append(Append { rows: Some(1), ..Append::default() });
+            probes.extend([
+                on(table, Action::Read(Read::default())),
+                Step { optional: true, ..on(table, append) },
+            ]);
+        }
     }
+    quietly(stage, Phase::Recovery, &probes).await?;
     stage.gateway.drain().await;
     Ok(())
 }

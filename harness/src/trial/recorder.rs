@@ -1,29 +1,37 @@
 //! Turns the journal into the history. On a thread of its own, it shows each write to the format's
 //! reader, and stores and judges each event.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
-use std::io;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Context;
-use bytes::Bytes;
-use lakequake_formats::{Cause, Files, Follower};
-use lakequake_gateway::{Applied, Blob, Effect, Located};
-use lakequake_history::{Body, Event, Name, Phase, Stored};
+use lakequake_formats::{Cause, Follower};
+use lakequake_gateway::{Applied, Effect, Located};
+use lakequake_history::{Body, Event, Filter, Name, Phase, RowSet, Schema, Stored};
 use tokio::sync::mpsc;
 
+use super::contents::Contents;
 use super::journal::Entry;
-use super::view::View;
+use super::view::{TableView, View};
 use crate::archive;
 use crate::report::Assessor;
-
-/// How much of what was deleted stays at hand, for a commit that names a file after its deletion.
-const DELETED_BYTES_KEPT: u64 = 32 << 20;
 
 pub(super) struct Recorder {
     archive: archive::Writer,
     assessor: Assessor,
-    view: View,
+    pub view: View,
     tables: BTreeMap<Name, (Box<dyn Follower>, Contents)>,
+    backups: HashMap<Name, Backup>,
+    /// The history's names for the tables that were restored from a backup.
+    restored: HashMap<Name, Name>,
+    now_us: u64,
+}
+
+/// All that is known of a table at the time of a backup.
+struct Backup {
+    name: Name,
+    follower: Box<dyn Follower>,
+    contents: Contents,
+    view: TableView,
 }
 
 impl Recorder {
@@ -36,7 +44,15 @@ impl Recorder {
             .into_iter()
             .map(|(name, follower)| (name, (follower, Contents::default())))
             .collect();
-        Self { archive, assessor, view: View::default(), tables }
+        Self {
+            archive,
+            assessor,
+            view: View::default(),
+            tables,
+            backups: HashMap::new(),
+            restored: HashMap::new(),
+            now_us: 0,
+        }
     }
 
     /// Blocks until the journal ends. If the history cannot be kept, the trial is an error.
@@ -65,16 +81,64 @@ impl Recorder {
                         applied.blocking_recv().context("the gateway lost track of a write")?;
                     self.apply(t_us, applied)?;
                 }
-                Some(Entry::Look(look)) => look(&self.view),
+                Some(Entry::Visit(work)) => work(self),
                 Some(Entry::End) | None => return self.archive.flush(),
             }
         }
     }
 
     fn emit(&mut self, mut event: Event) -> anyhow::Result<()> {
-        self.archive.append(&mut event)?;
+        self.now_us = event.t_us;
         self.view.step(&event);
+        event.table = event.table.map(|table| self.name_in_history(&table));
+        self.archive.append(&mut event)?;
         self.assessor.step(&event);
+        Ok(())
+    }
+
+    fn name_in_history(&self, table: &Name) -> Name {
+        self.restored.get(table).unwrap_or(table).clone()
+    }
+
+    /// The oracle's rows at a ref.
+    pub(super) fn rows(&self, table: &Name, name: &str) -> Option<(RowSet, Schema)> {
+        self.assessor.judge().rows(&self.name_in_history(table), name)
+    }
+
+    pub(super) fn oldest_restorable(&self, table: &Name) -> Option<i64> {
+        self.assessor.judge().oldest_restorable(&self.name_in_history(table))
+    }
+
+    /// Records which of the table's objects hold rows that the filter selects.
+    pub(super) fn find_remnants(&mut self, table: &Name, filter: Filter) -> anyhow::Result<()> {
+        let files = self.tables[table].1.holding(&filter)?;
+        self.emit_all(self.now_us, table, vec![Body::Remnants { filter, files }])
+    }
+
+    /// Keeps what is known of the table, for the day that its backup is restored.
+    pub(super) fn fork(&mut self, table: &Name) -> anyhow::Result<()> {
+        let (follower, contents) = &self.tables[table];
+        let name: Name = format!("{table}@backup-{}", self.now_us).into();
+        let view = self.view.table(table).cloned().unwrap_or_default();
+        self.backups.insert(
+            table.clone(),
+            Backup {
+                name: name.clone(),
+                follower: follower.fork(),
+                contents: contents.clone(),
+                view,
+            },
+        );
+        self.emit_all(self.now_us, &name, vec![Body::Forked { from: self.name_in_history(table) }])
+    }
+
+    pub(super) fn switch_to_fork(&mut self, table: &Name) -> anyhow::Result<()> {
+        let Backup { name, follower, contents, view } =
+            self.backups.remove(table).context("the table has no backup")?;
+        self.emit_all(self.now_us, table, vec![Body::Superseded { by: name.clone() }])?;
+        self.tables.insert(table.clone(), (follower, contents));
+        self.view.replace(table, view);
+        self.restored.insert(table.clone(), name);
         Ok(())
     }
 
@@ -112,8 +176,8 @@ impl Recorder {
             let bodies = match effect {
                 Effect::Stored { object: Located { path, class, .. }, content, if_absent } => {
                     let (size, digest) = (content.len(), content.digest());
-                    contents.store(&path, content);
-                    let found = follower.stored(&path, &cause, contents)?;
+                    contents.store(&path, class, content);
+                    let found = sized(follower.stored(&path, &cause, contents)?, size);
                     let stored = Stored {
                         path,
                         class,
@@ -138,7 +202,9 @@ impl Recorder {
                     vec![Body::UploadOpened { path: object.path, upload, attempt }]
                 }
                 Effect::UploadClosed { upload, .. } => vec![Body::UploadClosed { upload }],
-                Effect::Committed { reply, .. } => follower.committed(&reply, &cause, contents)?,
+                Effect::Committed { reply, .. } => {
+                    sized(follower.committed(&reply, &cause, contents)?, reply.len() as u64)
+                }
             };
             self.emit_all(t_us, &table, bodies)?;
         }
@@ -146,34 +212,12 @@ impl Recorder {
     }
 }
 
-/// A table's objects as they were written. Reading them from the store would race with cleanups.
-#[derive(Default)]
-struct Contents {
-    live: HashMap<String, Blob>,
-    deleted: VecDeque<(String, Blob)>,
-    deleted_bytes: u64,
-}
-
-impl Contents {
-    fn store(&mut self, path: &str, content: Blob) {
-        self.live.insert(path.to_owned(), content);
-    }
-
-    fn delete(&mut self, path: &str) {
-        let Some((path, content)) = self.live.remove_entry(path) else { return };
-        self.deleted_bytes += content.len();
-        self.deleted.push_back((path, content));
-        while self.deleted_bytes > DELETED_BYTES_KEPT {
-            self.deleted_bytes -=
-                self.deleted.pop_front().map_or(self.deleted_bytes, |(_, content)| content.len());
+/// Gives a publication the size of the write that made it.
+fn sized(mut bodies: Vec<Body>, size: u64) -> Vec<Body> {
+    for body in &mut bodies {
+        if let Body::Published(publication) = body {
+            publication.size = size;
         }
     }
-}
-
-impl Files for Contents {
-    fn get(&self, path: &str) -> io::Result<Option<Bytes>> {
-        let deleted =
-            || self.deleted.iter().rfind(|(known, _)| known == path).map(|(_, content)| content);
-        self.live.get(path).or_else(deleted).map(Blob::read).transpose()
-    }
+    bodies
 }

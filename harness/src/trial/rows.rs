@@ -3,21 +3,24 @@
 use std::fmt::Write;
 use std::fs::File;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, bail};
 use arrow::array::{
     ArrayRef, AsArray, BooleanArray, Decimal128Array, Float64Array, Int32Array, Int64Array,
-    ListArray, MapArray, RecordBatch, StringArray, StringBuilder, StructArray,
+    ListArray, MapArray, RecordBatch, StringArray, StringBuilder, StructArray, new_null_array,
 };
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::compute::{cast, filter_record_batch, not};
 use arrow::datatypes::DataType;
 use arrow::ipc::reader::StreamReader;
 use arrow::ipc::writer::StreamWriter;
-use lakequake_history::rows::Decoder;
+use lakequake_history::rows::{Decoder, is_core};
 use lakequake_history::{ColumnDefinition, ColumnType, Observed, OperationId, RowSet};
 use twox_hash::XxHash3_64;
+
+use super::values::Values;
+use crate::lock;
 
 const BATCH_ROWS: usize = 65_536;
 const CHANGE_TYPE: &str = "_change_type";
@@ -31,18 +34,31 @@ pub(super) struct Recipe {
     pub parts: Vec<Option<String>>,
     pub payload_bytes: usize,
     pub columns: Vec<ColumnDefinition>,
+    /// A query's values, a row for each key. The table's own columns that it lacks are null.
+    pub given: Option<RecordBatch>,
+    /// The keys go as texts, of which the last is no number. No row of it may be published.
+    pub is_malformed: bool,
 }
 
 impl Recipe {
     /// Writes the rows to a file for the driver, and returns them for the history.
-    pub(super) fn write(&self, path: &Path) -> anyhow::Result<RowSet> {
+    pub(super) fn write(
+        &self,
+        path: &Path,
+        values: Option<&Mutex<Values>>,
+    ) -> anyhow::Result<RowSet> {
         let schema = self.batch(0, &[])?.schema();
         let mut writer = StreamWriter::try_new_buffered(File::create(path)?, &schema)?;
         let (mut decoder, mut rows) = (Decoder::default(), Vec::with_capacity(self.keys.len()));
         for (at, keys) in self.keys.chunks(BATCH_ROWS).enumerate() {
             let batch = self.batch((at * BATCH_ROWS) as i32, keys)?;
             writer.write(&batch)?;
-            decoder.decode(&batch, &mut rows)?;
+            if !self.is_malformed {
+                decoder.decode(&batch, &mut rows)?;
+                values
+                    .iter()
+                    .try_for_each(|values| lock(values).learn(&batch, &rows[at * BATCH_ROWS..]))?;
+            }
         }
         writer.finish()?;
         Ok(RowSet::new(rows))
@@ -60,7 +76,24 @@ impl Recipe {
         let part =
             |key: &i64| self.parts[key.rem_euclid(self.parts.len() as i64) as usize].as_deref();
         let column = |ColumnDefinition { name, kind }: &ColumnDefinition| {
+            let given = self.given.as_ref().and_then(|given| given.column_by_name(name));
             let values: ArrayRef = match name.as_str() {
+                _ if let Some(given) = given => {
+                    cast(&given.slice(first as usize, keys.len()), &kind.arrow())?
+                }
+                _ if self.given.is_some() && !is_core(name) => {
+                    new_null_array(&kind.arrow(), keys.len())
+                }
+                "key" if self.is_malformed => {
+                    let text = |key: &i64| {
+                        if Some(key) == self.keys.last() {
+                            "no number".to_owned()
+                        } else {
+                            key.to_string()
+                        }
+                    };
+                    Arc::new(StringArray::from_iter_values(keys.iter().map(text)))
+                }
                 "key" => Arc::new(Int64Array::from(keys.to_vec())),
                 "part" => Arc::new(StringArray::from_iter(keys.iter().map(part))),
                 "origin" => Arc::new(Int32Array::from_value(self.origin.0, keys.len())),

@@ -45,8 +45,8 @@ impl Script {
 
     async fn take(&mut self, step: &Step) -> Result<(), Halt> {
         let (name, director) = (step.actor_name(), self.stage.director.clone());
-        if let Some(action) = step.action.as_ref().filter(|action| action.operation().is_none()) {
-            return self.stage.act(action).await;
+        if let Some(action) = step.action.as_ref().filter(|action| !action.needs_client()) {
+            return self.stage.act(self.stage.table(step.table.as_deref()), action).await;
         }
         if let (Some(inject), Some(at)) = (step.inject, step.at) {
             let operation = step.action.as_ref().and_then(|action| action.operation());
@@ -56,6 +56,7 @@ impl Script {
                     at,
                     actor: Some(name.to_owned()),
                     operation,
+                    table: None,
                     chance: None,
                     times: None,
                     skip: 0,

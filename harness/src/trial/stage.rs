@@ -2,18 +2,23 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use arrow::array::RecordBatch;
 use lakequake_gateway::{Classifier, Gateway, Located};
 use lakequake_history::protocol::TableAddress;
-use lakequake_history::{AttemptId, Body, Format, Name, OperationId};
+use lakequake_history::{AttemptId, Body, Format, Name, OperationId, Schema};
 
+use super::derive::Pipeline;
 use super::director::Director;
+use super::drills::Drills;
 use super::journal::Journal;
-use super::workload::Workload;
+use super::values::Values;
+use super::workload::{Workload, filter};
 use super::{Halt, Plan};
+use crate::infrastructure::Infrastructure;
 use crate::scenario::Action;
 
 /// Keeps what happened before an `age` and what happens after it in different milliseconds.
@@ -62,7 +67,14 @@ pub(super) struct Stage {
     pub journal: Arc<Journal>,
     pub director: Arc<Director>,
     pub gateway: Gateway,
-    pub table: Workload,
+    pub infrastructure: Arc<Infrastructure>,
+    /// The default one first.
+    pub tables: Vec<Workload>,
+    /// Every delivery of the scenario's source.
+    pub source: RecordBatch,
+    pub pipeline: Mutex<Pipeline>,
+    pub values: Mutex<Values>,
+    pub drills: Mutex<Drills>,
     /// For the files of rows that go to and come from drivers.
     pub scratch: PathBuf,
     pub operations: AtomicI32,
@@ -72,6 +84,25 @@ pub(super) struct Stage {
 }
 
 impl Stage {
+    /// The table of a name that the scenario was checked to have, or the default one.
+    pub(super) fn table(&self, name: Option<&str>) -> &Workload {
+        self.tables.iter().find(|table| Some(&*table.name) == name).unwrap_or(&self.tables[0])
+    }
+
+    /// The table's columns now, once the recorder has caught up. It has none before it exists.
+    pub(super) async fn schema(&self, table: &Workload) -> Result<Schema, Halt> {
+        let name = table.name.clone();
+        let look = self
+            .journal
+            .look(move |view| (view.is_over, view.table(&name).map(|table| table.schema.clone())));
+        let (false, schema) = look.await? else { return Err(Halt::Recorded) };
+        Ok(schema.unwrap_or_default())
+    }
+
+    pub(super) fn longest_retention(&self) -> Duration {
+        self.tables.iter().map(|table| table.spec.retention()).max().unwrap_or_default()
+    }
+
     pub(super) fn next_operation(&self) -> OperationId {
         OperationId(self.operations.fetch_add(1, Ordering::Relaxed) + 1)
     }
@@ -81,11 +112,21 @@ impl Stage {
     }
 
     /// Takes an action that is the harness's own, and needs no client.
-    pub(super) async fn act(&self, action: &Action) -> Result<(), Halt> {
+    pub(super) async fn act(&self, table: &Workload, action: &Action) -> Result<(), Halt> {
         match action {
             Action::Age(by) => self.age(by.0).await,
             Action::Wait(time) => tokio::time::sleep(time.0).await,
-            Action::Mark(name) => self.table.mark(name).await?,
+            Action::Mark(name) => table.mark(name).await?,
+            Action::Erasure(keys) => {
+                let (name, filter) = (table.name.clone(), filter(Some(keys), None));
+                self.journal
+                    .with_recorder(move |recorder| recorder.find_remnants(&name, filter))
+                    .await??;
+            }
+            Action::LoseCatalog => self.lose_catalog(table).await?,
+            Action::Register => self.register(table).await?,
+            Action::Backup => self.back_up(table).await?,
+            Action::RestoreBackup => self.restore_backup(table).await?,
             _ => {}
         }
         Ok(())
@@ -93,12 +134,12 @@ impl Stage {
 
     async fn age(&self, by: Duration) {
         // A tombstone that a client cannot be made to see as old must really become so.
-        let retention = self.table.spec.retention();
+        let retention = self.longest_retention();
         let must_wait = !self.plan.ages_tombstones() && retention <= LONGEST_REAL_RETENTION;
         tokio::time::sleep(if must_wait { retention + AGE_MARGIN } else { AGE_MARGIN }).await;
         let t_us = self.journal.write(None, Body::Aged { by_ms: by.as_millis() as u64 });
         self.gateway.age(by);
-        self.table.note_aged(self.journal.wall_ms(t_us));
+        self.tables.iter().for_each(|table| table.note_aged(self.journal.wall_ms(t_us)));
         tokio::time::sleep(AGE_MARGIN).await;
     }
 }

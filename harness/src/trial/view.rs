@@ -13,7 +13,7 @@ pub(super) struct View {
     pub is_over: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct TableView {
     pub schema: Schema,
     refs: BTreeMap<String, Ref>,
@@ -51,6 +51,10 @@ impl View {
         }
     }
 
+    pub(super) fn replace(&mut self, name: &Name, table: TableView) {
+        self.tables.insert(name.clone(), table);
+    }
+
     pub(super) fn table(&self, name: &str) -> Option<&TableView> {
         self.tables.get(name)
     }
@@ -59,6 +63,10 @@ impl View {
 impl TableView {
     fn snapshot(&self, id: Option<SnapshotId>) -> Option<SnapshotView> {
         self.snapshots.get(id?.0 as usize).copied()
+    }
+
+    pub(super) fn numbered(&self, version: i64) -> Option<SnapshotView> {
+        self.snapshots.iter().rfind(|snapshot| snapshot.version == version).copied()
     }
 
     /// The version of a ref before this many changes of rows, or its oldest. No ref means `main`.

@@ -91,6 +91,7 @@ impl Workload {
             Action::Append(append) => {
                 let mut rows =
                     self.recipe(performer, resolve(&append.keys), append.rows, &append.part);
+                rows.is_malformed = append.malformed;
                 let new = append
                     .new_column
                     .iter()
@@ -194,7 +195,7 @@ impl Workload {
                 Some(&format_version) => Operation::Upgrade { format_version },
                 None => return Ok(None),
             },
-            Action::Age(_) | Action::Mark(_) | Action::Wait(_) => return Ok(None),
+            _ => return Ok(None),
         }))
     }
 
@@ -242,7 +243,7 @@ impl Workload {
         Keys::Range(low, low + count)
     }
 
-    fn recipe(
+    pub(super) fn recipe(
         &self,
         performer: &Performer,
         keys: Option<Keys>,
@@ -277,6 +278,8 @@ impl Workload {
             keys,
             parts,
             payload_bytes,
+            given: None,
+            is_malformed: false,
             columns: core_columns().into_iter().chain(own).collect(),
         }
     }
@@ -286,6 +289,12 @@ impl Workload {
             return Ok(lock(&self.marks).get(mark).copied());
         }
         let (table, reference) = (self.name.clone(), version.reference.clone());
+        if version.oldest {
+            let oldest = self.journal.with_recorder(move |recorder| {
+                recorder.view.table(&table)?.numbered(recorder.oldest_restorable(&table)?)
+            });
+            return Ok(oldest.await?);
+        }
         let back = version.back.unwrap_or(u32::from(reference.is_none()));
         Ok(self
             .journal
@@ -308,7 +317,7 @@ fn part_value(part: &str) -> Option<String> {
     (part != "none").then(|| part.to_owned())
 }
 
-fn filter(keys: Option<&Keys>, part: Option<&str>) -> Filter {
+pub(super) fn filter(keys: Option<&Keys>, part: Option<&str>) -> Filter {
     let key = |filter: Filter, comparison| filter.and(FilterColumn::Key, comparison);
     let by_key = match keys {
         Some(&Keys::Range(low, high)) => key(

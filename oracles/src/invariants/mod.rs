@@ -1,6 +1,8 @@
 //! One invariant a file. To add one, write its file and give it a line in [`OracleName`].
 
 mod change_feed;
+mod checks;
+mod erasure;
 mod files;
 mod history_listing;
 mod metadata;
@@ -65,6 +67,8 @@ oracles! {
     Orphans => orphans::Orphans,
     Recovery => recovery::Recovery,
     StoreContract => store_contract::StoreContract,
+    Checks => checks::Checks,
+    Erasure => erasure::Erasure,
 }
 
 pub(crate) fn all_but(skipped: &BTreeSet<OracleName>) -> Vec<Box<dyn Oracle>> {

@@ -202,6 +202,7 @@ impl<'a> Read<'a> {
         // The oracle for recovery answers for the last read.
         attempt.phase == Some(Phase::Recovery)
             || table.is_broken
+            || table.offline_until_us >= Some(attempt.started_us)
             || table.versions.first().is_none_or(|created| created.answered_us >= attempt.loaded_us)
             || table.last_trimmed_us.is_some_and(|trimmed_us| trimmed_us >= attempt.loaded_us)
             || table.intact_from > self.world.oldest_seen(attempt)

@@ -42,6 +42,7 @@ impl Diff {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Node {
     pub(crate) parent: Head,
     /// The format's own number.
@@ -55,7 +56,7 @@ pub(crate) struct Node {
     pub(crate) digest: u64,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Ledger {
     nodes: Vec<Node>,
     by_version: HashMap<i64, Vec<SnapshotId>>,

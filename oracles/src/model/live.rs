@@ -8,7 +8,7 @@ use lakequake_history::{Row, RowSet};
 const LARGE_CHUNK: usize = 4096;
 
 /// A multiset of rows in sorted chunks whose key ranges may overlap.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct LiveRows {
     chunks: Vec<RowSet>,
 }

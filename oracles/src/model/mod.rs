@@ -74,6 +74,12 @@ impl World {
             Body::Broke { reason } => {
                 (self.stop, self.past_judging) = (Some(Stop::Error(reason.clone())), true)
             }
+            Body::Forked { from } => {
+                if let Some((name, original)) = event.table.clone().zip(self.tables.get(from)) {
+                    let copy = Table { name: name.clone(), is_current: false, ..original.clone() };
+                    self.tables.entry(name).or_insert(copy);
+                }
+            }
             Body::Invoked(invoked) => self.invoke(event, invoked),
             Body::Returned(returned) => self.conclude(returned),
             body => {

@@ -20,7 +20,7 @@ pub(crate) struct Deletion {
     pub(crate) at: usize,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Object {
     /// The last write.
     pub(crate) stored: Option<Stored>,

@@ -8,7 +8,7 @@ use lakequake_history::{
     Publication, Ref, RowSet, Schema, TableTerms,
 };
 
-use super::ledger::Ledger;
+use super::ledger::{Ledger, Node};
 use super::object::Deletion;
 use super::{Diff, Head, Object, Use, World};
 
@@ -34,6 +34,7 @@ impl Version {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Table {
     pub(crate) name: Name,
     pub(crate) format: Format,
@@ -52,6 +53,10 @@ pub(crate) struct Table {
     pub(crate) intact_from: usize,
     /// When a cleanup last deleted something that a reader could have wanted.
     pub(crate) last_trimmed_us: Option<u64>,
+    /// False for a backup that waits, and for a table whose place a backup took.
+    pub(crate) is_current: bool,
+    /// The last time at which the table was out of reach, which is the far future while it is.
+    pub(crate) offline_until_us: Option<u64>,
     /// What the recovery phase's first read returned, if it ran, and if it succeeded.
     pub(crate) final_read: Option<Option<RowSet>>,
 }
@@ -71,6 +76,8 @@ impl Table {
             last_replaced: None,
             intact_from: 0,
             last_trimmed_us: None,
+            is_current: true,
+            offline_until_us: None,
             final_read: None,
         }
     }
@@ -78,6 +85,9 @@ impl Table {
     pub(super) fn apply(&mut self, body: &Body, now_us: u64) {
         match body {
             Body::Published(publication) => self.publish(publication),
+            Body::Offline => self.offline_until_us = Some(u64::MAX),
+            Body::Online => (self.offline_until_us, self.is_current) = (Some(now_us), true),
+            Body::Superseded { .. } => self.is_current = false,
             Body::Stored(stored) => self.object(&stored.path).store(stored),
             Body::Deleted { path, attempt, .. } => {
                 self.delete(path, Deletion { attempt: *attempt, t_us: now_us, at: self.newest() });
@@ -166,6 +176,24 @@ impl Table {
         }
         self.features_written.extend(publication.features_written.iter().cloned());
         self.versions.push(version);
+    }
+
+    /// The scenario's name for the table, which its backups share.
+    pub(crate) fn base_name(&self) -> &str {
+        self.name.split('@').next().unwrap_or_default()
+    }
+
+    /// The snapshots, oldest first, that are still in the history and from which on no file is gone.
+    pub(crate) fn restorable(&self) -> impl Iterator<Item = &Node> {
+        let first = self
+            .ledger
+            .nodes()
+            .iter()
+            .rposition(|node| node.dropped.is_some())
+            .map_or(0, |at| at + 1);
+        // Iceberg releases a file only when every snapshot that has it is dropped.
+        let intact_from = if self.format == Format::Iceberg { 0 } else { self.intact_from };
+        self.ledger.nodes()[first..].iter().filter(move |node| node.born >= intact_from)
     }
 
     /// The index of the newest version, or zero if there is none.

@@ -9,6 +9,8 @@ use super::*;
 use crate::client::ClientSpec;
 
 const MOST_ACTORS: u32 = 256;
+const MOST_TABLES: usize = 16;
+const PLAIN_NAME: &str = "a lowercase letter, then lowercase letters, digits and underscores";
 const MOST_ROWS: u64 = 10_000_000;
 const MOST_PAYLOAD_BYTES: u64 = 1 << 30;
 const MOST_TRIALS: u32 = 100_000;
@@ -25,6 +27,8 @@ macro_rules! ensure {
         }
     };
 }
+
+mod queries;
 
 fn under(prefix: &[&dyn ToString], checked: Checked) -> Checked {
     checked.map_err(|(path, message)| {
@@ -89,7 +93,27 @@ pub(super) fn validate(scenario: &Scenario) -> Checked {
         );
     }
 
-    under(&[&"table"], table(&scenario.table))?;
+    ensure!(
+        scenario.table.is_none() || scenario.tables.is_empty(),
+        ["tables"],
+        "give `table` or `tables`, not both"
+    );
+    ensure!(
+        scenario.tables.len() <= MOST_TABLES,
+        ["tables"],
+        "a scenario has at most {MOST_TABLES} tables"
+    );
+    for (name, spec) in &scenario.all_tables() {
+        let is_free = ![SOURCE, "input", "target"].contains(&name.as_str());
+        ensure!(
+            is_plain_name(name) && is_free,
+            ["tables", name],
+            "a table's name is {PLAIN_NAME}, and is not `source`, `input` or `target`"
+        );
+        under(&[&"table", &"tables", name], table(spec))?;
+    }
+    scenario.source.iter().try_for_each(|spec| under(&[&"source"], queries::source(spec)))?;
+    queries::figures(scenario)?;
     for (section, steps) in [("setup", &scenario.setup), ("finally", &scenario.finally)] {
         for (at, step) in steps.iter().enumerate() {
             under(&[&section, &at], plain_step(scenario, step))?;
@@ -137,19 +161,18 @@ fn table(table: &TableSpec) -> Checked {
     under(&[&"partition_by"], partitioning(table, &table.partition_by))
 }
 
+fn is_plain_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_lowercase())
+        && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_')
+}
+
 fn own_column(name: &str) -> Checked {
     ensure!(
         !rows::is_core(name),
         [],
         "`{name}` is one of the six columns that the oracles rely on"
     );
-    let is_plain = name.starts_with(|c: char| c.is_ascii_lowercase())
-        && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_');
-    ensure!(
-        is_plain,
-        [],
-        "a column's name is a lowercase letter, then lowercase letters, digits and underscores"
-    );
+    ensure!(is_plain_name(name), [], "a column's name is {PLAIN_NAME}");
     Ok(())
 }
 
@@ -212,7 +235,7 @@ fn plain_step(scenario: &Scenario, step: &Step) -> Checked {
     let Some(action) = &step.action else {
         return Err((Vec::new(), "the key `do` is missing".to_owned()));
     };
-    under(&[&"do", &action.name()], self::action(scenario, action))
+    step_action(scenario, step, action)
 }
 
 fn script(scenario: &Scenario) -> Checked {
@@ -228,7 +251,7 @@ fn script(scenario: &Scenario) -> Checked {
         let mut struck = step.at;
         match (&step.action, &step.resume) {
             (Some(action), None) => {
-                let is_clients = action.operation().is_some();
+                let is_clients = action.needs_client();
                 ensure!(
                     !is_clients || !paused.contains_key(name),
                     [at],
@@ -240,7 +263,7 @@ fn script(scenario: &Scenario) -> Checked {
                     "`{}` makes no requests",
                     action.name()
                 );
-                under(&[&at, &"do", &action.name()], self::action(scenario, action))?;
+                under(&[&at], step_action(scenario, step, action))?;
             }
             (None, Some(_)) => {
                 under(&[&at], known("resume", "paused actor", name, paused.keys()))?;
@@ -295,6 +318,9 @@ fn fault_rule(scenario: &Scenario, rule: &FaultRule) -> Checked {
         ["chance"],
         "`chance` is from 0 to 1"
     );
+    rule.table
+        .iter()
+        .try_for_each(|name| known("table", "table", name, scenario.all_tables().keys()))?;
     ensure!(rule.times != Some(0), ["times"], "`times` is at least 1");
     strike(rule.inject, rule.at)
 }
@@ -325,14 +351,25 @@ fn strike(inject: Inject, at: PointSpec) -> Checked {
     Ok(())
 }
 
-fn action(scenario: &Scenario, action: &Action) -> Checked {
-    let table = &scenario.table;
+fn step_action(scenario: &Scenario, step: &Step, action: &Action) -> Checked {
+    let tables = scenario.all_tables();
+    step.table.iter().try_for_each(|name| known("table", "table", name, tables.keys()))?;
+    let table = step.table.as_ref().map_or(&tables[0], |name| &tables[name]);
+    under(&[&"do", &action.name()], self::action(scenario, table, action))
+}
+
+fn action(scenario: &Scenario, table: &TableSpec, action: &Action) -> Checked {
     if let Some(version) = action.version() {
-        let ways = [version.mark.is_some(), version.back.is_some(), version.reference.is_some()];
+        let ways = [
+            version.mark.is_some(),
+            version.back.is_some(),
+            version.reference.is_some(),
+            version.oldest,
+        ];
         ensure!(
             ways.into_iter().filter(|&given| given).count() <= 1,
             [],
-            "a version has one of `mark`, `back` and `ref`"
+            "a version has one of `mark`, `back`, `ref` and `oldest`"
         );
         let marks = scenario.steps().filter_map(|step| {
             if let Some(Action::Mark(name)) = &step.action { Some(name) } else { None }
@@ -395,10 +432,29 @@ fn action(scenario: &Scenario, action: &Action) -> Checked {
                 "give the version to upgrade to, as in `{{iceberg: 2, delta: 7}}`"
             );
         }
+        Action::Derive(derive) => queries::derive(scenario, derive)?,
+        Action::Gate(gate) => queries::gate(scenario, gate)?,
+        Action::Erasure(keys) => {
+            ensure!(
+                matches!(keys, Keys::Range(..) | Keys::List(_)),
+                [],
+                "name the erased keys as a range or a list"
+            );
+        }
+        Action::Backup | Action::RestoreBackup => {
+            let is_quiet = scenario.actors.values().all(|actor| actor.steps.is_empty());
+            ensure!(
+                is_quiet,
+                [],
+                "a backup is taken and restored with no other actor running, so use a script alone"
+            );
+        }
         Action::Age(by) => {
             // Without a setting, Delta keeps its log for thirty days.
+            let retention =
+                |table: &TableSpec| table.retention.unwrap_or(Span(Duration::from_hours(30 * 24)));
             let longest =
-                Span(table.retention.map_or(Duration::from_hours(30 * 24), |span| span.0));
+                scenario.all_tables().values().map(retention).max().unwrap_or(retention(table));
             ensure!(
                 *by > longest,
                 [],

@@ -1,0 +1,35 @@
+//! Users' SQL, which may read the tables that it is given and do nothing else.
+
+use arrow::array::RecordBatch;
+use arrow::compute::concat_batches;
+use datafusion::prelude::{DataFrame, SQLOptions, SessionConfig, SessionContext};
+use datafusion::sql::parser::DFParser;
+
+/// The names of the tables that a query reads. Fails unless it is one statement.
+pub(crate) fn tables_in(sql: &str) -> anyhow::Result<Vec<String>> {
+    let statements = DFParser::parse_sql(sql)?;
+    anyhow::ensure!(statements.len() == 1, "write exactly one query");
+    let (tables, _) = datafusion::sql::resolve::resolve_table_references(&statements[0], true)?;
+    Ok(tables.iter().map(|table| table.table().to_owned()).collect())
+}
+
+pub(crate) async fn plan(context: &SessionContext, sql: &str) -> anyhow::Result<DataFrame> {
+    let only_queries =
+        SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
+    Ok(context.sql_with_options(sql, only_queries).await?)
+}
+
+/// Runs a query over tables in memory.
+pub(crate) async fn over(
+    tables: Vec<(String, RecordBatch)>,
+    sql: &str,
+) -> anyhow::Result<RecordBatch> {
+    let context = SessionContext::new_with_config(SessionConfig::new().with_target_partitions(1));
+    for (name, batch) in tables {
+        context.register_batch(&name, batch)?;
+    }
+    let frame = plan(&context, sql).await?;
+    let planned = frame.schema().inner().clone();
+    let batches = frame.collect().await?;
+    Ok(concat_batches(&batches.first().map_or(planned, RecordBatch::schema), &batches)?)
+}

@@ -1,0 +1,68 @@
+//! Rows that were deleted, and cleaned up after, are in no object any more.
+
+use std::collections::BTreeMap;
+
+use lakequake_history::{Body, MAIN};
+
+use super::Oracle;
+use crate::charge::{Charge, Charges, counted};
+use crate::effect::Selector;
+use crate::model::{Table, Use, World};
+use crate::{Blame, Kind};
+
+#[derive(Default)]
+pub(super) struct Erasure;
+
+impl Oracle for Erasure {
+    fn step(&mut self, world: &World, table: &Table, event: &Body, charges: &mut Charges) {
+        let Body::Remnants { filter, files } = event else { return };
+        let refs = table.versions.last().into_iter().flat_map(|version| &version.refs);
+        let holding = refs.filter(|(_, held)| {
+            !table.ledger.select(Some(held.snapshot), &Selector::Filter(filter)).is_empty()
+        });
+        let holding: Vec<_> = holding.collect();
+        let is_live = holding.iter().any(|(name, _)| *name == MAIN);
+        let named: Vec<String> =
+            holding.iter().map(|(name, held)| format!("the {} `{name}`", held.kind)).collect();
+
+        let mut by_holder: BTreeMap<&str, (u64, Vec<&String>)> = BTreeMap::new();
+        for (path, rows) in files {
+            let holder = match table.objects.get(path).map(|object| object.current_use()) {
+                Some(Use::Needed) if is_live => "head",
+                Some(Use::Needed) if !holding.is_empty() => "ref",
+                Some(Use::Needed) => "retained_version",
+                Some(Use::Released(_)) => "released_file",
+                Some(Use::Never) | None => "unlisted_file",
+            };
+            let (count, paths) = by_holder.entry(holder).or_default();
+            *count += rows;
+            paths.push(path);
+        }
+        for (holder, (rows, paths)) in by_holder {
+            let what = match holder {
+                "head" | "ref" => format!("held by {}", named.join(" and ")),
+                "retained_version" => "held by a version that is still retained".to_owned(),
+                "released_file" => {
+                    "that the table has let go of, and no cleanup has deleted".to_owned()
+                }
+                _ => "that no version lists: an orphan, or change data".to_owned(),
+            };
+            let (rows, files) = (counted(rows as usize, "row"), counted(paths.len(), "file"));
+            let charge = Charge::new(
+                Kind::UnerasedRows,
+                None,
+                format!("still has {rows} where {filter}, in {files} {what}."),
+            );
+            // Keeping rows is what a legal hold is for.
+            charges.file(
+                world,
+                table,
+                charge
+                    .cause(holder.to_owned())
+                    .blame(Blame::Configuration)
+                    .warn_if(holder == "ref")
+                    .files(paths),
+            );
+        }
+    }
+}

@@ -1,0 +1,15 @@
+version: 1
+name: commit-service-trouble
+claim: No acknowledged commit is lost while the service that takes commits is down, restarts or throttles.
+# That service is the catalog for Iceberg, and the store for Delta.
+params: {writers: 2, rounds: 3, rows: 5}
+for_each:
+  trouble: [{fault: outage, for: 1s}, {fault: restart, for: 1s}, throttle]
+setup: [append: $rows]
+actors:
+  writer: {count: $writers, do: [append: {rows: $rows}], repeat: $rounds, retry: reconcile}
+  reader: {do: [read], every: 700ms}
+faults:
+  - {actor: writer, at: commit, skip: 1, inject: $trouble}
+require: [append_committed, read_succeeded]
+report: [recovery_ms, append.failures, append.retries]

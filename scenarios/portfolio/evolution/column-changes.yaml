@@ -1,0 +1,23 @@
+version: 1
+name: column-changes
+claim: A change to one column keeps every other value, for consumers that opened the table before it and after it.
+params: {rows: 10}
+for_each:
+  change:
+    - {add: {column: extra, type: string}}
+    - {drop: note}
+    - {rename: {column: note, to: remark}}
+    - {widen: {column: amount, type: long}}
+table: {columns: {amount: int, note: string, price: decimal, seen: timestamp, tags: list}}
+setup: [append: $rows]
+script:
+  - {actor: old_reader, do: load}
+  - {actor: old_writer, do: load}
+  - {actor: admin, do: {evolve_schema: $change}}
+  - {actor: new, do: {append: $rows}}
+  - {actor: old_writer, do: {append: $rows}}
+  - {actor: old_reader, do: read}
+  - {actor: new, do: read}
+  - {actor: admin, do: compact}
+  - {actor: new, do: read}
+require: [evolve_schema_committed, append_committed, read_succeeded]
