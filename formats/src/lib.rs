@@ -45,9 +45,10 @@ pub trait Follower: Send {
 
     fn deleted(&mut self, path: &str, cause: &Cause) -> Vec<Body>;
 
-    /// A REST catalog created, registered or changed the table, and gave this reply.
+    /// A REST catalog created, registered or changed the table on this request, and gave this reply.
     fn committed(
         &mut self,
+        request: &[u8],
         reply: &[u8],
         cause: &Cause,
         files: &dyn Files,

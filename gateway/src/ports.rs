@@ -94,6 +94,7 @@ pub enum Effect {
     /// create commits nothing.
     Committed {
         table: Name,
+        request: Blob,
         reply: Bytes,
     },
 }

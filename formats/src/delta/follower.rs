@@ -263,7 +263,7 @@ impl Follower for Table {
         self.report.take()
     }
 
-    fn committed(&mut self, _: &[u8], _: &Cause, _: &dyn Files) -> io::Result<Vec<Body>> {
+    fn committed(&mut self, _: &[u8], _: &[u8], _: &Cause, _: &dyn Files) -> io::Result<Vec<Body>> {
         self.report.conclude(Err(Stop::unknown("catalog-managed commits")))
     }
 

@@ -11,6 +11,7 @@ use super::metadata::{self, Metadata, Reply};
 use super::rules::{self, FieldIds};
 use super::schema::Labels;
 use super::tree::{Content, Reading, Tree};
+use super::updates::Request;
 use crate::location::Location;
 use crate::report::{Report, Stop};
 use crate::{Cause, Files, Follower};
@@ -39,6 +40,8 @@ pub(crate) struct Table {
 
 #[derive(Clone)]
 struct Commit {
+    /// Absent for a create or a register, which cannot be an echo.
+    request: Option<Request>,
     path: String,
     predecessor: Option<String>,
     metadata: Metadata,
@@ -70,7 +73,7 @@ impl Table {
         }
     }
 
-    fn replied(&mut self, reply: &[u8], files: &dyn Files) -> Result<(), Stop> {
+    fn replied(&mut self, request: &[u8], reply: &[u8], files: &dyn Files) -> Result<(), Stop> {
         let reply = self.report.decode("metadata", || Ok(serde_json::from_slice(reply)?))?;
         let Some(Reply { metadata_location: Some(location), metadata }) = reply else {
             return Ok(());
@@ -79,7 +82,7 @@ impl Table {
         let relative =
             |path: &str| self.location.relative(path).unwrap_or_else(|_| path.to_owned());
         let path = relative(&location);
-        if self.seen.contains(&path) || self.early.iter().any(|commit| commit.path == path) {
+        if self.seen.contains(&path) {
             return Ok(());
         }
         let Some(metadata) = self.report.decode(&path, || Metadata::parse(metadata))? else {
@@ -89,7 +92,8 @@ impl Table {
             return self.publish_ready(files);
         };
         let predecessor = metadata.predecessor().map(relative);
-        self.early.push(Commit { path, predecessor, metadata, cause: self.report.cause });
+        let request = serde_json::from_slice(request).ok();
+        self.early.push(Commit { request, path, predecessor, metadata, cause: self.report.cause });
         self.publish_ready(files)
     }
 
@@ -101,6 +105,16 @@ impl Table {
                 || commit.predecessor.as_ref().is_none_or(|it| self.seen.contains(it))
         }) {
             let commit = self.early.remove(at);
+            let before = self
+                .head
+                .as_ref()
+                .filter(|head| commit.predecessor.as_ref().is_none_or(|it| *it == head.path));
+            let is_echo = before.zip(commit.request.as_ref()).is_some_and(|(before, request)| {
+                !request.could_make(&before.metadata, &commit.metadata)
+            });
+            if is_echo || self.seen.contains(&commit.path) {
+                continue;
+            }
             self.publish(&commit, files)?;
             self.seen.insert(commit.path.clone());
             self.head = Some(commit);
@@ -265,12 +279,14 @@ impl Follower for Table {
 
     fn committed(
         &mut self,
+        request: &[u8],
         reply: &[u8],
         cause: &Cause,
         files: &dyn Files,
     ) -> io::Result<Vec<Body>> {
         self.report.cause = *cause;
-        let outcome = if self.report.is_stopped() { Ok(()) } else { self.replied(reply, files) };
+        let outcome =
+            if self.report.is_stopped() { Ok(()) } else { self.replied(request, reply, files) };
         self.report.conclude(outcome)
     }
 

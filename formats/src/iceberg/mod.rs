@@ -8,6 +8,7 @@ mod paths;
 mod rules;
 mod schema;
 mod tree;
+mod updates;
 
 use std::collections::BTreeMap;
 use std::time::Duration;

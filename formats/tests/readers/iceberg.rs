@@ -106,6 +106,19 @@ fn commits_follow_the_metadata_chain() {
 }
 
 #[test]
+fn a_commit_that_changed_nothing_does_not_own_the_rivals_version_in_its_reply() {
+    for updates in [json!([]), json!([{"action": "remove-snapshots", "snapshot-ids": [9]}])] {
+        let mut store = table();
+        let first = snapshot(&mut store, 1, None, &["ma"]);
+        assert_eq!(store.reply_to(json!({"updates": updates}), reply(1, &[&first])), []);
+        let append = json!({"updates": [{"action": "add-snapshot"}, {"action": "set-snapshot-ref", "ref-name": "main"}]});
+        let made = published(store.reply_to(append, reply(1, &[&first])));
+        assert_eq!(made.attempt, store.cause.attempt);
+        assert_eq!(store.follower.finish(), []);
+    }
+}
+
+#[test]
 fn tags_and_branches_are_refs() {
     let mut store = table();
     let first = snapshot(&mut store, 1, None, &["ma"]);

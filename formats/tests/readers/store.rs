@@ -64,8 +64,19 @@ impl Store {
     }
 
     pub(crate) fn reply(&mut self, reply: impl ToString) -> Vec<Body> {
+        self.reply_to("", reply)
+    }
+
+    pub(crate) fn reply_to(&mut self, request: impl ToString, reply: impl ToString) -> Vec<Body> {
         let cause = self.next_cause();
-        self.follower.committed(reply.to_string().as_bytes(), &cause, &self.objects).unwrap()
+        self.follower
+            .committed(
+                request.to_string().as_bytes(),
+                reply.to_string().as_bytes(),
+                &cause,
+                &self.objects,
+            )
+            .unwrap()
     }
 }
 

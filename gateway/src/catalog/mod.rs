@@ -58,7 +58,11 @@ impl Request {
                 trial.objects.written_by_catalog(&key);
             }
             trial.tables.remember(table, &clean);
-            place.effects.push(Effect::Committed { table: table.clone(), reply: clean });
+            place.effects.push(Effect::Committed {
+                table: table.clone(),
+                request: self.outgoing.body.clone(),
+                reply: clean,
+            });
         }
         Ok(reply)
     }

@@ -141,6 +141,8 @@ async fn a_staged_create_commits_nothing() {
     staged["stage-create"] = json!(true);
     rig.ok(ask("POST", TABLES).json(staged)).await;
     let created = rig.ok(ask("POST", TABLES).json(rig.definition("v"))).await;
-    let [Effect::Committed { table, reply }] = &rig.effects()[..] else { panic!("not one commit") };
+    let [Effect::Committed { table, reply, .. }] = &rig.effects()[..] else {
+        panic!("not one commit")
+    };
     assert_eq!((&**table, &reply[..]), ("v", &created.body[..]));
 }

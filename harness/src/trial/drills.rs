@@ -71,10 +71,11 @@ impl Stage {
                 catalog.load_table(namespace, &table.name).await
             };
             let reply = registered.await;
-            let effects = reply
-                .iter()
-                .flatten()
-                .map(|reply| Effect::Committed { table: table.name.clone(), reply: reply.clone() });
+            let effects = reply.iter().flatten().map(|reply| Effect::Committed {
+                table: table.name.clone(),
+                request: bytes::Bytes::new().into(),
+                reply: reply.clone(),
+            });
             let _ = place.send(Applied {
                 request: RequestId(0),
                 attempt: None,

@@ -202,9 +202,10 @@ impl Recorder {
                     vec![Body::UploadOpened { path: object.path, upload, attempt }]
                 }
                 Effect::UploadClosed { upload, .. } => vec![Body::UploadClosed { upload }],
-                Effect::Committed { reply, .. } => {
-                    sized(follower.committed(&reply, &cause, contents)?, reply.len() as u64)
-                }
+                Effect::Committed { request, reply, .. } => sized(
+                    follower.committed(&request.read()?, &reply, &cause, contents)?,
+                    reply.len() as u64,
+                ),
             };
             self.emit_all(t_us, &table, bodies)?;
         }
