@@ -56,6 +56,8 @@ pub(crate) enum UserCommand {
         #[command(flatten)]
         judging: JudgingOptions,
     },
+    /// Query a stored run's operations, requests, versions, files and findings
+    Sql(crate::commands::SqlArgs),
     /// Check scenario files without running them
     Validate {
         #[command(flatten)]

@@ -10,6 +10,7 @@ mod reaper;
 mod report;
 mod scenario;
 mod session;
+mod sql;
 mod trial;
 
 use std::process::ExitCode;

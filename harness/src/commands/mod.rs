@@ -2,6 +2,7 @@
 
 mod check;
 mod run;
+mod sql;
 mod validate;
 
 use std::io::Write;
@@ -9,6 +10,8 @@ use std::io::Write;
 use crate::cli::{ScenarioArgs, UserCommand};
 use crate::report::{RunFolder, RunResult, summary};
 use crate::scenario::{Parameters, Scenario, library};
+
+pub(crate) use sql::SqlArgs;
 
 /// A command that ends without a verdict.
 pub(crate) struct Failure {
@@ -31,6 +34,7 @@ pub(crate) async fn execute(command: UserCommand) -> Result<u8, Failure> {
     match command {
         UserCommand::Run { scenarios, options } => run::run(&load(&scenarios)?, *options).await,
         UserCommand::Check { run, judging } => check::check(&run, &judging),
+        UserCommand::Sql(arguments) => sql::sql(&arguments).await,
         UserCommand::Validate { scenarios } => Ok(validate::validate(&load(&scenarios)?)),
     }
 }

@@ -6,4 +6,5 @@ mod processes;
 mod rig;
 mod runs;
 mod spellings;
+mod sql;
 mod stored_runs;
