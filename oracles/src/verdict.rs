@@ -128,13 +128,15 @@ fn shortfall(world: &World, coverage: &Coverage) -> Option<String> {
     if let Some(what) = coverage.unfired.first() {
         return Some(format!("{what} never fired"));
     }
+    let attempts =
+        |phase| world.attempts.values().filter(move |attempt| attempt.phase == Some(phase));
     if let Some(situation) =
         terms.require.iter().find(|situation| !coverage.situations.contains_key(*situation))
     {
-        return Some(format!("the trial did not reach {situation}"));
+        let cause = never_worked(world, attempts(Phase::Load).chain(attempts(Phase::Finally)));
+        let cause = cause.map(|cause| format!("; {cause}")).unwrap_or_default();
+        return Some(format!("the trial did not reach {situation}{cause}"));
     }
-    let attempts =
-        |phase| world.attempts.values().filter(move |attempt| attempt.phase == Some(phase));
     let wrote = |attempt: &Attempt| attempt.kind().writes_rows() && !attempt.published.is_empty();
     if !attempts(Phase::Setup).chain(attempts(Phase::Load)).any(wrote) && terms.expect.is_empty() {
         return Some("no rows were committed".to_owned());

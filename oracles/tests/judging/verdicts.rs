@@ -33,6 +33,9 @@ fn what_never_worked_was_not_tested() {
     check(&t, Verdict::Inconclusive, "nothing was committed after setup");
     t.run(compact());
     check(&t, Verdict::Inconclusive, "every delete failed with no fault or rival: boom");
+    t.terms.require = vec!["delete_committed".into()];
+    let reason = "the trial did not reach delete_committed; every delete failed with no fault or rival: boom";
+    check(&t, Verdict::Inconclusive, reason);
     t.run(delete(1..=1));
     check(&t, Verdict::Pass, "4 commits and 0 reads judged");
 }
