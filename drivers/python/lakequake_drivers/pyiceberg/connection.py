@@ -7,18 +7,9 @@ import re
 from ..kit import Json, Rejected
 from . import releases
 
-_SECONDS = (r"\d+(\.\d+)?", "a number of seconds")
-
-# Each setting with the values that it takes. The library's other properties choose an address, an
-# identity or code to run. Its commit retries and isolation levels are table properties.
-_SETTINGS = {
-    "s3.connect-timeout": _SECONDS,
-    "s3.request-timeout": _SECONDS,
-    "s3.retry-strategy-impl": (
-        r"pyarrow\.fs\.Aws(Standard|Default)S3RetryStrategy",
-        "pyarrow.fs.AwsStandardS3RetryStrategy or pyarrow.fs.AwsDefaultS3RetryStrategy",
-    ),
-}
+# Both are numbers of seconds. The library's other properties choose an address, an identity or code
+# to run. Its commit retries and isolation levels are table properties.
+_SETTINGS = ("s3.connect-timeout", "s3.request-timeout")
 
 
 def catalog_properties(connection: Json) -> dict[str, str]:
@@ -26,9 +17,8 @@ def catalog_properties(connection: Json) -> dict[str, str]:
     for name, value in connection["settings"].items():
         if name not in known:
             raise Rejected(f"this pyiceberg takes no setting `{name}`; it has: {', '.join(known)}")
-        pattern, wanted = _SETTINGS[name]
-        if not re.fullmatch(pattern, value):
-            raise Rejected(f"the setting `{name}` must be {wanted}")
+        if not re.fullmatch(r"\d+(\.\d+)?", value):
+            raise Rejected(f"the setting `{name}` must be a number of seconds")
     return {
         **connection["settings"],
         "uri": connection["catalog"],

@@ -28,6 +28,7 @@ macro_rules! ensure {
     };
 }
 
+mod confinement;
 mod queries;
 
 fn under(prefix: &[&dyn ToString], checked: Checked) -> Checked {
@@ -77,7 +78,8 @@ pub(super) fn validate(scenario: &Scenario) -> Checked {
     );
 
     // Anyone's driver may have any name, so only a near miss of one of ours is surely a mistake.
-    for name in scenario.settings.keys() {
+    for (name, settings) in &scenario.settings {
+        under(&[&"settings", name], confinement::settings(settings))?;
         let is_near = |ours: &str| {
             ours != name
                 && strsim::osa_distance(
@@ -155,6 +157,7 @@ fn table(table: &TableSpec) -> Checked {
             "set `{key}` with `retention`, so that the oracles know it too"
         );
     }
+    under(&[&"properties"], confinement::properties(&table.properties))?;
     for name in table.columns.keys() {
         under(&[&"columns", name], own_column(name))?;
     }
@@ -424,6 +427,7 @@ fn action(scenario: &Scenario, table: &TableSpec, action: &Action) -> Checked {
         Action::EvolveSchema(ColumnChange::Rename(Renaming { column, to })) => {
             own_column(column).and(own_column(to))?
         }
+        Action::SetProperties(properties) => confinement::properties(properties)?,
         Action::EvolvePartitioning(fields) => partitioning(table, fields)?,
         Action::Upgrade(to) => {
             ensure!(
