@@ -2,6 +2,7 @@
 
 mod builtin;
 mod launcher;
+mod output;
 mod process;
 mod promises;
 mod python;
@@ -16,6 +17,7 @@ use lakequake_history::protocol::{self, FromDriver, Greeting, ToDriver};
 use lakequake_history::{Format, Name, OperationKind, Promises};
 
 pub(crate) use builtin::run_builtin;
+pub(crate) use output::read_output;
 pub(crate) use process::{Process, REGION, Silence, THROWAWAY_KEY};
 pub(crate) use spec::ClientSpec;
 

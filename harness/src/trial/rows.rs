@@ -5,7 +5,7 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use arrow::array::{
     ArrayRef, AsArray, BooleanArray, Decimal128Array, Float64Array, Int32Array, Int64Array,
     ListArray, MapArray, RecordBatch, StringArray, StringBuilder, StructArray, new_null_array,
@@ -13,13 +13,13 @@ use arrow::array::{
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::compute::{cast, filter_record_batch, not};
 use arrow::datatypes::DataType;
-use arrow::ipc::reader::StreamReader;
 use arrow::ipc::writer::StreamWriter;
 use lakequake_history::rows::{Decoder, is_core};
 use lakequake_history::{ColumnDefinition, ColumnType, Observed, OperationId, RowSet};
 use twox_hash::XxHash3_64;
 
 use super::values::Values;
+use crate::client::read_output;
 use crate::lock;
 
 const BATCH_ROWS: usize = 65_536;
@@ -182,27 +182,18 @@ fn values(kind: ColumnType, hashes: &[u64]) -> anyhow::Result<ArrayRef> {
     Ok(cast(&plain, &kind.arrow())?)
 }
 
-fn open(path: &Path) -> anyhow::Result<StreamReader<std::io::BufReader<File>>> {
-    let file = File::open(path).context("the driver wrote no output file")?;
-    StreamReader::try_new_buffered(file, None).context("the driver's output is no Arrow IPC stream")
-}
-
 /// What a driver wrote for `read`.
 pub(super) fn read_rows(path: &Path) -> anyhow::Result<Observed> {
-    let batches = open(path)?;
-    let columns = batches.schema().fields().iter().map(|field| field.name().clone()).collect();
     let (mut decoder, mut rows) = (Decoder::default(), Vec::new());
-    for batch in batches {
-        decoder.decode(&batch?, &mut rows).context("cannot read the driver's rows")?;
-    }
+    let schema = read_output(path, |batch| Ok(decoder.decode(&batch, &mut rows)?))?;
+    let columns = schema.fields().iter().map(|field| field.name().clone()).collect();
     Ok(Observed::Rows { rows: RowSet::new(rows), columns })
 }
 
 /// What a driver wrote for `read_changes`. Columns that begin with an underscore describe the change.
 pub(super) fn read_changes(path: &Path) -> anyhow::Result<Observed> {
     let (mut decoder, mut added, mut removed) = (Decoder::default(), Vec::new(), Vec::new());
-    for batch in open(path)? {
-        let batch = batch?;
+    read_output(path, |batch| {
         let is_removal = match batch.column_by_name(CHANGE_TYPE) {
             None => BooleanArray::from(vec![false; batch.num_rows()]),
             Some(types) => cast(types, &DataType::Utf8)?
@@ -217,8 +208,8 @@ pub(super) fn read_changes(path: &Path) -> anyhow::Result<Observed> {
             fields.filter(|(_, field)| !field.name().starts_with('_')).map(|(at, _)| at).collect();
         let batch = batch.project(&kept)?;
         decoder.decode(&filter_record_batch(&batch, &is_removal)?, &mut removed)?;
-        decoder.decode(&filter_record_batch(&batch, &not(&is_removal)?)?, &mut added)?;
-    }
+        Ok(decoder.decode(&filter_record_batch(&batch, &not(&is_removal)?)?, &mut added)?)
+    })?;
     Ok(Observed::Changes { added: RowSet::new(added), removed: RowSet::new(removed) })
 }
 
