@@ -108,8 +108,11 @@ fn python(name: &'static str, oldest: [u32; 2], text: &str) -> Result<PythonSpec
     let mut parts: Vec<String> = Vec::new();
     for part in text.split(',').map(str::trim) {
         match parts.last_mut() {
-            // The comma of `pyarrow>=18,<20` belongs to that requirement.
-            Some(last) if part.starts_with(['<', '>', '=', '!', '~']) => {
+            // The commas of `pyarrow>=18,<20` and `pyiceberg[s3fs,snappy]` belong to those.
+            Some(last)
+                if part.starts_with(['<', '>', '=', '!', '~'])
+                    || last.rfind('[') > last.rfind(']') =>
+            {
                 *last += &format!(",{part}")
             }
             _ => parts.push(part.to_owned()),
