@@ -58,6 +58,11 @@ pub(crate) enum UserCommand {
     },
     /// Query a stored run's operations, requests, versions, files and findings
     Sql(crate::commands::SqlArgs),
+    /// Check that a client's driver, the store and the catalog are fit to test with
+    Doctor {
+        #[command(flatten)]
+        options: Box<RunOptions>,
+    },
     /// Check scenario files without running them
     Validate {
         #[command(flatten)]

@@ -147,6 +147,11 @@ impl Process {
         }
     }
 
+    /// Tells the driver to exit.
+    pub(crate) fn close_input(&mut self) {
+        self.input = Box::new(tokio::io::sink());
+    }
+
     /// How a process ended that nobody killed, with its last words.
     pub(crate) async fn obituary(&mut self) -> anyhow::Error {
         let ending = async {

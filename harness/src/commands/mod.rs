@@ -1,6 +1,7 @@
 //! One file a command. Each returns the process's exit code.
 
 mod check;
+mod doctor;
 mod run;
 mod sql;
 mod validate;
@@ -35,6 +36,7 @@ pub(crate) async fn execute(command: UserCommand) -> Result<u8, Failure> {
         UserCommand::Run { scenarios, options } => run::run(&load(&scenarios)?, *options).await,
         UserCommand::Check { run, judging } => check::check(&run, &judging),
         UserCommand::Sql(arguments) => sql::sql(&arguments).await,
+        UserCommand::Doctor { options } => doctor::doctor(*options).await,
         UserCommand::Validate { scenarios } => Ok(validate::validate(&load(&scenarios)?)),
     }
 }

@@ -50,6 +50,15 @@ pub(crate) fn resolve(
     Ok(found.into_iter().map(|(_, scenario)| scenario).collect())
 }
 
+/// A shipped suite, whatever files of that name the working folder holds.
+pub(crate) fn suite(name: &str, parameters: &mut Parameters) -> anyhow::Result<Vec<Scenario>> {
+    let mut scenarios = Vec::new();
+    for Source { path, bytes } in shipped(name) {
+        scenarios.extend(load(&bytes, parameters).map_err(|bad| bad.in_file(path.display()))?);
+    }
+    Ok(scenarios)
+}
+
 fn sources(argument: &str) -> anyhow::Result<Vec<Source>> {
     let path = Path::new(argument);
     if path.exists() && !path.is_dir() {

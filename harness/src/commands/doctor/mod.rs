@@ -1,0 +1,168 @@
+//! `lakequake doctor`: is this client, on this store and catalog, fit to test with?
+//!
+//! The suite `conformance` has a scenario for each operation and option of the driver protocol,
+//! named `OPERATION[-with-OPTION][-on-FORMAT]`. Its other scenarios are for every client.
+
+mod contract;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures::StreamExt;
+use lakequake_history::OperationKind;
+use lakequake_oracles::Verdict;
+
+use super::Failure;
+use crate::cli::RunOptions;
+use crate::client::{Client, ClientSpec};
+use crate::report::printable;
+use crate::scenario::{Parameters, Scenario, library, nearest};
+use crate::session::Session;
+use crate::trial::Plan;
+
+/// What is wrong with one client, and what it lacks.
+#[derive(Default)]
+struct Diagnosis {
+    passed: usize,
+    /// How its driver breaks the protocol.
+    breaches: Vec<String>,
+    /// The scenarios that it should have passed.
+    failed: BTreeMap<String, Verdict>,
+    /// The operations that it lacks, and the options that it lacks of the others.
+    missing: BTreeSet<String>,
+    /// The scenarios that it should be able to run, and could not.
+    unsupported: BTreeSet<String>,
+}
+
+pub(super) async fn doctor(options: RunOptions) -> Result<u8, Failure> {
+    let suite =
+        library::suite("conformance", &mut Parameters::default()).map_err(Failure::broke)?;
+    let mut diagnoses = BTreeMap::new();
+    let exit_code = Session::conduct(options, async |session| {
+        let mut plans = Vec::new();
+        for scenario in &suite {
+            plans.extend(session.plans(scenario).await?);
+        }
+        let named = &session.options.clients;
+        for spec in if named.is_empty() { &ClientSpec::DEFAULTS } else { &named[..] } {
+            let client = session.client(spec).await?;
+            let breaches = session.stop.run_until_cancelled(contract::breaches(&client)).await;
+            let mut breaches = breaches.unwrap_or_default();
+            breaches.extend(unknown_options(&client, &suite));
+            diagnoses.insert(client.label.clone(), Diagnosis { breaches, ..Diagnosis::default() });
+        }
+        plans.retain(|plan| applies(plan, diagnoses.entry(plan.client.label.clone()).or_default()));
+
+        session.progress.expect(plans.len() as u64);
+        let mut trials = futures::stream::iter(&plans)
+            .take_while(|_| std::future::ready(!session.stop.is_cancelled()))
+            .map(async |plan| (plan, session.trial(plan).await))
+            .buffer_unordered(session.jobs());
+        while let Some((plan, verdict)) = trials.next().await {
+            let diagnosis = diagnoses.entry(plan.client.label.clone()).or_default();
+            match verdict? {
+                Verdict::Pass => diagnosis.passed += 1,
+                Verdict::Unsupported => {
+                    diagnosis.unsupported.insert(plan.scenario.name.clone());
+                }
+                verdict => drop(diagnosis.failed.insert(plan.scenario.name.clone(), verdict)),
+            }
+            session.progress.advance();
+        }
+        let breaches = diagnoses.iter().flat_map(|(client, diagnosis)| {
+            diagnosis.breaches.iter().map(move |breach| format!("{client} {breach}"))
+        });
+        let breaches: Vec<String> = breaches.collect();
+        anyhow::ensure!(breaches.is_empty(), "{}", breaches.join("; "));
+        Ok(())
+    })
+    .await?;
+    for (client, diagnosis) in &diagnoses {
+        super::print(&diagnosis.describe(client));
+    }
+    Ok(exit_code)
+}
+
+/// The operation and the option that a scenario of the suite is named for.
+fn subject(scenario: &Scenario) -> Option<(OperationKind, Option<String>)> {
+    let name = scenario.name.split("-on-").next()?.replace('-', "_");
+    Some(match name.split_once("_with_") {
+        Some((operation, option)) => (operation.parse().ok()?, Some(option.to_owned())),
+        None => (name.parse().ok()?, None),
+    })
+}
+
+/// What the client lacks is noted and not run, since a stand-in would pass in its place.
+fn applies(plan: &Plan, diagnosis: &mut Diagnosis) -> bool {
+    let client = &plan.client;
+    let lacking = subject(&plan.scenario)
+        .and_then(|(kind, option)| client.lacks(kind, option.as_deref().as_slice()));
+    let has_race = plan.scenario.script.iter().any(|step| step.pause.is_some());
+    diagnosis.missing.extend(lacking.clone());
+    lacking.is_none() && !(has_race && client.promises.single_writer)
+}
+
+/// A misspelt option would quietly make its scenarios unsupported.
+fn unknown_options(client: &Client, suite: &[Scenario]) -> Vec<String> {
+    let mut breaches = Vec::new();
+    for (kind, declared) in &client.greeting.operations {
+        let of_kind = suite.iter().filter_map(subject).filter(|(known, _)| known == kind);
+        let known: Vec<String> = of_kind.filter_map(|(_, option)| option).collect();
+        breaches.extend(declared.iter().filter(|option| !known.contains(option)).map(|option| {
+            let hint =
+                if known.is_empty() { "it has none".to_owned() } else { nearest(option, &known) };
+            format!("declares `{option}`, which is no option of `{kind}`; {hint}")
+        }));
+    }
+    breaches
+}
+
+impl Diagnosis {
+    fn describe(&self, client: &str) -> String {
+        let state = match self.breaches.len() + self.failed.len() {
+            0 if self.passed == 0 => "nothing could be checked".to_owned(),
+            0 => "nothing is wrong".to_owned(),
+            1 => "1 thing is wrong".to_owned(),
+            wrong => format!("{wrong} things are wrong"),
+        };
+        let (passed, run) = (self.passed, self.passed + self.failed.len() + self.unsupported.len());
+        let client = printable(client);
+        let mut text = format!("\n{client}: {state}. {passed} of {run} scenarios passed.\n");
+        let mut item = |label: &str, what: &str| {
+            text += &format!("  {label:<9} {}\n", printable(what));
+        };
+        self.breaches.iter().for_each(|breach| item("Wrong:", &format!("the driver {breach}")));
+        for (scenario, verdict) in &self.failed {
+            item("Wrong:", &format!("the scenario {scenario} ended as {verdict}; see above"));
+        }
+        for (label, names) in [("Missing:", &self.missing), ("Not run:", &self.unsupported)] {
+            let names: Vec<&str> = names.iter().map(String::as_str).collect();
+            for (at, some) in names.chunks(3).enumerate() {
+                item(if at == 0 { label } else { "" }, &some.join(", "));
+            }
+        }
+        text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::VariantArray;
+
+    use super::*;
+
+    #[test]
+    fn the_suite_has_a_scenario_for_every_operation() {
+        let suite = library::suite("conformance", &mut Parameters::default()).unwrap();
+        let covered: BTreeSet<_> = suite.iter().filter_map(subject).map(|(kind, _)| kind).collect();
+        assert_eq!(covered, OperationKind::VARIANTS.iter().copied().collect());
+    }
+
+    #[test]
+    fn each_scenario_performs_the_operation_that_it_is_named_for() {
+        for scenario in library::suite("conformance", &mut Parameters::default()).unwrap() {
+            let Some((kind, _)) = subject(&scenario) else { continue };
+            let mut actions = scenario.script.iter().filter_map(|step| step.action.as_ref());
+            assert!(actions.any(|action| action.operation() == Some(kind)), "{}", scenario.name);
+        }
+    }
+}
