@@ -50,6 +50,41 @@ fn a_mistake_in_a_scenario_is_named_with_its_line() {
 }
 
 #[test]
+fn a_scenario_cannot_make_a_client_load_code_or_leave_the_gateway() {
+    let cases = [
+        ("py-io-impl", "load other code"),
+        ("write.py-location-provider.impl", "load other code"),
+        ("s3.retry-strategy-impl", "load other code"),
+        ("delta.logStore.class", "load other code"),
+        ("write.data.path", "around the gateway"),
+        ("s3.proxy-uri", "around the gateway"),
+        ("s3.resolve-region", "around the gateway"),
+        ("AWS_ENDPOINT_URL", "around the gateway"),
+    ];
+    let places = [
+        "script: append\ntable:\n  properties:\n    KEY: x",
+        "script: append\nsettings:\n  pyiceberg:\n    KEY: x",
+        "script:\n  - append\n  - set_properties:\n      KEY: x",
+    ];
+    for (key, hint) in cases {
+        for place in places {
+            let desk = Desk::with_case(&place.replace("KEY", key));
+            refused(&desk, "validate case.yaml", &["case.yaml:8: ", key, hint]);
+        }
+    }
+    let desk = Desk::with_case(&places[0].replace("KEY", "s3.region"));
+    refused(&desk, "validate case.yaml", &["case.yaml:8: ", "storage"]);
+    for client in ["'exec:true'", "'deltalake@1.7.0,six'"] {
+        let desk = Desk::with_case(&format!("actors: {{a: {{do: append, client: {client}}}}}"));
+        refused(&desk, "validate case.yaml", &["case.yaml:", "give it with --client"]);
+    }
+    for harmless in ["write.object-storage.partitioned-paths", "write.metadata.metrics.column.url"]
+    {
+        Desk::with_case(&places[0].replace("KEY", harmless)).run("validate case.yaml").exits(0);
+    }
+}
+
+#[test]
 fn a_file_that_is_no_scenario_is_refused() {
     let newer = format!("{HEAD}script: append").replace("version: 1", "version: 2");
     let cases: [(&[u8], &str); 6] = [
@@ -73,6 +108,12 @@ fn a_mistake_on_the_command_line_is_named() {
         ("run smok", "nearest is `smoke`"),
         ("run smoke --client delta", "nearest is `delta-rs`"),
         ("run smoke --client delta-rs+false-ak", "nearest is `false-ack`"),
+        ("run smoke --client deltalake", "needs a release"),
+        ("run smoke --client deltalake@0.15.3", "from 0.16 on"),
+        ("run smoke --client pyiceberg@newest", "not a version"),
+        ("run smoke --client pyiceberg@absent.whl", "no wheel at"),
+        ("run smoke --client pyiceberg@0.12.0,--no-deps", "no requirement"),
+        ("doctor --client exec:", "needs a command"),
         ("run smoke --store mino", "nearest is `minio`"),
         ("run smoke --format-version iceburg=2", "nearest is `iceberg`"),
         ("run smoke --format-version iceberg=9", "versions 1 to"),

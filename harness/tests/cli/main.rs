@@ -1,10 +1,14 @@
 //! The `lakequake` binary, used as a person would use it.
 
 mod bad_input;
+mod doctor;
 mod faults;
 mod processes;
+mod protocol;
+mod python;
 mod rig;
 mod runs;
 mod spellings;
 mod sql;
 mod stored_runs;
+mod unruly_drivers;

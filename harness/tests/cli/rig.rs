@@ -50,7 +50,26 @@ impl Desk {
     pub(crate) fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_lakequake"));
         command.args(shlex::split(arguments).unwrap()).current_dir(&self.0).stdin(Stdio::null());
+        command.env("LAKEQUAKE_CACHE", env!("CARGO_TARGET_TMPDIR"));
         command
+    }
+
+    /// Writes a driver that relays to a built-in client, and returns the `--client` for it.
+    /// Bash runs `before` with each `$request`, and `after` with its `$reply` too.
+    pub(crate) fn relay(&self, client: &str, before: &str, after: &str) -> &'static str {
+        let binary = shlex::try_quote(env!("CARGO_BIN_EXE_lakequake")).unwrap();
+        let script = format!(
+            r#"coproc real {{ exec {binary} internal-driver {client}; }}
+            while read -r request; do
+                {before}
+                printf '%s\n' "$request" >&"${{real[1]}}"
+                read -r reply <&"${{real[0]}}"
+                {after}
+                printf '%s\n' "$reply"
+            done"#
+        );
+        self.write("relay.sh", script);
+        "--client 'exec:bash relay.sh'"
     }
 
     pub(crate) fn run(&self, arguments: &str) -> Ran {
@@ -89,12 +108,20 @@ pub(crate) fn each(list: &Value, field: &str) -> Vec<Value> {
 }
 
 pub(crate) fn has_minio() -> bool {
-    let is_there = which::which("minio").is_ok();
+    has_program("minio")
+}
+
+pub(crate) fn has_uv() -> bool {
+    has_program("uv")
+}
+
+fn has_program(name: &str) -> bool {
+    let is_there = which::which(name).is_ok();
     if !is_there {
-        assert!(std::env::var_os("CI").is_none(), "CI needs `minio` on PATH");
+        assert!(std::env::var_os("CI").is_none(), "CI needs `{name}` on PATH");
         // Unlike `eprintln!`, this is not captured.
-        std::io::Write::write_all(&mut std::io::stderr(), b"skipped: no `minio` on PATH\n")
-            .unwrap();
+        let note = format!("skipped: no `{name}` on PATH\n");
+        std::io::Write::write_all(&mut std::io::stderr(), note.as_bytes()).unwrap();
     }
     is_there
 }

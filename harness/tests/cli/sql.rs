@@ -37,7 +37,10 @@ fn the_tables_tell_what_happened() {
          a,killed,3,,0\nb,killed,7,,1\nb,ok,7,,1\nc,ok,,14,0\n"
     );
     assert_eq!(
-        rows(&desk, "select fault, upstream_status from requests where fault > '' order by request"),
+        rows(
+            &desk,
+            "select fault, upstream_status from requests where fault > '' order by request"
+        ),
         json!([
             {"fault": "kill_before", "upstream_status": null},
             {"fault": "kill_after", "upstream_status": 200},
