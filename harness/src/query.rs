@@ -1,9 +1,12 @@
 //! Users' SQL, which may read the tables that it is given and do nothing else.
 
-use arrow::array::RecordBatch;
+use arrow::array::{RecordBatch, new_empty_array};
 use arrow::compute::concat_batches;
 use datafusion::prelude::{DataFrame, SQLOptions, SessionConfig, SessionContext};
 use datafusion::sql::parser::DFParser;
+use lakequake_history::ColumnType;
+
+pub(crate) type Columns = Vec<(String, ColumnType)>;
 
 /// The names of the tables that a query reads. Fails unless it is one statement.
 pub(crate) fn tables_in(sql: &str) -> anyhow::Result<Vec<String>> {
@@ -17,6 +20,21 @@ pub(crate) async fn plan(context: &SessionContext, sql: &str) -> anyhow::Result<
     let only_queries =
         SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
     Ok(context.sql_with_options(sql, only_queries).await?)
+}
+
+/// The names of the columns that a query gives on such tables. It is planned, and not run.
+pub(crate) fn columns_given(
+    tables: &[(String, Columns)],
+    sql: &str,
+) -> anyhow::Result<Vec<String>> {
+    let context = SessionContext::new();
+    for (name, columns) in tables {
+        let empty = columns.iter().map(|(name, kind)| (name, new_empty_array(&kind.arrow()), true));
+        context.register_batch(name, RecordBatch::try_from_iter_with_nullable(empty)?)?;
+    }
+    // Planning over tables in memory never waits.
+    let frame = futures::executor::block_on(plan(&context, sql))?;
+    Ok(frame.schema().fields().iter().map(|field| field.name().clone()).collect())
 }
 
 /// Runs a query over tables in memory.

@@ -23,7 +23,9 @@ use serde::{Deserialize, Serialize};
 pub(crate) use action::*;
 pub(crate) use faults::{FaultRule, Inject, Pause, PointSpec};
 pub(crate) use load::{Parameters, load};
-pub(crate) use pipeline::{Bounds, Derive, Feed, Gate, Level, SOURCE, SourceSpec, Write};
+pub(crate) use pipeline::{
+    Bounds, Derive, Feed, Gate, Level, SOURCE, SOURCE_COLUMNS, SourceSpec, Write,
+};
 pub(crate) use validate::SEED_LIMIT;
 pub(crate) use values::{Keys, PartitionSpec, PerFormat, Span};
 pub(crate) use yaml::{Problem, nearest, read_data, to_yaml};

@@ -1,7 +1,7 @@
 //! The parts of a scenario that work on values: a source of change records, stages that derive one
 //! table from another, and checks.
 
-use lakequake_history::{Relation, Threshold};
+use lakequake_history::{ColumnType, Relation, Threshold};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +9,14 @@ use super::Step;
 
 /// The name by which `derive` and SQL know the source.
 pub(crate) const SOURCE: &str = "source";
+
+pub(crate) const SOURCE_COLUMNS: [(&str, ColumnType); 5] = [
+    ("delivery", ColumnType::Long),
+    ("seq", ColumnType::Long),
+    ("entity", ColumnType::Long),
+    ("amount", ColumnType::Long),
+    ("deleted", ColumnType::Boolean),
+];
 
 /// Change records as a queue delivers them. Each share is from 0 to 1, and 0 by default.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

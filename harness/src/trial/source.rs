@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, BooleanArray, Int64Array, RecordBatch};
 
 use super::seeds::{derive, fraction};
-use crate::scenario::SourceSpec;
+use crate::scenario::{SOURCE_COLUMNS, SourceSpec};
 
 /// How many records may overtake one that is late.
 const LONGEST_DELAY: u64 = 30;
@@ -33,16 +33,13 @@ pub(super) fn deliveries(spec: &SourceSpec, seed: u64) -> anyhow::Result<RecordB
     };
     let deleted: BooleanArray =
         arrivals.iter().map(|&(_, seq)| Some(is(spec.deletes, "deletes", seq))).collect();
-    Ok(RecordBatch::try_from_iter([
-        ("delivery", Arc::new(Int64Array::from_iter_values(0..arrivals.len() as i64)) as ArrayRef),
-        ("seq", column(&|seq| seq as i64)),
-        (
-            "entity",
-            column(&|seq| {
-                (derive(seed, ("entity", seq)) % u64::from(spec.entities.unwrap_or(20))) as i64
-            }),
-        ),
-        ("amount", column(&amount)),
-        ("deleted", Arc::new(deleted)),
-    ])?)
+    let entities = u64::from(spec.entities.unwrap_or(20));
+    let columns: [ArrayRef; SOURCE_COLUMNS.len()] = [
+        Arc::new(Int64Array::from_iter_values(0..arrivals.len() as i64)),
+        column(&|seq| seq as i64),
+        column(&|seq| (derive(seed, ("entity", seq)) % entities) as i64),
+        column(&amount),
+        Arc::new(deleted),
+    ];
+    Ok(RecordBatch::try_from_iter(SOURCE_COLUMNS.map(|(name, _)| name).into_iter().zip(columns))?)
 }

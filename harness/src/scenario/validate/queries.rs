@@ -1,9 +1,13 @@
-//! Checks the parts of a scenario that name tables in SQL, and figures.
+//! Checks the source, and the SQL of stages and gates.
 
-use super::{Checked, known, plain_step, under};
-use crate::query::tables_in;
-use crate::report::{figure_names, number};
-use crate::scenario::{Derive, Gate, SOURCE, Scenario, SourceSpec};
+use lakequake_history::{ColumnType, rows};
+
+use super::steps::plain_step;
+use super::{Checked, known, under};
+use crate::query::{Columns, columns_given, tables_in};
+use crate::scenario::{
+    Action, Append, Derive, Gate, SOURCE, SOURCE_COLUMNS, Scenario, SourceSpec, TableSpec,
+};
 
 const MOST_RECORDS: u32 = 1_000_000;
 
@@ -30,29 +34,58 @@ pub(super) fn source(spec: &SourceSpec) -> Checked {
     Ok(())
 }
 
+/// The columns that SQL sees of a table.
+fn columns(table: &TableSpec) -> Columns {
+    let core = rows::CORE.into_iter().filter(|(name, _)| *name != "payload");
+    core.map(|(name, kind)| (name.to_owned(), kind)).chain(table.columns.clone()).collect()
+}
+
 /// The scenario's tables, and its source if it has one.
-fn inputs(scenario: &Scenario) -> Vec<String> {
-    scenario
-        .all_tables()
-        .into_keys()
-        .chain(scenario.source.iter().map(|_| SOURCE.to_owned()))
-        .collect()
+fn inputs(scenario: &Scenario) -> Vec<(String, Columns)> {
+    let source = SOURCE_COLUMNS.map(|(name, kind)| (name.to_owned(), kind));
+    let tables = scenario.all_tables().into_iter().map(|(name, table)| (name, columns(&table)));
+    tables.chain(scenario.source.iter().map(|_| (SOURCE.to_owned(), source.to_vec()))).collect()
 }
 
-fn query(sql: &str, tables: &[String]) -> Checked {
-    let named = tables_in(sql).map_err(|error| (vec!["sql".to_owned()], error.to_string()))?;
-    named.iter().try_for_each(|name| known("sql", "table", name, tables))
+/// The names of the query's columns. They are unknown if the scenario changes a table's columns,
+/// since only the trial shows which of them the query will meet.
+fn query(
+    scenario: &Scenario,
+    sql: &str,
+    tables: &[(String, Columns)],
+) -> Result<Option<Vec<String>>, (Vec<String>, String)> {
+    let mistake = |error: anyhow::Error| (vec!["sql".to_owned()], error.to_string());
+    for name in tables_in(sql).map_err(mistake)? {
+        known("sql", "table", &name, tables.iter().map(|(name, _)| name))?;
+    }
+    let changes_columns = scenario.steps().any(|step| {
+        matches!(
+            step.action,
+            Some(Action::EvolveSchema(_) | Action::Append(Append { new_column: Some(_), .. }))
+        )
+    });
+    (!changes_columns).then(|| columns_given(tables, sql).map_err(mistake)).transpose()
 }
 
-pub(super) fn derive(scenario: &Scenario, derive: &Derive) -> Checked {
-    known("from", "table", &derive.from, &inputs(scenario))?;
+pub(super) fn derive(scenario: &Scenario, table: &TableSpec, derive: &Derive) -> Checked {
+    let inputs = inputs(scenario);
+    known("from", "table", &derive.from, inputs.iter().map(|(name, _)| name))?;
     ensure!(derive.batch != Some(0), ["batch"], "`batch` is at least 1");
     ensure!(
         derive.batch.is_none() || derive.from == SOURCE,
         ["batch"],
         "only the source is read in batches"
     );
-    query(&derive.sql, &["input".to_owned(), "target".to_owned()])
+    let input = inputs.into_iter().filter(|(name, _)| *name == derive.from).flat_map(|(_, it)| it);
+    let change = (derive.from != SOURCE).then(|| ("change".to_owned(), ColumnType::Long));
+    let tables = [
+        ("input".to_owned(), input.chain(change).collect()),
+        ("target".to_owned(), columns(table)),
+    ];
+    let Some(given) = query(scenario, &derive.sql, &tables)? else { return Ok(()) };
+    ensure!(given.iter().any(|name| name == "key"), ["sql"], "the query gives no `key`");
+    let writable = ["key", "part"].into_iter().chain(table.columns.keys().map(String::as_str));
+    given.iter().try_for_each(|name| known("sql", "column to write", name, writable.clone()))
 }
 
 pub(super) fn gate(scenario: &Scenario, gate: &Gate) -> Checked {
@@ -66,37 +99,5 @@ pub(super) fn gate(scenario: &Scenario, gate: &Gate) -> Checked {
             under(&[&key, &at], plain_step(scenario, step))?;
         }
     }
-    query(&gate.sql, &inputs(scenario))
-}
-
-pub(super) fn figures(scenario: &Scenario) -> Checked {
-    if scenario.report.is_empty() && scenario.thresholds.is_empty() {
-        return Ok(());
-    }
-    let actors = scenario
-        .actors
-        .keys()
-        .map(String::as_str)
-        .chain(scenario.script.iter().map(|step| step.actor_name()));
-    let names = figure_names(
-        scenario.all_tables().keys().map(String::as_str),
-        actors,
-        scenario.rates.is_some(),
-    );
-    for (at, name) in scenario.report.iter().enumerate() {
-        under(&[&"report"], known(&at.to_string(), "figure", name, &names))?;
-    }
-    for (name, bounds) in &scenario.thresholds {
-        under(&[&"thresholds"], known(name, "figure", name, &names))?;
-        let thresholds = bounds.thresholds(name);
-        ensure!(
-            !thresholds.is_empty(),
-            ["thresholds", name],
-            "give `at_most`, `at_least` or `below`"
-        );
-        for threshold in thresholds.iter().filter(|threshold| number(&threshold.bound).is_none()) {
-            under(&[&"thresholds"], known(name, "number or figure", &threshold.bound, &names))?;
-        }
-    }
-    Ok(())
+    query(scenario, &gate.sql, &inputs(scenario)).map(drop)
 }

@@ -1,0 +1,131 @@
+//! Checks the options of each action.
+
+use std::time::Duration;
+
+use lakequake_history::Transform;
+
+use super::tables::{own_column, partitioning};
+use super::{Checked, confinement, known, queries, under};
+use crate::scenario::{
+    Action, Append, ColumnChange, Keys, RefSpec, Renaming, Scenario, Span, Step, TableSpec,
+    TypedColumn, Upsert,
+};
+
+const MOST_ROWS: u64 = 10_000_000;
+const MOST_PAYLOAD_BYTES: u64 = 1 << 30;
+
+pub(super) fn step_action(scenario: &Scenario, step: &Step, action: &Action) -> Checked {
+    let tables = scenario.all_tables();
+    step.table.iter().try_for_each(|name| known("table", "table", name, tables.keys()))?;
+    let table = step.table.as_ref().map_or(&tables[0], |name| &tables[name]);
+    under(&[&"do", &action.name()], self::action(scenario, table, action))
+}
+
+fn action(scenario: &Scenario, table: &TableSpec, action: &Action) -> Checked {
+    if let Some(version) = action.version() {
+        let ways = [
+            version.mark.is_some(),
+            version.back.is_some(),
+            version.reference.is_some(),
+            version.oldest,
+        ];
+        ensure!(
+            ways.into_iter().filter(|&given| given).count() <= 1,
+            [],
+            "a version has one of `mark`, `back`, `ref` and `oldest`"
+        );
+        let marks = scenario.steps().filter_map(|step| {
+            if let Some(Action::Mark(name)) = &step.action { Some(name) } else { None }
+        });
+        let marks: Vec<&String> = version.mark.iter().flat_map(|_| marks.clone()).collect();
+        version.mark.iter().try_for_each(|mark| known("mark", "mark", mark, &marks))?;
+    }
+    let written = |rows: Option<u32>, keys: &Option<Keys>| -> Checked {
+        let count = rows.map(u64::from).or(keys.as_ref().map(Keys::count)).unwrap_or(10);
+        ensure!(
+            count <= MOST_ROWS,
+            ["rows", "keys"],
+            "one operation writes at most {MOST_ROWS} rows"
+        );
+        ensure!(
+            count * u64::from(table.payload_bytes.unwrap_or(16)) <= MOST_PAYLOAD_BYTES,
+            ["rows"],
+            "one operation writes at most 1 GiB of payload"
+        );
+        Ok(())
+    };
+    match action {
+        Action::Append(Append { rows: Some(_), keys: Some(_), .. })
+        | Action::Upsert(Upsert { rows: Some(_), keys: Some(_), .. }) => {
+            return Err((vec!["keys".to_owned()], "give `rows` or `keys`, not both".to_owned()));
+        }
+        Action::Append(Append { rows, keys, new_column, .. }) => {
+            written(*rows, keys)?;
+            new_column.iter().try_for_each(|name| under(&[&"new_column"], own_column(name)))?;
+        }
+        Action::Upsert(Upsert { rows, keys, .. }) => written(*rows, keys)?,
+        Action::Overwrite(overwrite) => {
+            written(overwrite.rows, &overwrite.keys)?;
+            let by_part = matches!(&table.partition_by[..], [only] if only.0.column == "part" && only.0.transform == Transform::Identity)
+                && !scenario
+                    .steps()
+                    .any(|step| matches!(step.action, Some(Action::EvolvePartitioning(_))));
+            ensure!(
+                !overwrite.dynamic || by_part,
+                ["dynamic"],
+                "a dynamic overwrite needs a table that stays partitioned by `part` alone"
+            );
+        }
+        Action::Tag(RefSpec { name, .. }) | Action::Branch(RefSpec { name, .. }) => {
+            ensure!(name != lakequake_history::MAIN, ["name"], "`main` is moved with `restore`");
+        }
+        Action::EvolveSchema(
+            ColumnChange::Add(TypedColumn { column, .. })
+            | ColumnChange::Widen(TypedColumn { column, .. })
+            | ColumnChange::Drop(column),
+        ) => own_column(column)?,
+        Action::EvolveSchema(ColumnChange::Rename(Renaming { column, to })) => {
+            own_column(column).and(own_column(to))?
+        }
+        Action::SetProperties(properties) => confinement::properties(properties)?,
+        Action::EvolvePartitioning(fields) => partitioning(table, fields)?,
+        Action::Upgrade(to) => {
+            ensure!(
+                to.values().next().is_some(),
+                [],
+                "give the version to upgrade to, as in `{{iceberg: 2, delta: 7}}`"
+            );
+        }
+        Action::Derive(derive) => queries::derive(scenario, table, derive)?,
+        Action::Gate(gate) => queries::gate(scenario, gate)?,
+        Action::Erasure(keys) => {
+            ensure!(
+                matches!(keys, Keys::Range(..) | Keys::List(_)),
+                [],
+                "name the erased keys as a range or a list"
+            );
+        }
+        Action::Backup | Action::RestoreBackup => {
+            let is_quiet = scenario.actors.values().all(|actor| actor.steps.is_empty());
+            ensure!(
+                is_quiet,
+                [],
+                "a backup is taken and restored with no other actor running, so use a script alone"
+            );
+        }
+        Action::Age(by) => {
+            // Without a setting, Delta keeps its log for thirty days.
+            let retention =
+                |table: &TableSpec| table.retention.unwrap_or(Span(Duration::from_hours(30 * 24)));
+            let longest =
+                scenario.all_tables().values().map(retention).max().unwrap_or(retention(table));
+            ensure!(
+                *by > longest,
+                [],
+                "`age` makes everything old, so it must be longer than the table's retention of {longest}"
+            );
+        }
+        _ => {}
+    }
+    Ok(())
+}
