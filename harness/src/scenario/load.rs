@@ -32,8 +32,8 @@ impl Parameters {
         }
     }
 
-    /// The entries of `params` or `for_each`, with the user's values in place of the file's.
-    fn declare(&mut self, section: Option<Node>) -> Result<Vec<(String, Node)>, Problem> {
+    /// The entries of `params` or `for_each`, each with the user's value if there is one.
+    fn declare(&mut self, section: Option<Node>) -> Result<Vec<Declared>, Problem> {
         let entries = match section {
             None | Some(Node { value: Value::Null, .. }) => Vec::new(),
             Some(Node { value: Value::Map(entries), .. }) => entries,
@@ -54,9 +54,48 @@ impl Parameters {
                 .set
                 .get(name)
                 .map(|text| Node { line: key.line, value: Value::Scalar(text.clone()) });
-            Ok((name.to_owned(), given.unwrap_or(default)))
+            Ok(Declared { name: name.to_owned(), default, given })
         };
         entries.into_iter().map(declare).collect()
+    }
+}
+
+struct Declared {
+    name: String,
+    default: Node,
+    given: Option<Node>,
+}
+
+/// One value of a name under `for_each`.
+#[derive(Clone)]
+struct Choice {
+    name: String,
+    label: Node,
+    value: Node,
+}
+
+impl Declared {
+    /// A list's items are their own labels. A map's keys label its values, and `--set` picks a key.
+    fn choices(self) -> Result<Vec<Choice>, Problem> {
+        let Self { name, default, given } = self;
+        let unnamed = |node: Node| (node.clone(), node);
+        let pairs = match (default.value, given) {
+            (Value::Map(entries), Some(given)) => {
+                let wanted = label(&given);
+                let labels: Vec<String> = entries.iter().map(|(key, _)| label(key)).collect();
+                let at = labels.iter().position(|label| *label == wanted).ok_or_else(|| {
+                    let hint = nearest(&wanted, &labels);
+                    Problem::at(given.line, format!("`{wanted}` is no choice for `{name}`; {hint}"))
+                })?;
+                vec![entries[at].clone()]
+            }
+            (Value::Map(entries), None) => entries,
+            (_, Some(given)) => vec![unnamed(given)],
+            (Value::List(items), None) => items.into_iter().map(unnamed).collect(),
+            (value, None) => vec![unnamed(Node { line: default.line, value })],
+        };
+        let choice = |(label, value)| Choice { name: name.clone(), label, value };
+        Ok(pairs.into_iter().map(choice).collect())
     }
 }
 
@@ -66,36 +105,40 @@ pub(crate) fn load(bytes: &[u8], parameters: &mut Parameters) -> Result<Vec<Scen
     if matches!(root.value, Value::Null) {
         return Err(Problem::at(1, "the file is empty"));
     }
+    let fixed = parameters.declare(root.take("params"))?.into_iter();
     let fixed: BTreeMap<String, Node> =
-        parameters.declare(root.take("params"))?.into_iter().collect();
-    let mut variants = vec![(Vec::new(), fixed)];
-    for (name, node) in parameters.declare(root.take("for_each"))? {
-        let line = node.line;
-        let choices = if let Value::List(items) = node.value { items } else { vec![node] };
+        fixed.map(|it| (it.name, it.given.unwrap_or(it.default))).collect();
+    let mut variants: Vec<Vec<Choice>> = vec![Vec::new()];
+    for declared in parameters.declare(root.take("for_each"))? {
+        let line = declared.default.line;
+        let choices = declared.choices()?;
         if !(1..=MOST_VARIANTS).contains(&(variants.len() * choices.len())) {
             return Err(Problem::at(
                 line,
                 format!("`for_each` must give from 1 to {MOST_VARIANTS} combinations"),
             ));
         }
-        let extend = |(labels, values): &(Vec<String>, BTreeMap<String, Node>), choice: &Node| {
-            let (mut labels, mut values) = (labels.clone(), values.clone());
-            labels.push(format!("{name}={}", label(choice)));
-            values.insert(name.clone(), choice.clone());
-            (labels, values)
-        };
+        let extended =
+            |variant: &[Choice], choice| [variant, std::slice::from_ref(choice)].concat();
         variants = variants
             .iter()
-            .flat_map(|variant| choices.iter().map(|choice| extend(variant, choice)))
+            .flat_map(|variant| choices.iter().map(|choice| extended(variant, choice)))
             .collect();
     }
 
     let mut room_bytes = MOST_FILLED_BYTES;
-    let build = |(labels, values): (Vec<String>, BTreeMap<String, Node>)| {
+    let build = |variant: Vec<Choice>| {
+        let mut values = fixed.clone();
+        values.extend(variant.iter().map(|choice| (choice.name.clone(), choice.value.clone())));
         let filled = fill(&root, &values, 0, &mut room_bytes)?;
         let mut scenario: Scenario = filled.clone().typed()?;
         validate(&scenario)
             .map_err(|(path, message)| Problem::at(filled.line_of(&path), message))?;
+        let mut labels = Vec::new();
+        for choice in &variant {
+            let text = label(&fill(&choice.label, &values, 0, &mut room_bytes)?);
+            labels.push(format!("{}={text}", choice.name));
+        }
         if !labels.is_empty() {
             scenario.name = format!("{}[{}]", scenario.name, labels.join(","));
         }

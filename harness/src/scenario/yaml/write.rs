@@ -9,6 +9,9 @@ use super::{Node, Value};
 /// Keys whose entries a user chose, and which are therefore written even when they look empty.
 const VERBATIM: [&str; 5] = ["properties", "settings", "parts", "set_properties", "columns"];
 
+/// Keys whose entries a user named. Such a name is no word of the grammar, whatever it looks like.
+const NAMED: [&str; 3] = ["actors", "tables", "thresholds"];
+
 pub(crate) fn to_yaml(scenario: &impl Serialize) -> anyhow::Result<String> {
     // JSON is YAML, and the tree keeps the order of its keys.
     let mut json = Vec::new();
@@ -106,8 +109,9 @@ fn pruned(node: Node, key: &str) -> Node {
                 .collect(),
         ),
         Value::Map(entries) => {
+            let is_named = NAMED.contains(&key);
             let prune = |(key, value): (Node, Node)| {
-                let value = pruned(value, key.text().unwrap_or_default());
+                let value = pruned(value, key.text().filter(|_| !is_named).unwrap_or_default());
                 (key, value)
             };
             let mut entries: Vec<(Node, Node)> = entries.into_iter().map(prune).collect();
@@ -116,17 +120,18 @@ fn pruned(node: Node, key: &str) -> Node {
             {
                 return action.clone();
             }
-            // An actor with no settings, and a version that is the default one, still mean something.
+            // An actor, a table, a source or a version that has only defaults still means something.
             entries.retain(|(name, value)| {
                 !is_default(value)
-                    || key == "actors"
-                    || (name.text() == Some("at") && !matches!(value.value, Value::Null))
+                    || is_named
+                    || (matches!(name.text(), Some("at" | "source"))
+                        && !matches!(value.value, Value::Null))
             });
             match &entries[..] {
                 [(name, only)]
                     if matches!(name.text(), Some("do" | "class" | "fault" | "all"))
                         && !matches!(only.value, Value::List(_))
-                        && key != "actors" =>
+                        && !is_named =>
                 {
                     return only.clone();
                 }
