@@ -258,6 +258,6 @@ fn second_opinion(table: &Table, charge: &Charge) -> Option<SecondOpinion> {
 }
 
 /// "1 row", "2 rows".
-pub(crate) fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

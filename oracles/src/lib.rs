@@ -21,6 +21,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lakequake_history::{Body, Event, Phase, RowSet, Schema};
 
+pub use charge::counted;
 pub use coverage::{Coverage, Orphans, situations};
 pub use finding::{Blame, Evidence, Finding, Kind, SecondOpinion, Severity};
 pub use invariants::OracleName;

@@ -7,7 +7,7 @@ use lakequake_history::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::charge::Charges;
+use crate::charge::{Charges, counted};
 use crate::model::{Attempt, Stop, Table, World};
 use crate::{Coverage, Finding, Severity};
 
@@ -75,7 +75,11 @@ impl Judgement {
             }
             (None, None, None) => (
                 Verdict::Pass,
-                format!("{} commits and {} reads judged", coverage.commits, coverage.reads),
+                format!(
+                    "{} and {} judged",
+                    counted(coverage.commits as usize, "commit"),
+                    counted(coverage.reads as usize, "read")
+                ),
             ),
         };
         let tables =

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use lakequake_history::{
-    Access, Body, Checked, Class, Consequence, OperationKind, Outcome, Rates, Relation, Terms,
+    Access, Body, Checked, Class, Consequence, FaultKind, OperationKind, Outcome, Rates, Relation,
+    Terms,
 };
 use strum::VariantArray;
 
@@ -56,6 +57,10 @@ const OF_TABLE: &[Figure<Vec<Window>>] = &[
     ("peak_files", |it| Some(it.iter().map(|window| window.peak_files).max()? as f64)),
     ("bytes", |it| Some(it.last()?.bytes as f64)),
     ("metadata_bytes", |it| Some(it.last()?.metadata_bytes as f64)),
+    ("file_growth", |it| {
+        let (first, last) = ends(it, |window| window.writes)?;
+        ratio(last.peak_files as f64, first.peak_files)
+    }),
     ("write_slowdown", |it| rise(it, |window| window.writes, |window| window.write_ms)),
     ("read_slowdown", |it| rise(it, |window| window.reads, |window| window.read_ms)),
     ("request_growth", |it| {
@@ -73,6 +78,9 @@ const OF_TABLE_ELSEWHERE: [&str; 7] = [
     "restorable_versions",
     "restorable_s",
 ];
+
+const MORE_IS_BETTER: [&str; 5] =
+    ["successes", "success_rate", "longest_safe_read_s", "restorable_versions", "restorable_s"];
 
 /// The mean in the last third of a table's commits, over the mean in the first third.
 fn rise(windows: &[Window], count: fn(&Window) -> u64, total: fn(&Window) -> f64) -> Option<f64> {
@@ -129,14 +137,26 @@ pub(super) fn of(all: &Measurements, rates: Option<Rates>) -> BTreeMap<String, f
         all.operations.iter().flat_map(|(kind, it)| named(format!("{kind}."), it, OF_OPERATION));
     let actors = all.actors.iter().flat_map(|(name, it)| named(format!("{name}."), it, OF_ACTOR));
     let tables = all.growth.iter().flat_map(|(name, it)| named(format!("{name}."), it, OF_TABLE));
+    let strikes = all.faults.iter().map(|(fault, &count)| (strikes_of(*fault), count as f64));
     let cost = rates.map(|rates| ("cost".to_owned(), cost(all, rates)));
     named(String::new(), all, OF_TRIAL)
         .into_iter()
         .chain(operations)
         .chain(actors)
         .chain(tables)
+        .chain(strikes)
         .chain(cost)
         .collect()
+}
+
+fn strikes_of(fault: FaultKind) -> String {
+    format!("faults.{fault}")
+}
+
+/// Which of two trials' values stands for both: the one that promises less.
+pub(super) fn worse(name: &str, one: f64, other: f64) -> f64 {
+    let more_is_better = name.rsplit('.').next().is_some_and(|it| MORE_IS_BETTER.contains(&it));
+    if more_is_better { one.min(other) } else { one.max(other) }
 }
 
 /// The name of every figure that such a scenario can have.
@@ -151,6 +171,7 @@ pub(crate) fn figure_names<'a>(
         .chain(has_rates.then_some("cost"))
         .map(str::to_owned)
         .collect();
+    names.extend(FaultKind::VARIANTS.iter().copied().map(strikes_of));
     names.extend(
         OperationKind::VARIANTS
             .iter()

@@ -18,6 +18,8 @@ pub(crate) struct RunResult {
     pub reason: Option<String>,
     pub seed: u64,
     pub elapsed_s: f64,
+    /// The most memory that the harness's own process has held, without its clients or MinIO.
+    pub peak_rss_bytes: Option<u64>,
     pub environment: Environment,
     pub trials: TrialCounts,
     pub faults: FaultCounts,
@@ -91,7 +93,7 @@ pub(crate) struct Cell {
     /// The client settings that the scenario changed.
     pub settings: BTreeMap<Name, BTreeMap<String, String>>,
     pub measurements: Measurements,
-    /// Every figure that a threshold can bound. Of several trials, the largest value.
+    /// Every figure that a threshold can bound. Of several trials, the worst value.
     pub figures: BTreeMap<String, f64>,
     /// The figures that the scenario is about.
     pub report: Vec<String>,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use lakequake_oracles::{SecondOpinion, Severity, Verdict};
+use lakequake_oracles::{SecondOpinion, Severity, Verdict, counted};
 
 use super::figures::rounded;
 use super::measurements::add_counts;
@@ -52,10 +52,10 @@ pub(crate) fn summary(result: &RunResult, folder: &Path, histories: &Path) -> St
             result.seed
         ),
         format!(
-            "Faults:   {} of {} planned fired, on {} requests{}",
+            "Faults:   {} of {} planned fired, on {}{}",
             faults.fired,
             faults.planned,
-            faults.strikes,
+            counted(faults.strikes as usize, "request"),
             in_brackets(&strikes)
         ),
         format!("Evidence: {}", folder.join("result.json").display()),

@@ -24,6 +24,7 @@ impl Tally {
             reason: None,
             seed,
             elapsed_s: 0.0,
+            peak_rss_bytes: None,
             environment,
             trials: Default::default(),
             faults: Default::default(),
@@ -84,7 +85,7 @@ impl Tally {
         for (name, &value) in figures {
             cell.figures
                 .entry(name.clone())
-                .and_modify(|largest| *largest = largest.max(value))
+                .and_modify(|known| *known = super::figures::worse(name, *known, value))
                 .or_insert(value);
         }
         for (client, operations) in &measurements.stand_ins {
@@ -140,6 +141,7 @@ impl Tally {
     /// The result so far. Until the run has finished, it cannot be a pass.
     pub(crate) fn conclude(&mut self, has_finished: bool) -> RunResult {
         self.result.elapsed_s = (self.started.elapsed().as_secs_f64() * 1e3).round() / 1e3;
+        self.result.peak_rss_bytes = super::measurements::peak_rss_bytes();
         let mut result = self.result.clone();
         result.matrix.iter_mut().for_each(|cell| cell.histories.sort());
         result.matrix.sort_by(|a, b| (&a.scenario, &a.client).cmp(&(&b.scenario, &b.client)));

@@ -4,6 +4,7 @@ use anyhow::Context;
 use arrow::array::RecordBatch;
 use arrow::util::display::array_value_to_string;
 use lakequake_history::{Body, Checked, Consequence, MAIN};
+use lakequake_oracles::counted;
 
 use super::stage::Stage;
 use super::values::Labels;
@@ -44,7 +45,11 @@ pub(super) async fn is_open(stage: &Stage, own: &Workload, gate: &Gate) -> anyho
         Level::Block if gate.then.is_empty() => Consequence::Failed,
         Level::Block => Consequence::Blocked,
     };
-    let detail = format!("its query returned {} rows{}", offending.num_rows(), sample(&offending)?);
+    let detail = format!(
+        "its query returned {}{}",
+        counted(offending.num_rows(), "row"),
+        sample(&offending)?
+    );
     stage.journal.write(
         Some(&own.name),
         Body::Checked(Checked { name: gate.name.clone(), consequence, detail }),
