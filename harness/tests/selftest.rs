@@ -53,6 +53,21 @@ fn planted() -> BTreeSet<String> {
 }
 
 #[test]
+fn every_family_of_the_portfolio_has_a_control() {
+    let names = |folder: &str| -> Vec<String> {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../scenarios").join(folder);
+        let entries = std::fs::read_dir(folder).unwrap();
+        entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
+    };
+    let (families, controls) = (names("portfolio"), names("selftest"));
+    assert!(!families.is_empty());
+    for family in families {
+        let has_control = controls.iter().any(|name| name.starts_with(&format!("{family}-")));
+        assert!(has_control, "selftest has no scenario named {family}-*");
+    }
+}
+
+#[test]
 fn every_defect_is_caught_and_every_oracle_is_needed() {
     let folder = tempfile::tempdir().unwrap();
     let result = lakequake(folder.path(), &["run", "selftest"], "run", 0);

@@ -30,6 +30,8 @@ pub(crate) enum Defect {
     CompactionDropsFile,
     /// After a conflict, compaction commits its stale output on the new head.
     CompactionIgnoresDelete,
+    /// Compaction writes as many files as it replaces.
+    CompactionKeepsFiles,
     /// Expiry also deletes files that retained snapshots still reach.
     ExpireLiveFile,
     /// Expiry removes snapshots that tags point at.
@@ -42,6 +44,10 @@ pub(crate) enum Defect {
     CleanupLeaks,
     /// A read of several files silently skips one.
     PartialRead,
+    /// A read skips the data files that it cannot fetch.
+    ReadSkipsMissingFile,
+    /// A restore goes to the parent of the snapshot that it was given.
+    RestoreOffByOne,
     /// Data files are described with `key` bounds that are too narrow.
     WrongStatistics,
     /// Overwrite, update and upsert commit their delete and their insert separately.

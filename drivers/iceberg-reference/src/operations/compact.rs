@@ -67,6 +67,9 @@ impl Compactor<'_> {
             rows = sorted(&rows)?;
             outputs = MAX_CLUSTERED_FILES.min(files.len() - 1);
         }
+        if self.session.has(Defect::CompactionKeepsFiles) {
+            outputs = files.len();
+        }
         let (total, each) = (rows.num_rows(), rows.num_rows().div_ceil(outputs).max(1));
         let (layout, partition) = (&files[0].layout, files[0].data().partition());
         let pieces =

@@ -41,7 +41,13 @@ pub(super) async fn read(
     if session.has(Defect::PartialRead) && files.len() > 1 {
         files.pop();
     }
-    let rows = session.read_files(files, &arrow_schema(&schema, By::Id)?).await?;
+    let target = arrow_schema(&schema, By::Id)?;
+    if session.has(Defect::ReadSkipsMissingFile) {
+        for file in std::mem::take(&mut files) {
+            files.extend(session.read_files([file], &target).await.is_ok().then_some(file));
+        }
+    }
+    let rows = session.read_files(files, &target).await?;
     without_ids(&select(&rows, predicate.mask(&rows)?)?, &schema)
 }
 

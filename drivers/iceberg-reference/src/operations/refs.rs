@@ -6,6 +6,7 @@ use iceberg::spec::{MAIN_BRANCH, SnapshotReference, SnapshotRetention};
 use lakequake_history::At;
 
 use crate::commit::{Mark, Plan};
+use crate::defect::Defect;
 use crate::session::Session;
 
 #[derive(Clone, Copy, PartialEq, strum::Display)]
@@ -61,7 +62,10 @@ pub(super) async fn point(
 pub(super) async fn restore(session: &Session<'_>, to: &At) -> Result<()> {
     session
         .alter(|base| {
-            let id = base.resolve(to)?.snapshot_id();
+            let target = base.resolve(to)?;
+            let wrong =
+                target.parent_snapshot_id().filter(|_| session.has(Defect::RestoreOffByOne));
+            let id = wrong.unwrap_or(target.snapshot_id());
             if base.ref_target(MAIN_BRANCH) == Some(id) {
                 return Ok(None);
             }
