@@ -2,9 +2,9 @@ version: 1
 name: commit-service-trouble
 claim: No acknowledged commit is lost while the service that takes commits is down, restarts or throttles.
 # That service is the catalog for Iceberg, and the store for Delta.
-params: {writers: 2, rounds: 3, rows: 5}
+params: {writers: 2, rounds: 3, rows: 5, down: 1s}
 for_each:
-  trouble: [{fault: outage, for: 1s}, {fault: restart, for: 1s}, throttle]
+  trouble: {outage: {fault: outage, for: $down}, restart: {fault: restart, for: $down}, throttling: throttle}
 setup: [append: $rows]
 actors:
   writer: {count: $writers, do: [append: {rows: $rows}], repeat: $rounds, retry: reconcile}

@@ -4,10 +4,10 @@ claim: A change to one column keeps every other value, for consumers that opened
 params: {rows: 10}
 for_each:
   change:
-    - {add: {column: extra, type: string}}
-    - {drop: note}
-    - {rename: {column: note, to: remark}}
-    - {widen: {column: amount, type: long}}
+    add: {add: {column: extra, type: string}}
+    drop: {drop: note}
+    rename: {rename: {column: note, to: remark}}
+    widen: {widen: {column: amount, type: long}}
 table: {columns: {amount: int, note: string, price: decimal, seen: timestamp, tags: list}}
 setup: [append: $rows]
 script:

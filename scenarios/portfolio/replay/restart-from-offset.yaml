@@ -20,3 +20,4 @@ finally:
         from (select key, amount, 1 as side from main union all select seq, amount, -1 from source)
         group by key, amount having sum(side) <> 0
 require: [killed_after_commit, gate_passed]
+report: [faults.kill_before, faults.kill_after]

@@ -8,5 +8,5 @@ actors:
 require: [compaction_committed]
 thresholds:
   main.files: {at_most: $most_files}
-report: [main.files, main.peak_files, main.metadata_bytes, append.requests_each, append.p50_ms, read.p50_ms, main.write_slowdown, main.read_slowdown]
+report: [main.files, main.peak_files, main.file_growth, main.metadata_bytes, append.requests_each, append.p50_ms, read.p50_ms, main.write_slowdown, main.read_slowdown]
 tries: 3

@@ -1,0 +1,9 @@
+version: 1
+name: crashed-create
+claim: A creation that is killed before its commit leaves nothing in the way of the next, and one killed after it leaves a table that works.
+params: {rows: 10}
+script:
+  - {do: create, at: commit, inject: kill_before}
+  - {do: create, at: commit, inject: kill_after}
+  - append: $rows
+require: [create_killed, killed_after_commit, append_committed]

@@ -1,0 +1,13 @@
+version: 1
+name: crashed-log-cleanup
+claim: A cleanup of the log, or a vacuum, that is killed in its deletions harms no retained version.
+formats: [delta]
+params: {rows: 10}
+# By default each commit cleans the log too, which would leave `expire` nothing to do.
+table: {retention: 1s, properties: {delta.enableExpiredLogCleanup: "false"}}
+setup: [append: $rows, overwrite: $rows, append: $rows, checkpoint, age: 2s]
+script:
+  - {do: expire, at: {class: commit, access: delete}, inject: kill_after}
+  - {do: vacuum, at: {class: data, access: delete}, inject: kill_after}
+  - read
+require: [expire_killed, vacuum_killed, read_succeeded]
