@@ -145,6 +145,21 @@ async fn an_outage_takes_one_service_from_every_actor() {
 }
 
 #[tokio::test]
+async fn a_restart_keeps_the_write_and_resets_every_connection_to_its_service() {
+    let restart = Fault::Restart { for_ms: LONG_MS };
+    let rig = Rig::with_table().await;
+    let other = rig.gateway.endpoint("b".into()).await.unwrap();
+    rig.forget();
+    rig.inject(restart);
+    assert_eq!(rig.send(commit("x")).await.end, End::Reset);
+    assert_eq!(hear(ask("GET", TABLE).send(other.url()).await).await.end, End::Reset);
+    rig.ok(rig.list("")).await;
+    assert_eq!(rig.fired(), [(restart, false), (restart, true)]);
+    rig.gateway.drain().await;
+    assert_eq!(mark(&rig).await.as_deref(), Some("x"));
+}
+
+#[tokio::test]
 async fn a_second_delivery_answers_for_both() {
     for inject in [Rig::inject, Rig::inject_after] {
         let rig = Rig::with_table().await;

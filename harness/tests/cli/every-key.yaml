@@ -22,6 +22,8 @@ script:
   - {upsert: {rows: 2}}
   - {read: {keys: 7, part: a, at: {mark: start, by_time: true}}}
   - {read: {at: {}}}
+  - {read: {at: {oldest: true}}}
+  - {append: {malformed: true}}
   - {read_changes: {after: {back: 2}, appends_only: true}}
   - history
   - {compact: {part: a, z_order: true, incremental: true}}

@@ -13,7 +13,8 @@ fn every_ordinary_fault_fires_and_the_reference_client_survives_it() {
     let mut cases = 0;
     for fault in F::VARIANTS.iter().filter(|fault| fault.assumes() == Assumes::Ordinary) {
         let lasts = match fault {
-            F::Freeze | F::PauseBefore | F::PauseAfter | F::Hang | F::Latency | F::Outage => "50ms",
+            F::Freeze | F::PauseBefore | F::PauseAfter | F::Hang | F::Latency => "50ms",
+            F::Outage | F::Restart => "50ms",
             _ => "null",
         };
         // One request to the store, and one to the catalog.

@@ -3,6 +3,8 @@
 mod bad_input;
 mod doctor;
 mod faults;
+mod figures;
+mod pipelines;
 mod processes;
 mod protocol;
 mod python;

@@ -74,6 +74,14 @@ fn every_key_of_the_grammar_is_stored_as_it_was_given() {
     let evolve = r#"{evolve_partitioning: ["bucket(4, key)", "truncate(2, part)", "day(seen)"]}"#;
     let text = text.replace(", dynamic: true", "").replace("rewrite_manifests", evolve);
     assert_eq!(stored_case(&text), text);
+
+    // Nor can `table` and `tables`, or a backup and a running actor.
+    let text = include_str!("every-key-of-pipelines.yaml");
+    assert_eq!(stored_case(text), text);
+    let start = text.find("source: {").unwrap();
+    let source = text[start..].lines().next().unwrap();
+    let text = text.replace(source, "source: {}");
+    assert_eq!(stored_case(&text), text);
 }
 
 #[test]
@@ -112,6 +120,20 @@ fn for_each_gives_every_combination_and_set_picks_one() {
         names("validate case.yaml --set n=5"),
         ["case[n=5,op=append]", "case[n=5,op=upsert]"]
     );
+}
+
+#[test]
+fn a_choice_is_labelled_by_its_name_or_by_its_filled_in_value() {
+    let desk = Desk::with_case(
+        "params: {n: 3}
+for_each: {first: [append: $n], second: {few: {append: 1}, look: read}}
+script: [$first, $second]",
+    );
+    let ran = desk.run("validate case.yaml").exits(0);
+    ran.says("case[first=append:3,second=few]").says("case[first=append:3,second=look]");
+    desk.run("run case.yaml --set second=few --set n=4 --out run").exits(0);
+    let script = "script:\n  - {append: {rows: 4}}\n  - {append: {rows: 1}}\n";
+    assert!(desk.read("run/trials/000001/scenario.yaml").ends_with(script));
 }
 
 fn yaml_files(folder: &Path) -> Vec<PathBuf> {

@@ -1,5 +1,7 @@
 //! Short histories of known answer, one module an invariant, and generated ones.
 
+mod checks;
+mod erasure;
 mod files;
 mod generated;
 mod metadata;
@@ -9,3 +11,4 @@ mod rows;
 mod trial;
 mod verdicts;
 mod versions;
+mod windows;

@@ -364,6 +364,11 @@ impl Trial {
     }
 
     pub(crate) fn judge_so_far(&self, skipped: &[OracleName]) -> Judgement {
+        self.fed(skipped).finish()
+    }
+
+    /// A judge that has seen the events so far.
+    pub(crate) fn fed(&self, skipped: &[OracleName]) -> Judge {
         let mut judge = Judge::new(&skipped.iter().copied().collect());
         judge.step(&Event {
             t_us: 0,
@@ -371,7 +376,7 @@ impl Trial {
             body: Body::Begun(Box::new(self.terms.clone())),
         });
         self.events.iter().for_each(|event| judge.step(event));
-        judge.finish()
+        judge
     }
 
     pub(crate) fn judge(&self) -> Judgement {

@@ -1,0 +1,54 @@
+//! Rows that should be gone, and what holds them.
+
+use crate::trial::*;
+
+/// The search finds keys 1 and 2 in these files.
+fn search(t: &mut Trial, paths: &[&str]) {
+    let files = paths.iter().map(|&path| (path.to_owned(), 2)).collect();
+    t.emit(Body::Remnants { filter: keys(1..=2), files });
+}
+
+#[test]
+fn rows_are_erased_only_if_no_object_holds_them() {
+    let mut t = Trial::new(Delta);
+    t.run(delete(1..=2));
+    let mut kept = t.clone();
+    search(&mut t, &[]);
+    t.check(&[]);
+    assert_eq!(t.judge().coverage.situations["rows_erased"], 1);
+    search(&mut kept, &["data/2"]);
+    assert!(!kept.judge().coverage.situations.contains_key("rows_erased"));
+}
+
+#[test]
+fn a_finding_names_what_holds_the_rows() {
+    for (format, is_deleted, path, holder) in [
+        (Delta, false, "data/2", "head"),
+        (Delta, true, "data/2", "released_file"),
+        (Iceberg, true, "data/2", "retained_version"),
+        (Iceberg, true, "left", "unlisted_file"),
+    ] {
+        let mut t = Trial::new(format);
+        t.store(AttemptId(2), "left", false);
+        is_deleted.then(|| t.run(delete(1..=2)));
+        search(&mut t, &[path]);
+        let found = &t.check(&[&format!("unerased_rows configuration fail {holder}")])[0];
+        assert_eq!(found.evidence.files, [path]);
+        assert!(found.summary.contains("2 rows") && found.summary.contains("in 1 file "));
+    }
+}
+
+#[test]
+fn a_legal_hold_warns_and_does_not_excuse_an_orphan() {
+    let mut t = Trial::new(Iceberg);
+    let hold = Ref { kind: RefKind::Tag, snapshot: SnapshotId(0) };
+    t.run_alter(Op::Tag { name: "hold".into(), version: Some(0) }, |p| {
+        p.refs.insert("hold".into(), hold);
+    });
+    t.run(delete(1..=2));
+    search(&mut t, &["data/2"]);
+    let held = "unerased_rows configuration warn ref";
+    assert!(t.check(&[held])[0].summary.ends_with("held by the tag `hold`."));
+    search(&mut t, &["left"]);
+    t.check(&[held, "unerased_rows configuration fail unlisted_file"]);
+}
