@@ -3,13 +3,14 @@
 use std::fs::File;
 use std::io::{BufReader, BufWriter};
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use iceberg_arrow_array::{RecordBatch, new_null_array};
 use iceberg_arrow_cast::{CastOptions, cast_with_options};
 use iceberg_arrow_ipc::reader::StreamReader;
 use iceberg_arrow_ipc::writer::StreamWriter;
-use iceberg_arrow_schema::SchemaRef;
+use iceberg_arrow_schema::{Field, Schema, SchemaRef};
 
 /// The rows to write, in the table's Arrow schema, which carries the field ids.
 pub(crate) struct Input {
@@ -31,7 +32,20 @@ impl Input {
     }
 
     pub(crate) fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
-        self.batches.next().map(|batch| conform(&batch?, &self.schema)).transpose()
+        let Some(batch) = self.batches.next().transpose()? else { return Ok(None) };
+        conform(&batch, &self.schema).or_else(|_| conform(&batch, &self.misfit(&batch))).map(Some)
+    }
+
+    /// The table's schema, but a column whose values do not fit keeps its own type. Whether such
+    /// rows are written is for the library to say.
+    fn misfit(&self, batch: &RecordBatch) -> SchemaRef {
+        let field = |field: &Arc<Field>| match batch.column_by_name(field.name()) {
+            Some(column) if cast_with_options(column, field.data_type(), &exactly()).is_err() => {
+                Field::clone(field).with_data_type(column.data_type().clone())
+            }
+            _ => Field::clone(field),
+        };
+        Arc::new(Schema::new(self.schema.fields().iter().map(field).collect::<Vec<_>>()))
     }
 }
 
@@ -58,11 +72,14 @@ impl Output {
     }
 }
 
+fn exactly() -> CastOptions<'static> {
+    CastOptions { safe: false, ..CastOptions::default() }
+}
+
 /// The batch's columns, found by name, in the schema's order and types. A missing one is null.
 fn conform(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
-    let exactly = CastOptions { safe: false, ..CastOptions::default() };
     let columns = schema.fields().iter().map(|field| match batch.column_by_name(field.name()) {
-        Some(column) => cast_with_options(column, field.data_type(), &exactly),
+        Some(column) => cast_with_options(column, field.data_type(), &exactly()),
         None => Ok(new_null_array(field.data_type(), batch.num_rows())),
     });
     Ok(RecordBatch::try_new(schema.clone(), columns.collect::<Result<_, _>>()?)?)

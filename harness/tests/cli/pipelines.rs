@@ -103,6 +103,13 @@ thresholds: {{main.bytes: {{at_least: 80_000}}}}",
 }
 
 #[test]
+fn a_write_that_does_not_fit_the_schema_reaches_each_library_and_is_rejected() {
+    let desk = Desk::new();
+    desk.run("run bad-write-is-rejected --out run").exits(0);
+    assert_eq!(each(&desk.result("run")["matrix"], "verdict"), ["pass", "pass"]);
+}
+
+#[test]
 fn erasure_finds_the_rows_until_their_files_are_deleted() {
     let desk = Desk::with_case(
         "params: {cleanup: read}
