@@ -21,6 +21,7 @@ const SITUATIONS: &[&str] = &[
     "compaction_committed",
     "commit_conflict",
     "commits_overlapped",
+    "write_met_rival",
     "retried",
     "read_overlapped_commit",
     "gate_passed",
@@ -150,6 +151,11 @@ impl Tracker {
                 self.note(
                     &format!("{}_refused", attempt.kind()),
                     returned.outcome == Outcome::Refused,
+                );
+                self.note(
+                    "write_met_rival",
+                    attempt.kind().writes_rows()
+                        && attempt.floor + attempt.published.len() < table.newest(),
                 );
                 self.note(
                     "read_overlapped_commit",

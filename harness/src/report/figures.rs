@@ -39,7 +39,9 @@ const OF_OPERATION: &[Figure<OperationFigures>] = &[
     ("p99_ms", |it| it.latency.quantile_ms(0.99)),
     ("max_ms", |it| it.latency.quantile_ms(1.0)),
     ("requests_each", |it| ratio(it.requests as f64, successes(it))),
-    ("conflict_rate", |it| ratio(it.conflicts as f64, it.commit_requests)),
+    ("conflict_rate", |it| {
+        ratio((it.conflicts + it.early_conflicts) as f64, it.commit_requests + it.early_conflicts)
+    }),
     ("retries", |it| Some((it.client_retries + it.application_retries) as f64)),
 ];
 

@@ -36,6 +36,8 @@ pub(crate) struct OperationFigures {
     pub commit_requests: u64,
     /// Commit requests that the store or catalog answered with a conflict.
     pub conflicts: u64,
+    /// Attempts that found a rival's commit in the log, and gave up before they sent their own.
+    pub early_conflicts: u64,
     /// Further commit requests within one call of the client.
     pub client_retries: u64,
     /// Further calls by the application.
@@ -131,6 +133,7 @@ impl Measurements {
             sum.requests += figures.requests;
             sum.commit_requests += figures.commit_requests;
             sum.conflicts += figures.conflicts;
+            sum.early_conflicts += figures.early_conflicts;
             sum.client_retries += figures.client_retries;
             sum.application_retries += figures.application_retries;
             sum.latency.add(&figures.latency);

@@ -14,6 +14,9 @@ struct Open {
     actor: Name,
     started_us: u64,
     first_fault_us: Option<u64>,
+    /// Another attempt committed while it ran.
+    had_rival: bool,
+    was_told_of_conflict: bool,
 }
 
 #[derive(Default)]
@@ -69,6 +72,11 @@ impl Meter {
                     open.first_fault_us.get_or_insert(event.t_us);
                 }
             }
+            Body::Published(publication) => {
+                let others =
+                    self.open.iter_mut().filter(|(id, _)| Some(**id) != publication.attempt);
+                others.for_each(|(_, open)| open.had_rival = true);
+            }
             Body::Request(request) => self.requested(request),
             Body::Returned(returned) => self.returned(returned, event.t_us),
             Body::Measured { figure, value } => {
@@ -106,7 +114,13 @@ impl Meter {
         self.waiting_since_us.entry(invoked.actor.clone()).or_insert(now_us);
         self.open.insert(
             invoked.attempt,
-            Open { actor: invoked.actor.clone(), started_us: now_us, first_fault_us: None },
+            Open {
+                actor: invoked.actor.clone(),
+                started_us: now_us,
+                first_fault_us: None,
+                had_rival: false,
+                was_told_of_conflict: false,
+            },
         );
     }
 
@@ -125,7 +139,11 @@ impl Meter {
         match (point.class, point.access) {
             (Class::Commit, Access::Write) => {
                 figures.commit_requests += 1;
-                figures.conflicts += u64::from(matches!(request.upstream_status, Some(409 | 412)));
+                let is_conflict = matches!(request.upstream_status, Some(409 | 412));
+                figures.conflicts += u64::from(is_conflict);
+                if let Some(open) = request.attempt.and_then(|id| self.open.get_mut(&id)) {
+                    open.was_told_of_conflict |= is_conflict;
+                }
                 // Cleanups and compactions may commit several times by design.
                 figures.client_retries +=
                     u64::from(point.resend > 0 || (point.occurrence > 1 && kind.writes_rows()));
@@ -147,6 +165,9 @@ impl Meter {
         };
         let figures = self.sums.operations.entry(*kind).or_default();
         *figures.outcomes.entry(returned.outcome).or_default() += 1;
+        figures.early_conflicts += u64::from(
+            returned.outcome == Outcome::Refused && open.had_rival && !open.was_told_of_conflict,
+        );
         let waited_us = now_us
             .saturating_sub(self.waiting_since_us.get(&open.actor).copied().unwrap_or(now_us));
         let is_ok = returned.outcome == Outcome::Ok;

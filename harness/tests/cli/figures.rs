@@ -85,6 +85,25 @@ fn the_figures_of_a_crash_name_the_fault_and_the_waste() {
 }
 
 #[test]
+fn a_conflict_counts_once_whether_the_store_or_the_client_finds_it() {
+    for (held_at, conflicts, early_conflicts) in [("commit", 1, 0), ("data", 0, 1)] {
+        let desk = Desk::with_case(&format!(
+            "setup: [append]
+script: [{{actor: a, do: {{delete: 0..2}}, pause: {held_at}}}, delete: 0..2, resume: a]
+require: [write_met_rival, delete_refused]"
+        ));
+        desk.run("run case.yaml --client delta-rs --out run").exits(0);
+        let cell = &desk.result("run")["matrix"][0];
+        let delete = &cell["measurements"]["operations"]["delete"];
+        assert_eq!(
+            [&delete["conflicts"], &delete["early_conflicts"]],
+            [conflicts, early_conflicts]
+        );
+        assert_eq!(cell["figures"]["delete.conflict_rate"], 0.5);
+    }
+}
+
+#[test]
 fn a_cell_shows_the_worst_of_its_trials() {
     let faults = "faults: [{at: data, inject: kill_before, chance: 0.5}]";
     let body = format!("seed: 1\ntrials: 4\nactors: {{w: {{do: append, repeat: 4}}}}\n{faults}");

@@ -126,7 +126,7 @@ fn situations_and_orphans_are_counted() {
         "append_committed=1 append_killed=2 commit_conflict=1 commits_overlapped=1 \
          compact_committed=1 compact_succeeded=1 compaction_committed=1 files_removed_under_load=2 \
          killed_after_commit=1 killed_with_files_written=1 leftovers_removed=1 orphans_removed=1 \
-         read_overlapped_commit=1 read_succeeded=1 retried=1 used_files_removed=1"
+         read_overlapped_commit=1 read_succeeded=1 retried=1 used_files_removed=1 write_met_rival=1"
     );
     assert_eq!(
         coverage.orphans,

@@ -10,6 +10,6 @@ actors:
   reader: {do: [read: {keys: hot 10}], every: 1s}
   compactor: {do: [compact], every: 2s}
   cleaner: {do: [expire, remove_orphans], every: 3s}
-require: [upsert_committed, commit_conflict]
+require: [upsert_committed, write_met_rival]
 report: [upsert.conflict_rate, upsert.retries, upsert.failures, writer.most_attempts, writer.longest_wait_ms, compactor.success_rate, wasted_bytes]
 tries: 3
