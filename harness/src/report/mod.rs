@@ -60,7 +60,8 @@ impl Assessor {
         measurements.orphans = self.judge.orphans();
         figures.extend(self.judge.figures());
         figures.extend(figures::of(&measurements, self.terms.rates));
-        // A trial that was cut short has not shown its figures to be out of bounds.
+        // The figures of a trial that was cut short describe nothing, and break no bound.
+        figures.retain(|_, _| self.judge.has_ended());
         let table = self.terms.tables.keys().next().filter(|_| self.judge.has_ended());
         for body in table.iter().flat_map(|_| figures::check(&self.terms, &figures)) {
             self.judge.step(&Event { t_us: 0, table: table.cloned(), body });

@@ -111,6 +111,7 @@ fn a_run_in_which_all_is_unsupported_is_inconclusive() {
     let result = desk.result("run");
     assert_eq!(result["verdict"], "inconclusive");
     assert_eq!(each(&result["matrix"], "verdict"), ["unsupported"]);
+    assert_eq!(result["matrix"][0]["figures"], json!({}));
 
     desk.run("run case.yaml --client iceberg-rust --client iceberg-reference").exits(0);
 }
