@@ -3,6 +3,7 @@
 //! The readers follow the formats' specifications and share no code with any client. They turn a
 //! table's writes into the events that the oracles judge.
 
+pub mod audit;
 mod data;
 mod delta;
 mod features;

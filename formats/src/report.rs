@@ -51,6 +51,19 @@ impl<E: std::error::Error> From<E> for Failure {
     }
 }
 
+/// Runs a decoder, and gives what it made or why the file is damaged.
+pub(crate) fn guarded<T>(
+    decode: impl FnOnce() -> Result<T, Failure>,
+) -> Result<Result<T, String>, Stop> {
+    // The Parquet and Avro crates panic on some damaged files.
+    match catch_unwind(AssertUnwindSafe(decode)) {
+        Ok(Ok(decoded)) => Ok(Ok(decoded)),
+        Ok(Err(Failure::Stop(stop))) => Err(stop),
+        Ok(Err(Failure::Unparsable(reason))) => Ok(Err(reason.chars().take(300).collect())),
+        Err(_) => Ok(Err("its structure is damaged".to_owned())),
+    }
+}
+
 /// The parts of a publication that are stated only when they change.
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Definition {
@@ -135,14 +148,10 @@ impl Report {
         path: &str,
         decode: impl FnOnce() -> Result<T, Failure>,
     ) -> Result<Option<T>, Stop> {
-        // The Parquet and Avro crates panic on some damaged files.
-        let reason = match catch_unwind(AssertUnwindSafe(decode)) {
-            Ok(Ok(decoded)) => return Ok(Some(decoded)),
-            Ok(Err(Failure::Stop(stop))) => return Err(stop),
-            Ok(Err(Failure::Unparsable(reason))) => reason,
-            Err(_) => "its structure is damaged".to_owned(),
+        let reason = match guarded(decode)? {
+            Ok(decoded) => return Ok(Some(decoded)),
+            Err(reason) => reason,
         };
-        let reason: String = reason.chars().take(300).collect();
         self.flaw(FlawKind::Unparsable, path, format!("The file cannot be decoded: {reason}."));
         Ok(None)
     }

@@ -63,6 +63,8 @@ pub(crate) enum UserCommand {
         #[command(flatten)]
         options: Box<RunOptions>,
     },
+    /// Check the health of an existing Delta or Iceberg table, without writing to it
+    Audit(crate::commands::AuditArgs),
     /// Check scenario files without running them
     Validate {
         #[command(flatten)]

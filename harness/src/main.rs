@@ -1,6 +1,7 @@
 //! The `lakequake` binary.
 
 mod archive;
+mod audit;
 mod cli;
 mod client;
 mod commands;

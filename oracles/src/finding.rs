@@ -84,12 +84,16 @@ pub enum Kind {
     Isolation,
     WrongRead,
     MissingFile,
+    TruncatedFile,
+    DuplicateFile,
     UnreadableVersion,
     LostVersion,
     LostRef,
     BadCheckpoint,
     BadMetadata,
     OrphanLeak,
+    OrphanFiles,
+    SmallFiles,
     NoRecovery,
     GateFailed,
     StoreContract,
@@ -133,7 +137,7 @@ pub enum Blame {
 
 impl Kind {
     /// The promise that a finding of this kind breaks.
-    pub(crate) fn promise(self) -> &'static str {
+    pub fn promise(self) -> &'static str {
         match self {
             Self::LostRows => "A committed row stays until an operation removes it.",
             Self::DuplicateRows => "A row that is written once appears once.",
@@ -149,6 +153,8 @@ impl Kind {
             Self::Isolation => "Concurrent operations have the effect of running in commit order.",
             Self::WrongRead => "A read returns exactly one version that it could have seen.",
             Self::MissingFile => "Every file that a retained version needs exists.",
+            Self::TruncatedFile => "Every file that a version names is whole.",
+            Self::DuplicateFile => "A version lists each file once.",
             Self::UnreadableVersion => "A retained version can be read.",
             Self::LostVersion => {
                 "A commit stays in the table's history until it is past retention."
@@ -157,6 +163,8 @@ impl Kind {
             Self::BadCheckpoint => "A checkpoint equals the replay of the log up to it.",
             Self::BadMetadata => "Metadata is true, and changes only as the operation declares.",
             Self::OrphanLeak => "Orphan removal deletes unused files that are past retention.",
+            Self::OrphanFiles => "A table's folder holds only files that its metadata names.",
+            Self::SmallFiles => "Compaction keeps up with the writers.",
             Self::NoRecovery => "Once the faults stop, a fresh process can read and commit.",
             Self::GateFailed => "The scenario's checks hold.",
             Self::UnerasedRows => "After a delete and its cleanup, no object holds the rows.",

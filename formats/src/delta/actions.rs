@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use lakequake_history::{Protocol, Schema};
 use percent_encoding::percent_decode_str;
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
@@ -33,7 +32,16 @@ pub(super) struct Add {
     #[serde(default, deserialize_with = "without_nulls")]
     pub(super) partition_values: BTreeMap<String, String>,
     pub(super) stats: Option<String>,
-    deletion_vector: Option<IgnoredAny>,
+    pub(super) deletion_vector: Option<Box<Vector>>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Vector {
+    pub(super) storage_type: Option<String>,
+    pub(super) path_or_inline_dv: Option<String>,
+    pub(super) offset: Option<u32>,
+    pub(super) size_in_bytes: Option<u32>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -41,6 +49,7 @@ pub(super) struct Add {
 pub(super) struct Remove {
     pub(super) path: String,
     pub(super) deletion_timestamp: Option<i64>,
+    pub(super) deletion_vector: Option<Box<Vector>>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -117,23 +126,11 @@ impl Actions {
                 self.metadata = Some(Arc::new(metadata));
             }
             "protocol" => {
-                let versions = Versions::deserialize(action)?;
-                let (reader, writer) = (versions.min_reader_version, versions.min_writer_version);
-                // Below these versions the lists have no meaning, and checkpoints leave them out.
-                let lists = [
-                    versions.reader_features.filter(|_| reader >= features::READER_VERSION),
-                    versions.writer_features.filter(|_| writer >= features::WRITER_VERSION),
-                ];
-                let features = lists.into_iter().flatten().flatten().collect();
-                let protocol = Protocol { reader, writer, features };
+                let protocol = protocol(action)?;
                 features::check_protocol(&protocol)?;
                 self.protocol = Some(protocol);
             }
-            "txn" => {
-                let txn = Txn::deserialize(action)?;
-                self.txns.insert(txn.app_id, txn.version);
-                self.features_written.insert("txn".into());
-            }
+            "txn" => self.push_txn(action)?,
             "cdc" => self.features_written.extend(["change_data".into()]),
             "domainMetadata" => self.features_written.extend(["domain_metadata".into()]),
             "commitInfo" => {}
@@ -142,6 +139,25 @@ impl Actions {
         }
         Ok(())
     }
+
+    pub(super) fn push_txn(&mut self, action: Value) -> Result<(), Failure> {
+        let txn = Txn::deserialize(action)?;
+        self.txns.insert(txn.app_id, txn.version);
+        self.features_written.insert("txn".into());
+        Ok(())
+    }
+}
+
+pub(super) fn protocol(action: Value) -> Result<Protocol, Failure> {
+    let versions = Versions::deserialize(action)?;
+    let (reader, writer) = (versions.min_reader_version, versions.min_writer_version);
+    // Below these versions the lists have no meaning, and checkpoints leave them out.
+    let lists = [
+        versions.reader_features.filter(|_| reader >= features::READER_VERSION),
+        versions.writer_features.filter(|_| writer >= features::WRITER_VERSION),
+    ];
+    let features = lists.into_iter().flatten().flatten().collect();
+    Ok(Protocol { reader, writer, features })
 }
 
 fn without_nulls<'de, D: Deserializer<'de>>(map: D) -> Result<BTreeMap<String, String>, D::Error> {

@@ -21,11 +21,19 @@ pub(super) fn decode(
     location: &Location,
     actions: &mut Actions,
 ) -> Result<(), Failure> {
+    each_action(content, |name, action| actions.push(name, action, location))
+}
+
+/// Visits every cell of one part, as the action that a log entry would have. Most are null.
+pub(super) fn each_action(
+    content: Bytes,
+    mut visit: impl FnMut(&str, Value) -> Result<(), Failure>,
+) -> Result<(), Failure> {
     for batch in parquet::batches(content)? {
         let batch = batch?;
         for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
             for row in 0..column.len() {
-                actions.push(field.name(), json(column, row), location)?;
+                visit(field.name(), json(column, row))?;
             }
         }
     }

@@ -39,13 +39,36 @@ const HARMLESS_UNUSED: &[&str] = &[
     "variantType-preview",
 ];
 
-pub(super) fn check_protocol(protocol: &Protocol) -> Result<(), Stop> {
-    let Protocol { reader, writer, features } = protocol;
+/// These change how rows are read, but not which files a version needs.
+const SAME_FILES: &[&str] = &[
+    "collations",
+    "collations-preview",
+    "geospatial",
+    "icebergCompatV1",
+    "icebergCompatV2",
+    "icebergWriterCompatV1",
+    "inCommitTimestamp-preview",
+    "liquid",
+    "typeWidening",
+    "typeWidening-preview",
+];
+
+/// Whether an audit knows every file that a table with this feature may have.
+pub(super) fn is_auditable(feature: &str) -> bool {
+    [HARMLESS, HARMLESS_UNUSED, SAME_FILES].iter().any(|known| known.contains(&feature))
+}
+
+pub(super) fn check_versions(Protocol { reader, writer, .. }: &Protocol) -> Result<(), Stop> {
     if *reader > READER_VERSION || *writer > WRITER_VERSION {
         return Err(Stop::unknown(format!("Delta reader version {reader} with writer {writer}")));
     }
+    Ok(())
+}
+
+pub(super) fn check_protocol(protocol: &Protocol) -> Result<(), Stop> {
+    check_versions(protocol)?;
     let known = |feature: &str| HARMLESS.contains(&feature) || HARMLESS_UNUSED.contains(&feature);
-    match features.iter().find(|feature| !known(feature)) {
+    match protocol.features.iter().find(|feature| !known(feature)) {
         Some(feature) => Err(Stop::unknown(format!("the Delta feature `{feature}`"))),
         None => Ok(()),
     }
@@ -56,6 +79,10 @@ pub(super) fn check_metadata(metadata: &Metadata) -> Result<(), Stop> {
     if mapping.is_some_and(|mode| !mode.eq_ignore_ascii_case("none")) {
         return Err(Stop::unknown("column mapping"));
     }
+    check_encoding(metadata)
+}
+
+pub(super) fn check_encoding(metadata: &Metadata) -> Result<(), Stop> {
     match &metadata.format {
         Some(format) if !format.provider.eq_ignore_ascii_case("parquet") => {
             Err(Stop::unknown(format!("{} data files", format.provider)))

@@ -1,6 +1,7 @@
 //! Delta Lake, after its transaction log protocol.
 
 mod actions;
+pub(crate) mod audit;
 mod checkpoint;
 mod features;
 mod follower;

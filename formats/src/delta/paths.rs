@@ -2,7 +2,7 @@
 
 use lakequake_history::Class;
 
-const LOG: &str = "_delta_log/";
+pub(super) const LOG: &str = "_delta_log/";
 
 pub(super) enum LogFile {
     Entry(usize),
@@ -31,8 +31,7 @@ impl LogFile {
         if name.starts_with("_sidecars/") {
             return Some(Self::CheckpointV2);
         }
-        let (version, rest) = name.split_once('.')?;
-        let version = usize::try_from(padded::<i64>(version, 20)?).ok()?;
+        let (version, rest) = version_in(path)?;
         match rest.split('.').collect::<Vec<_>>()[..] {
             ["json"] => Some(Self::Entry(version)),
             ["checkpoint", "parquet"] => {
@@ -47,6 +46,12 @@ impl LogFile {
             _ => None,
         }
     }
+}
+
+/// The version with which the name of a file in the log begins, and what follows its dot.
+pub(super) fn version_in(path: &str) -> Option<(usize, &str)> {
+    let (version, rest) = path.strip_prefix(LOG)?.split_once('.')?;
+    Some((usize::try_from(padded::<i64>(version, 20)?).ok()?, rest))
 }
 
 fn padded<T: std::str::FromStr>(digits: &str, width: usize) -> Option<T> {

@@ -15,7 +15,7 @@ use crate::data::{Bounds, Claims, PartitionValue};
 use crate::location::Location;
 use crate::report::Failure;
 
-const STATUS_DELETED: i64 = 2;
+pub(super) const STATUS_DELETED: i64 = 2;
 
 /// A manifest, as a snapshot names it.
 pub(super) struct Listed {

@@ -60,6 +60,8 @@ pub(super) struct Snapshot {
     pub(super) snapshot_id: i64,
     pub(super) parent_snapshot_id: Option<i64>,
     pub(super) sequence_number: Option<i64>,
+    pub(super) timestamp_ms: Option<i64>,
+    pub(super) summary: Option<BTreeMap<String, serde_json::Value>>,
     pub(super) manifest_list: Option<String>,
     /// Format 1 may list the manifests here.
     pub(super) manifests: Option<Vec<String>>,
@@ -92,9 +94,22 @@ impl Metadata {
             return Err(Failure::unknown(format!("Iceberg format {format_version}")));
         }
         let mut metadata: Self = serde_json::from_str(json.get())?;
-        // Java writes -1 for none.
-        metadata.current_snapshot_id.take_if(|id| *id == -1);
+        metadata.normalize();
         Ok(metadata)
+    }
+
+    pub(super) fn normalize(&mut self) {
+        // Java writes -1 for none.
+        self.current_snapshot_id.take_if(|id| *id == -1);
+    }
+
+    pub(super) fn property(&self, name: &str) -> Option<&str> {
+        self.properties.as_ref()?.get(name).map(String::as_str)
+    }
+
+    /// The locations in the metadata log, oldest first.
+    pub(super) fn earlier(&self) -> impl Iterator<Item = &str> {
+        self.metadata_log.iter().flatten().map(|earlier| earlier.metadata_file.as_str())
     }
 
     /// The location of the metadata that this one replaced.

@@ -1,5 +1,6 @@
 //! Apache Iceberg, formats 1 and 2, after its table specification.
 
+pub(crate) mod audit;
 mod avro;
 mod follower;
 mod manifest;

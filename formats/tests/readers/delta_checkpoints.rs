@@ -10,11 +10,11 @@ use crate::store::*;
 
 const POINTER: &str = "_delta_log/_last_checkpoint";
 
-fn path(version: u32) -> String {
+pub(crate) fn path(version: u32) -> String {
     format!("_delta_log/{version:020}.checkpoint.parquet")
 }
 
-fn checkpoint(actions: &[Value]) -> Vec<u8> {
+pub(crate) fn checkpoint(actions: &[Value]) -> Vec<u8> {
     let field = |name, kind| Field::new(name, kind, true);
     let (text, long) = (|name| field(name, DataType::Utf8), |name| field(name, DataType::Int64));
     let map = |name| {

@@ -11,13 +11,13 @@ pub(crate) fn absolute(path: &str) -> String {
     format!("{LOCATION}/{path}")
 }
 
-fn record(name: &str, fields: Value) -> Value {
+pub(crate) fn record(name: &str, fields: Value) -> Value {
     let field = |(name, kind)| json!({"name": name, "type": kind});
     let fields: Vec<_> = fields.as_object().unwrap().iter().map(field).collect();
     json!({"type": "record", "name": name, "fields": fields})
 }
 
-fn avro(schema: &Value, records: impl IntoIterator<Item = Value>) -> Vec<u8> {
+pub(crate) fn avro(schema: &Value, records: impl IntoIterator<Item = Value>) -> Vec<u8> {
     let schema = Schema::parse(schema).unwrap();
     let mut writer = Writer::new(&schema, Vec::new());
     for record in records {

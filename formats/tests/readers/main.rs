@@ -1,5 +1,8 @@
 //! The readers, on small tables that are built here from the specifications.
 
+mod audit;
+mod audit_delta;
+mod audit_iceberg;
 mod delta;
 mod delta_checkpoints;
 mod delta_table;

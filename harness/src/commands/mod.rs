@@ -1,5 +1,6 @@
 //! One file a command. Each returns the process's exit code.
 
+mod audit;
 mod check;
 mod doctor;
 mod run;
@@ -12,6 +13,7 @@ use crate::cli::{ScenarioArgs, UserCommand};
 use crate::report::{RunFolder, RunResult, summary};
 use crate::scenario::{Parameters, Scenario, library};
 
+pub(crate) use audit::AuditArgs;
 pub(crate) use sql::SqlArgs;
 
 /// A command that ends without a verdict.
@@ -37,6 +39,7 @@ pub(crate) async fn execute(command: UserCommand) -> Result<u8, Failure> {
         UserCommand::Check { run, judging } => check::check(&run, &judging),
         UserCommand::Sql(arguments) => sql::sql(&arguments).await,
         UserCommand::Doctor { options } => doctor::doctor(*options).await,
+        UserCommand::Audit(arguments) => audit::audit(arguments).await,
         UserCommand::Validate { scenarios } => Ok(validate::validate(&load(&scenarios)?)),
     }
 }

@@ -1,5 +1,6 @@
 //! From judged trials to what the user gets: `result.json`, progress and a closing summary.
 
+pub(crate) mod audit;
 mod figures;
 mod folder;
 mod growth;

@@ -25,6 +25,9 @@ pub(crate) struct RunResult {
     pub faults: FaultCounts,
     pub matrix: Vec<Cell>,
     pub findings: Vec<Reported>,
+    /// The figures of `lakequake audit`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub audit: Option<serde_json::Value>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -30,6 +30,7 @@ impl Tally {
             faults: Default::default(),
             matrix: Vec::new(),
             findings: Vec::new(),
+            audit: None,
         };
         Self { result, started: Instant::now(), ceiling: None }
     }

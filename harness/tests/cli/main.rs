@@ -1,5 +1,6 @@
 //! The `lakequake` binary, used as a person would use it.
 
+mod audit;
 mod bad_input;
 mod doctor;
 mod faults;

@@ -1,0 +1,83 @@
+//! `lakequake audit`: a read-only health check of a table that exists already.
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::anyhow;
+use lakequake_formats::audit::{Options, audit as examine};
+
+use super::Failure;
+use crate::audit::Target;
+use crate::report::{RunFolder, audit};
+
+#[derive(clap::Args)]
+pub(crate) struct AuditArgs {
+    /// A Delta or Iceberg table's folder, or one of its metadata files: a path or an s3:// URL
+    ///
+    /// For S3, set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and as needed AWS_SESSION_TOKEN,
+    /// AWS_REGION and AWS_ENDPOINT_URL.
+    table: String,
+    /// A data file below this many MiB is small
+    #[arg(long, value_name = "N", default_value_t = 32, value_parser = clap::value_parser!(u32).range(1..))]
+    small_mib: u32,
+    /// Trust a file of the right size, which saves one request for each live file
+    #[arg(long)]
+    skip_footers: bool,
+    /// Where to write the result [default: a new folder under results/]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+pub(super) async fn audit(arguments: AuditArgs) -> Result<u8, Failure> {
+    let (started, out) = (Instant::now(), arguments.out.as_deref());
+    let target = Target::parse(&arguments.table).map_err(Failure::usage)?;
+    // The folder is claimed only once the table's is known, so this spares a long audit in vain.
+    if let Some(out) = out.filter(|out| out.is_dir() && RunFolder::open(out).is_ok()) {
+        return Err(Failure::usage(anyhow!(
+            "{} holds a run already; name a new folder",
+            out.display()
+        )));
+    }
+    let options = Options {
+        now_ms: chrono::Utc::now().timestamp_millis(),
+        small_bytes: u64::from(arguments.small_mib) << 20,
+        footers: !arguments.skip_footers,
+    };
+    let examined = tokio::task::spawn_blocking(move || {
+        (examine(&*target.source, &target.key, options), target)
+    });
+    let (outcome, target) = examined.await.map_err(Failure::broke)?;
+    let outcome = outcome.transpose().ok_or_else(|| {
+        Failure::usage(anyhow!(
+            "{} is no table: give the folder that holds `_delta_log` or `metadata`, or a metadata file",
+            target.url(&target.key)
+        ))
+    })?;
+
+    let table = target.url(outcome.as_ref().map_or(&target.key, |audit| &audit.root));
+    let is_local = target.source.bucket().is_none();
+    if is_local && resolved(out.unwrap_or(Path::new("results"))).starts_with(&table) {
+        return Err(Failure::usage(anyhow!(
+            "the result would be written into the table; give --out a folder outside {table}"
+        )));
+    }
+    let folder = RunFolder::create(out).map_err(Failure::usage)?;
+    let mut result = audit::result(&table, if is_local { "local" } else { "s3" }, &outcome);
+    result.elapsed_s = started.elapsed().as_millis() as f64 / 1e3;
+    let written = folder.write_result(&result);
+    super::print(&audit::summary(&table, outcome.as_ref().ok(), &result, &folder.path));
+    written.map(|()| result.exit_code()).map_err(Failure::broke)
+}
+
+/// Where a path leads, even if its end does not exist yet.
+fn resolved(path: &Path) -> PathBuf {
+    let mut resolved = std::env::current_dir().unwrap_or_default();
+    for part in path.components() {
+        match part {
+            std::path::Component::ParentDir => drop(resolved.pop()),
+            _ => resolved.push(part),
+        }
+        resolved = resolved.canonicalize().unwrap_or(resolved);
+    }
+    resolved
+}

@@ -1,0 +1,154 @@
+//! An audit as a run's result: one cell, and one finding for each kind of defect.
+
+mod summary;
+
+use std::collections::BTreeMap;
+use std::io;
+
+use lakequake_formats::audit::{Amount, Audit, Defect, DefectKind};
+use lakequake_history::Assumes;
+use lakequake_oracles::{Blame, Evidence, Finding, Kind, Severity, TableFacts, Verdict};
+use serde_json::json;
+use twox_hash::XxHash3_64;
+
+pub(crate) use summary::summary;
+
+use super::Tally;
+use super::result::{Cell, Environment, Reported, RunResult, Service};
+
+/// Stands where a run names its scenario and its client.
+const AUDIT: &str = "audit";
+const CLAIM: &str = "The table's metadata is whole, and agrees with the files that exist.";
+const SAMPLE: usize = 100;
+/// Small files warn once compaction could do away with this many.
+const SURPLUS_FILES: u64 = 100;
+
+pub(crate) fn result(table: &str, store: &str, outcome: &io::Result<Audit>) -> RunResult {
+    let environment = Environment {
+        harness: format!("lakequake {}", env!("CARGO_PKG_VERSION")),
+        store: Service { kind: store.to_owned(), version: None },
+        catalog: Service { kind: "none".to_owned(), version: None },
+        ..Environment::default()
+    };
+    let mut result = Tally::new(0, environment).result;
+    let findings = outcome.as_ref().map(|audit| findings(table, audit)).unwrap_or_default();
+    let failing = findings.iter().filter(|finding| finding.severity == Severity::Fail);
+    let failing: Vec<_> = failing.map(|finding| finding.kind.to_string()).collect();
+    let (verdict, reason) = match outcome {
+        Err(error) => (Verdict::Error, error.to_string()),
+        Ok(_) if !failing.is_empty() => (Verdict::Fail, failing.join(", ")),
+        Ok(audit) if audit.unchecked.is_empty() => {
+            (Verdict::Pass, "no damage was found".to_owned())
+        }
+        Ok(audit) => (Verdict::Inconclusive, audit.unchecked.join("; ")),
+    };
+    result.verdict = verdict;
+    result.reason =
+        matches!(verdict, Verdict::Error | Verdict::Inconclusive).then(|| reason.clone());
+    result.trials.count(verdict);
+    result.peak_rss_bytes = super::measurements::peak_rss_bytes();
+    result.audit = outcome.as_ref().ok().map(|audit| {
+        let mut facts = json!(audit.facts);
+        (facts["location"], facts["unchecked"]) = (json!(table), json!(audit.unchecked));
+        facts
+    });
+    result.matrix.push(Cell {
+        scenario: AUDIT.to_owned(),
+        client: AUDIT.into(),
+        verdict,
+        reason,
+        claim: CLAIM.to_owned(),
+        table: outcome.as_ref().ok().map(|audit| TableFacts {
+            format: audit.format,
+            version: audit.format_version.clone(),
+            features_written: audit.features.clone(),
+        }),
+        trials: result.trials,
+        histories: Vec::new(),
+        findings: findings.iter().map(|finding| finding.id.clone()).collect(),
+        isolation: None,
+        situations: Default::default(),
+        stand_ins: Default::default(),
+        settings: Default::default(),
+        measurements: Default::default(),
+        figures: Default::default(),
+        report: Vec::new(),
+    });
+    result.findings.extend(findings.into_iter().map(|finding| Reported {
+        finding,
+        scenario: AUDIT.to_owned(),
+        history: String::new(),
+        reproducer: None,
+    }));
+    result
+}
+
+/// Those that fail come first.
+fn findings(table: &str, audit: &Audit) -> Vec<Finding> {
+    let mut groups = BTreeMap::<_, Vec<&Defect>>::new();
+    for defect in &audit.defects {
+        groups.entry((!defect.fails, kind(defect.kind))).or_default().push(defect);
+    }
+    let mut findings = Vec::new();
+    for ((warns, kind), defects) in groups {
+        let summary = format!("{}: {}", defects[0].path, defects[0].detail);
+        let files = defects.iter().take(SAMPLE).map(|defect| defect.path.clone()).collect();
+        let severity = if warns { Severity::Warn } else { Severity::Fail };
+        findings.push(finding(table, kind, severity, defects.len() as u64, summary, files));
+    }
+    if let Some(orphans) = audit.facts.orphans.as_ref().filter(|it| it.amount.files > 0) {
+        let summary = format!("No metadata names {}.", amount(orphans.amount));
+        let (count, files) = (orphans.amount.files, orphans.largest.clone());
+        findings.push(finding(table, Kind::OrphanFiles, Severity::Warn, count, summary, files));
+    }
+    if let Some(small) = audit.facts.small_files.as_ref().filter(|it| it.surplus >= SURPLUS_FILES) {
+        let summary = format!("Compaction could do away with {} small files.", small.surplus);
+        let count = small.amount.files;
+        findings.push(finding(table, Kind::SmallFiles, Severity::Warn, count, summary, Vec::new()));
+    }
+    findings
+}
+
+fn kind(defect: DefectKind) -> Kind {
+    match defect {
+        DefectKind::Missing => Kind::MissingFile,
+        DefectKind::Truncated => Kind::TruncatedFile,
+        DefectKind::ListedTwice => Kind::DuplicateFile,
+        DefectKind::Gap => Kind::LostVersion,
+        DefectKind::Unreadable => Kind::UnreadableVersion,
+        DefectKind::BadCheckpoint => Kind::BadCheckpoint,
+        DefectKind::BadMetadata => Kind::BadMetadata,
+    }
+}
+
+fn finding(
+    table: &str,
+    kind: Kind,
+    severity: Severity,
+    count: u64,
+    summary: String,
+    files: Vec<String>,
+) -> Finding {
+    let fingerprint = XxHash3_64::oneshot(format!("{AUDIT} {kind} {severity}").as_bytes());
+    Finding {
+        id: format!("{:012x}", fingerprint >> 16),
+        kind,
+        severity,
+        count,
+        client: AUDIT.into(),
+        // The files do not tell who harmed them.
+        blame: Blame::Undetermined,
+        assumes: Assumes::Ordinary,
+        operations: Vec::new(),
+        faults: Vec::new(),
+        cause: "none".to_owned(),
+        summary,
+        promise: kind.promise().to_owned(),
+        expected: false,
+        evidence: Evidence { table: table.into(), files, ..Evidence::default() },
+    }
+}
+
+fn amount(Amount { files, bytes }: Amount) -> String {
+    format!("{files} file{} ({})", if files == 1 { "" } else { "s" }, indicatif::HumanBytes(bytes))
+}
