@@ -48,6 +48,9 @@ fn replaced(world: &World, table: &Table, publication: &Publication, how: Replac
         (Blame::Catalog, "The catalog built it on an older version than its newest.")
     } else if stored.is_some_and(|stored| stored.if_absent) {
         (Blame::Store, "The write was conditional, and the store accepted it.")
+    } else if attempt.is_some_and(|own| earlier.is_some_and(|first| first.attempt == Some(own.id)))
+    {
+        (Blame::Client, "That commit was its own, so no second writer is to blame.")
     } else if attempt
         .and_then(|attempt| world.promises(attempt))
         .is_some_and(|promises| promises.single_writer)

@@ -25,6 +25,21 @@ fn a_replaced_commit_is_blamed_on_whoever_allowed_it() {
 }
 
 #[test]
+fn a_single_writer_that_replaces_its_own_commit_is_to_blame() {
+    let mut t = Trial::new(Delta);
+    t.promises().single_writer = true;
+    let vacuum = t.begin(Op::Vacuum(HOUR));
+    for replaced in [None, Some(Replaced::Overwrote)] {
+        t.store(vacuum, "log/2", false);
+        t.publish(vacuum, Some(t.state(MAIN)), |p| {
+            (p.path, p.replaced) = ("log/2".into(), replaced)
+        });
+    }
+    t.ok(vacuum);
+    t.check(&["lost_version client fail none"]);
+}
+
+#[test]
 fn only_expiry_drops_snapshots_and_only_old_ones() {
     let lost = &["lost_version client fail none"][..];
     for (operation, aged, expected) in [
