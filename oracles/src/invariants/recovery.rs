@@ -5,7 +5,7 @@ use lakequake_history::{AttemptId, Body, Outcome, Phase};
 use super::Oracle;
 use crate::Kind;
 use crate::charge::{Charge, Charges};
-use crate::model::{Table, World};
+use crate::model::{Attempt, Table, World};
 
 #[derive(Default)]
 pub(super) struct Recovery {
@@ -29,7 +29,7 @@ impl Oracle for Recovery {
             .failed
             .iter()
             .filter_map(|id| world.attempts.get(id))
-            .filter(|attempt| !attempt.was_starved)
+            .filter(|attempt| !attempt.was_starved && !could_never(world, attempt))
         {
             let summary = format!(
                 "failed in a fresh process after all faults had stopped: {}",
@@ -43,4 +43,17 @@ impl Oracle for Recovery {
             charges.file(world, &world.tables[&attempt.table], charge);
         }
     }
+}
+
+/// The client met this error before any fault, and never got further. It has lost no ability, and
+/// the verdict says that the operation was not tested.
+fn could_never(world: &World, attempt: &Attempt) -> bool {
+    let earlier = || world.attempts.values().filter(|other| other.id < attempt.id);
+    let is_alike = |other: &&Attempt| {
+        (other.kind(), &other.table, &other.client)
+            == (attempt.kind(), &attempt.table, &attempt.client)
+    };
+    let mut undisturbed = earlier().take_while(|other| other.faults.is_empty()).filter(is_alike);
+    undisturbed.any(|other| other.error == attempt.error)
+        && earlier().filter(is_alike).all(|other| other.outcome != Some(Outcome::Ok))
 }

@@ -143,6 +143,18 @@ fn only_a_restore_may_add_a_file_again() {
 }
 
 #[test]
+fn what_a_client_could_never_do_is_no_failure_to_recover() {
+    for (worked_once, expected) in [(false, &[][..]), (true, &["no_recovery client fail none"])] {
+        let mut t = Trial::new(Delta);
+        t.run_idle(delete(1..=1), Outcome::Unknown);
+        worked_once.then(|| t.run(delete(1..=1)));
+        t.emit(Body::Phase(Phase::Recovery));
+        t.run_idle(delete(2..=2), Outcome::Unknown);
+        t.check(expected);
+    }
+}
+
+#[test]
 fn recovery_must_work_unless_the_store_fails() {
     let (mut t, a) = appending();
     t.end(a, Outcome::Killed);
