@@ -122,3 +122,10 @@ fn an_expected_finding_must_appear() {
     desk.run("run case.yaml --client iceberg-reference+partial-read").exits(0);
     desk.run("run case.yaml").exits(1).says("wrong_read did not appear");
 }
+
+#[test]
+fn the_shipped_scenarios_can_be_named_together() {
+    let desk = Desk::new();
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../scenarios");
+    Ran::of(desk.command("validate").arg(folder)).exits(0).says("valid: smoke");
+}
