@@ -9,6 +9,7 @@ mod space;
 mod survey;
 mod wants;
 
+use std::collections::HashSet;
 use std::io;
 use std::ops::Range;
 
@@ -66,16 +67,18 @@ pub struct Options {
 /// Audits the table whose folder or metadata file is at `key`. `None` if no table is there.
 pub fn audit(source: &dyn Source, key: &str, options: Options) -> io::Result<Option<Audit>> {
     let Some((first, before)) = once(source, key, options)? else { return Ok(None) };
-    if !first.defects.iter().any(|defect| defect.fails) || before.is_unchanged(source)? {
+    if first.defects.is_empty() || before.is_unchanged(source)? {
         return Ok(Some(first));
     }
     // A commit and a cleanup in the middle of an audit look like damage. Real damage stays.
     let Some((mut second, _)) = once(source, key, options)? else { return Ok(None) };
-    let failed = first.defects.iter().filter(|defect| defect.fails);
-    let failed: std::collections::HashSet<_> = failed.map(|it| (it.kind, &it.path)).collect();
-    let found = second.defects.len();
-    second.defects.retain(|it| !it.fails || failed.contains(&(it.kind, &it.path)));
-    if second.defects.len() < found {
+    // A failure's words name the current version, which has moved on.
+    let identity = |it: &Defect| (it.kind, it.path.clone(), (!it.fails).then(|| it.detail.clone()));
+    let known: HashSet<_> = first.defects.iter().map(identity).collect();
+    let (twice, once): (Vec<_>, Vec<_>) =
+        second.defects.into_iter().partition(|it| known.contains(&identity(it)));
+    second.defects = twice;
+    if once.iter().any(|defect| defect.fails) {
         second.unchecked.push("the table changed too fast to tell damage from cleanup".into());
     }
     Ok(Some(second))

@@ -9,7 +9,8 @@ use bytes::Bytes;
 use lakequake_formats::audit::{Amount, Audit, DefectKind, Object, Options, Source, audit};
 use serde_json::json;
 
-use crate::audit_delta::{add, commit, table};
+use crate::audit_delta::{add, commit, state, table};
+use crate::delta_checkpoints::{checkpoint, path as checkpoint_path};
 
 pub(crate) const ROOT: &str = "trial/table";
 pub(crate) const HOUR_MS: i64 = 3_600_000;
@@ -192,7 +193,7 @@ impl Source for Moving {
 }
 
 #[test]
-fn a_cleanup_during_the_audit_is_no_damage() {
+fn a_cleanup_or_checkpoint_during_the_audit_is_no_damage() {
     let mut after = table().without("a");
     commit(&mut after, 4, &[json!({"remove": {"path": "a", "deletionTimestamp": 1}})]);
     let moving = |after| {
@@ -200,5 +201,7 @@ fn a_cleanup_during_the_audit_is_no_damage() {
         audit(&source, ROOT, OPTIONS).unwrap().unwrap()
     };
     has(moving(after.clone()), &[]);
+    let checkpointed = table().with(&checkpoint_path(3), checkpoint(&state(&["a", "b", "c"])));
+    has(moving(checkpointed.with("_delta_log/_last_checkpoint", r#"{"version":3}"#)), &[]);
     has(moving(after.without("b")), &[(Weight::Fails, DefectKind::Missing, "b")]);
 }

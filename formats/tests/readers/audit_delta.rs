@@ -51,7 +51,7 @@ fn then(actions: &[Value]) -> Bucket {
     table().with(&entry_path(4), lines(actions))
 }
 
-fn state(files: &[&str]) -> Vec<Value> {
+pub(crate) fn state(files: &[&str]) -> Vec<Value> {
     [protocol(), plain_metadata()].into_iter().chain(files.iter().map(|it| add(it))).collect()
 }
 
