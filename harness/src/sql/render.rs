@@ -69,6 +69,11 @@ fn csv(batch: &RecordBatch) -> anyhow::Result<String> {
 }
 
 fn json(batch: &RecordBatch) -> anyhow::Result<String> {
+    // A join can give two columns one name, and a reader of the object would keep only one.
+    let mut seen = std::collections::HashSet::new();
+    if let Some(name) = names(batch).find(|name| !seen.insert(*name)) {
+        anyhow::bail!("two columns are named `{name}`; rename one with AS");
+    }
     let mut writer = WriterBuilder::new().with_explicit_nulls(true).build::<_, JsonArray>(vec![]);
     writer.write(batch)?;
     writer.finish()?;

@@ -94,6 +94,7 @@ fn only_a_sound_query_of_a_sound_run_is_answered() {
         assert_eq!(sql(&desk, query, "table").exits(2).says(complaint).stdout, "");
     }
     assert!(!desk.path("copy.csv").exists());
+    sql(&desk, "select a.op, b.op from files a, versions b", "json").exits(2).says("named `op`");
 
     desk.run("sql nowhere 'select 1'").exits(2).says("nowhere is no run");
     let history = "run/trials/000001/history.jsonl";
