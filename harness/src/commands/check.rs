@@ -12,6 +12,11 @@ use crate::report::{Assessor, Environment, RunFolder, Tally};
 
 pub(super) fn check(run: &Path, options: &JudgingOptions) -> Result<u8, Failure> {
     let (source, stored) = RunFolder::open(run).map_err(Failure::usage)?;
+    if stored.audit.is_some() {
+        return Err(Failure::usage(anyhow::anyhow!(
+            "an audit keeps no history; audit the table again"
+        )));
+    }
     let skipped: BTreeSet<_> = options.skipped_oracles.iter().copied().collect();
     let mut tally = Tally::new(
         stored.seed,

@@ -102,6 +102,7 @@ fn bad_input_leaves_nothing_behind() {
     assert!(!desk.path("results").exists());
     desk.run("audit link --out run").exits(0);
     desk.run("audit link --out run").exits(2).says("holds a run already");
+    desk.run("check run").exits(2).says("an audit keeps no history");
 }
 
 #[tokio::test(flavor = "multi_thread")]
