@@ -93,6 +93,8 @@ impl World {
                         publication.attempt.and_then(|id| self.attempts.get_mut(&id))
                 {
                     attempt.note_publication(table);
+                    let id = attempt.operation_id;
+                    publication.snapshots.iter().for_each(|new| self.share_input(id, &new.added));
                 }
             }
         }
@@ -141,6 +143,17 @@ impl World {
                 Some(Observed::Rows { rows, .. }) => Some(rows.clone()),
                 _ => None,
             });
+        }
+    }
+
+    /// An attempt that did not succeed keeps its rows, since its commit may yet land. Once the table
+    /// has the same rows, one copy serves for both.
+    fn share_input(&mut self, id: OperationId, added: &RowSet) {
+        for id in self.operations.get(&id).into_iter().flatten() {
+            let input = self.attempts.get_mut(id).and_then(|attempt| attempt.operation.rows_mut());
+            if let Some(input) = input.filter(|input| **input == *added) {
+                *input = added.clone();
+            }
         }
     }
 

@@ -2,6 +2,7 @@ version: 1
 name: crashed-cleanup
 claim: A cleanup killed in the middle of its deletions harms no retained version, and the next one finishes its work.
 params: {rows: 10}
+for_each: {retry: [never, blind, reconcile]}
 table: {retention: 1h}
 setup: [append: $rows, overwrite: $rows]
 script:
@@ -9,6 +10,6 @@ script:
   - age: 2h
   - expire
   - {do: remove_orphans, at: {class: data, access: delete}, inject: kill_before}
-  - {do: remove_orphans, at: {class: data, access: delete}, inject: kill_after}
+  - {do: remove_orphans, at: {class: data, access: delete}, inject: kill_after, retry: $retry}
   - remove_orphans
 require: [remove_orphans_killed, leftovers_removed]

@@ -4,6 +4,7 @@ claim: A creation that is killed before its commit leaves nothing in the way of 
 params: {rows: 10}
 script:
   - {do: create, at: commit, inject: kill_before}
+  # A retry could only be told that the table exists.
   - {do: create, at: commit, inject: kill_after}
   - append: $rows
 require: [create_killed, killed_after_commit, append_committed]

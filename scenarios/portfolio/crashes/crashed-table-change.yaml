@@ -9,9 +9,10 @@ for_each:
     branch: {branch: side}
     partitioning: {evolve_partitioning: [part]}
     manifests: rewrite_manifests
+  retry: [never, blind, reconcile]
 setup: [append: $rows, append: $rows]
 script:
   - {do: $change, at: commit, inject: kill_before}
-  - {do: $change, at: commit, inject: kill_after}
+  - {do: $change, at: commit, inject: kill_after, retry: $retry}
   - append: $rows
 require: [killed_after_commit, append_committed]

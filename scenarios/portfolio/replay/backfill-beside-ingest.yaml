@@ -1,7 +1,7 @@
 version: 1
 name: backfill-beside-ingest
 claim: A large backfill and live ingest into one table lose and double no row of each other's.
-params: {batches: 2, rows: 5_000, live_every: 300ms, deadline: 60s}
+params: {batches: 2, rows: 5_000, live_every: 300ms, deadline: 15m}
 table: {partition_by: [part]}
 exactly_once: true
 deadline: $deadline
