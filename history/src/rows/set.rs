@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Row;
 
+/// From this size on, a set is sorted in place. A merge would take half as much memory again.
+const LARGE_SET: usize = 2_000_000;
+
 /// A multiset of rows, sorted by key and cheap to clone.
 ///
 /// In JSON it is only a name: the number under which the history's Arrow file holds its rows, or
@@ -23,7 +26,11 @@ pub struct RowSet {
 impl RowSet {
     pub fn new(mut rows: Vec<Row>) -> Self {
         // The stable sort merges runs, and rows mostly come as a few sorted runs.
-        rows.sort();
+        if rows.len() < LARGE_SET {
+            rows.sort()
+        } else {
+            rows.sort_unstable()
+        }
         Self::sorted(rows)
     }
 
