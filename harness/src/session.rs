@@ -103,7 +103,7 @@ impl Session {
         })
     }
 
-    fn with_tally<T>(&self, change: impl FnOnce(&mut Tally) -> T) -> T {
+    pub(crate) fn with_tally<T>(&self, change: impl FnOnce(&mut Tally) -> T) -> T {
         change(&mut lock(&self.tally).0)
     }
 

@@ -84,6 +84,7 @@ fn each_breach_of_the_contract_is_named() {
         "must exit when its input ends",
         "nearest is `version`",
     ];
+    assert_eq!(desk.result("run")["trials"]["total"], 0);
     let reason = desk.result("run")["reason"].to_string();
     breaches.iter().fold(ran, |ran, breach| {
         assert!(reason.contains(breach), "no {breach:?} in {reason}");
@@ -99,7 +100,7 @@ fn an_option_that_is_declared_and_overlooked_is_named() {
     desk.run(&format!("doctor {client}"))
         .exits(1)
         .says("1 thing is wrong")
-        .says("read-with-version ended as fail")
+        .says("read-with-version ended as fail: wrong_read")
         .says("`read` with `timestamp`");
 }
 

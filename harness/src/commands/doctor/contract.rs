@@ -22,20 +22,29 @@ const DEADLINE: Duration = Duration::from_secs(60);
 const EXIT_DEADLINE: Duration = Duration::from_secs(10);
 const TASK: AttemptId = AttemptId(4242);
 
-/// A sentence for each rule that the client's driver breaks.
-pub(super) async fn breaches(client: &Client) -> Vec<String> {
+#[derive(Default)]
+pub(super) struct Conduct {
+    /// A sentence for each rule that the driver breaks.
+    pub breaches: Vec<String>,
+    /// Not even one read went as it should.
+    pub is_unusable: bool,
+}
+
+pub(super) async fn check(client: &Client) -> Conduct {
+    let read = uses_endpoint(client).await;
+    let is_unusable = read.is_err();
     let rules = [
         ("must give a name with no version in it, and a version", is_named(client)),
         ("must reject a setting that it does not know", rejects_unknown_setting(client).await),
         ("must answer an undeclared operation with `unsupported`", knows_limits(client).await),
         ("must answer `held` without a `load` with `broken`", keeps_handles(client).await),
-        ("must use the endpoint of its last `connect`", uses_endpoint(client).await),
+        ("must read from the endpoint of its last `connect`, and report its failure", read),
         ("must exit when its input ends", exits(client).await),
     ];
     let breach = |(rule, outcome): (&str, anyhow::Result<()>)| {
         outcome.err().map(|error| format!("{rule}, but {}", shortened(&format!("{error:#}"), 400)))
     };
-    rules.into_iter().filter_map(breach).collect()
+    Conduct { breaches: rules.into_iter().filter_map(breach).collect(), is_unusable }
 }
 
 /// Fingerprints and settings go by the name, and must outlast a release.

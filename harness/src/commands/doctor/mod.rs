@@ -8,13 +8,13 @@ mod contract;
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::StreamExt;
-use lakequake_history::OperationKind;
+use lakequake_history::{Name, OperationKind};
 use lakequake_oracles::Verdict;
 
 use super::Failure;
 use crate::cli::RunOptions;
 use crate::client::{Client, ClientSpec};
-use crate::report::printable;
+use crate::report::{printable, shortened};
 use crate::scenario::{Parameters, Scenario, library, nearest};
 use crate::session::Session;
 use crate::trial::Plan;
@@ -22,11 +22,13 @@ use crate::trial::Plan;
 /// What is wrong with one client, and what it lacks.
 #[derive(Default)]
 struct Diagnosis {
-    passed: usize,
     /// How its driver breaks the protocol.
     breaches: Vec<String>,
-    /// The scenarios that it should have passed.
-    failed: BTreeMap<String, Verdict>,
+    /// Its driver may not reach the gateway, so no scenario is run on it.
+    is_unusable: bool,
+    passed: usize,
+    /// The scenarios that it should have passed, each with how it ended.
+    failed: Vec<String>,
     /// The operations that it lacks, and the options that it lacks of the others.
     missing: BTreeSet<String>,
     /// The scenarios that it should be able to run, and could not.
@@ -36,37 +38,11 @@ struct Diagnosis {
 pub(super) async fn doctor(options: RunOptions) -> Result<u8, Failure> {
     let suite =
         library::suite("conformance", &mut Parameters::default()).map_err(Failure::broke)?;
-    let mut diagnoses = BTreeMap::new();
+    let mut report = String::new();
     let exit_code = Session::conduct(options, async |session| {
-        let mut plans = Vec::new();
-        for scenario in &suite {
-            plans.extend(session.plans(scenario).await?);
-        }
-        let named = &session.options.clients;
-        for spec in if named.is_empty() { &ClientSpec::DEFAULTS } else { &named[..] } {
-            let client = session.client(spec).await?;
-            let breaches = session.stop.run_until_cancelled(contract::breaches(&client)).await;
-            let mut breaches = breaches.unwrap_or_default();
-            breaches.extend(unknown_options(&client, &suite));
-            diagnoses.insert(client.label.clone(), Diagnosis { breaches, ..Diagnosis::default() });
-        }
-        plans.retain(|plan| applies(plan, diagnoses.entry(plan.client.label.clone()).or_default()));
-
-        session.progress.expect(plans.len() as u64);
-        let mut trials = futures::stream::iter(&plans)
-            .take_while(|_| std::future::ready(!session.stop.is_cancelled()))
-            .map(async |plan| (plan, session.trial(plan).await))
-            .buffer_unordered(session.jobs());
-        while let Some((plan, verdict)) = trials.next().await {
-            let diagnosis = diagnoses.entry(plan.client.label.clone()).or_default();
-            match verdict? {
-                Verdict::Pass => diagnosis.passed += 1,
-                Verdict::Unsupported => {
-                    diagnosis.unsupported.insert(plan.scenario.name.clone());
-                }
-                verdict => drop(diagnosis.failed.insert(plan.scenario.name.clone(), verdict)),
-            }
-            session.progress.advance();
+        let diagnoses = examine(session, &suite).await?;
+        if !session.stop.is_cancelled() {
+            report.extend(diagnoses.iter().map(|(client, diagnosis)| diagnosis.describe(client)));
         }
         let breaches = diagnoses.iter().flat_map(|(client, diagnosis)| {
             diagnosis.breaches.iter().map(move |breach| format!("{client} {breach}"))
@@ -76,10 +52,50 @@ pub(super) async fn doctor(options: RunOptions) -> Result<u8, Failure> {
         Ok(())
     })
     .await?;
-    for (client, diagnosis) in &diagnoses {
-        super::print(&diagnosis.describe(client));
-    }
+    super::print(&report);
     Ok(exit_code)
+}
+
+async fn examine(
+    session: &Session,
+    suite: &[Scenario],
+) -> anyhow::Result<BTreeMap<Name, Diagnosis>> {
+    let mut diagnoses = BTreeMap::new();
+    let named = &session.options.clients;
+    for spec in if named.is_empty() { &ClientSpec::DEFAULTS } else { &named[..] } {
+        let client = session.client(spec).await?;
+        let conduct = session.stop.run_until_cancelled(contract::check(&client)).await;
+        let contract::Conduct { mut breaches, is_unusable } = conduct.unwrap_or_default();
+        breaches.extend(unknown_options(&client, suite));
+        let diagnosis = Diagnosis { breaches, is_unusable, ..Diagnosis::default() };
+        diagnoses.insert(client.label.clone(), diagnosis);
+    }
+
+    let mut plans = Vec::new();
+    for scenario in suite {
+        plans.extend(session.plans(scenario).await?);
+    }
+    plans.retain(|plan| applies(plan, diagnoses.entry(plan.client.label.clone()).or_default()));
+    session.progress.expect(plans.len() as u64);
+    let outcomes = futures::stream::iter(&plans)
+        .take_while(|_| std::future::ready(!session.stop.is_cancelled()))
+        .map(|plan| session.trial(plan))
+        .buffer_unordered(session.jobs())
+        .inspect(|_| session.progress.advance());
+    outcomes.collect::<Vec<_>>().await.into_iter().try_for_each(|outcome| outcome.map(drop))?;
+
+    for cell in session.with_tally(|tally| tally.conclude(false)).matrix {
+        let diagnosis = diagnoses.entry(cell.client).or_default();
+        match cell.verdict {
+            Verdict::Pass => diagnosis.passed += 1,
+            Verdict::Unsupported => diagnosis.unsupported.extend([cell.scenario]),
+            verdict => {
+                let reason = shortened(&cell.reason, 400);
+                diagnosis.failed.push(format!("{} ended as {verdict}: {reason}", cell.scenario));
+            }
+        }
+    }
+    Ok(diagnoses)
 }
 
 /// The operation and the option that a scenario of the suite is named for.
@@ -98,7 +114,7 @@ fn applies(plan: &Plan, diagnosis: &mut Diagnosis) -> bool {
         .and_then(|(kind, option)| client.lacks(kind, option.as_deref().as_slice()));
     let has_race = plan.scenario.script.iter().any(|step| step.pause.is_some());
     diagnosis.missing.extend(lacking.clone());
-    lacking.is_none() && !(has_race && client.promises.single_writer)
+    lacking.is_none() && !diagnosis.is_unusable && !(has_race && client.promises.single_writer)
 }
 
 /// A misspelt option would quietly make its scenarios unsupported.
@@ -131,9 +147,7 @@ impl Diagnosis {
             text += &format!("  {label:<9} {}\n", printable(what));
         };
         self.breaches.iter().for_each(|breach| item("Wrong:", &format!("the driver {breach}")));
-        for (scenario, verdict) in &self.failed {
-            item("Wrong:", &format!("the scenario {scenario} ended as {verdict}; see above"));
-        }
+        self.failed.iter().for_each(|ending| item("Wrong:", &format!("the scenario {ending}")));
         for (label, names) in [("Missing:", &self.missing), ("Not run:", &self.unsupported)] {
             let names: Vec<&str> = names.iter().map(String::as_str).collect();
             for (at, some) in names.chunks(3).enumerate() {
