@@ -25,3 +25,48 @@ pub fn versions(format: Format) -> RangeInclusive<u32> {
         Format::Iceberg => 1..=2,
     }
 }
+
+/// Sets of table properties that send a writer down other paths, and change no promise.
+pub fn tunings(format: Format) -> &'static [&'static [(&'static str, &'static str)]] {
+    match format {
+        Format::Delta => &[
+            &[("delta.checkpointInterval", "1")],
+            &[("delta.checkpointInterval", "2")],
+            &[("delta.checkpointInterval", "3")],
+            &[("delta.enableExpiredLogCleanup", "false")],
+            &[("delta.dataSkippingNumIndexedCols", "0")],
+            &[("delta.dataSkippingNumIndexedCols", "1")],
+            &[("delta.dataSkippingNumIndexedCols", "-1")],
+            &[("delta.dataSkippingStatsColumns", "origin")],
+            &[("delta.checkpoint.writeStatsAsStruct", "true")],
+            &[
+                ("delta.checkpoint.writeStatsAsStruct", "true"),
+                ("delta.checkpoint.writeStatsAsJson", "false"),
+            ],
+            &[("delta.targetFileSize", "5000")],
+        ],
+        Format::Iceberg => &[
+            &[
+                ("commit.manifest-merge.enabled", "true"),
+                ("commit.manifest.min-count-to-merge", "1"),
+            ],
+            &[
+                ("commit.manifest-merge.enabled", "true"),
+                ("commit.manifest.min-count-to-merge", "3"),
+            ],
+            &[("commit.retry.num-retries", "0")],
+            &[("write.target-file-size-bytes", "5000")],
+            &[("write.parquet.row-group-limit", "2")],
+            &[("write.parquet.compression-codec", "snappy")],
+            &[("write.metadata.metrics.default", "none")],
+            &[("write.metadata.metrics.default", "truncate(1)")],
+            &[("write.metadata.metrics.default", "full")],
+            &[
+                ("write.metadata.delete-after-commit.enabled", "true"),
+                ("write.metadata.previous-versions-max", "1"),
+            ],
+            &[("write.object-storage.enabled", "true")],
+            &[("write.summary.partition-limit", "10")],
+        ],
+    }
+}

@@ -18,7 +18,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use lakequake_history::{AttemptId, Body, Class, Format, RequestId, RowSet};
 
-pub use crate::features::{FEATURES, feature_properties, versions};
+pub use crate::features::{FEATURES, feature_properties, tunings, versions};
 use crate::location::Location;
 
 /// A table's content as it was written, by path relative to the table.

@@ -2,20 +2,23 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
-use lakequake_history::Format;
+use lakequake_history::{Assumes, FaultKind, Format, OperationKind};
 use lakequake_oracles::OracleName;
 use strum::VariantNames;
 
 use crate::client::ClientSpec;
 use crate::infrastructure::StoreChoice;
-use crate::scenario::{SEED_LIMIT, nearest};
+use crate::scenario::{SEED_LIMIT, Span, nearest};
 
 const EXAMPLES: &str = "\
 Examples:
   lakequake run smoke
   lakequake run crash-before-commit --client delta-rs --store minio --seed 7
+  lakequake sweep lost-commit-reply --client deltalake@1.7.0
+  lakequake explore --client pyiceberg@latest --budget 90s
   lakequake check results/2026-12-25T20-00-00Z-1a2b
 
 Exit codes: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive, 4 error";
@@ -46,6 +49,35 @@ pub(crate) enum UserCommand {
     Run {
         #[command(flatten)]
         scenarios: ScenarioArgs,
+        #[command(flatten)]
+        options: Box<RunOptions>,
+    },
+    /// Try every fault at every request of a scenario's operations
+    Sweep {
+        #[command(flatten)]
+        scenarios: ScenarioArgs,
+        /// 2 adds a second fault, or a rival's operation in the gap
+        #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=2))]
+        depth: u8,
+        #[command(flatten)]
+        search: SearchOptions,
+        #[command(flatten)]
+        options: Box<RunOptions>,
+    },
+    /// Generate workloads, schedules and faults until the budget is spent
+    Explore {
+        /// Inject no fault at all
+        #[arg(long, conflicts_with_all = ["faults", "assume"])]
+        no_faults: bool,
+        #[command(flatten)]
+        search: SearchOptions,
+        #[command(flatten)]
+        options: Box<RunOptions>,
+    },
+    /// Run a stored trial again, with its requests in their recorded order
+    Replay {
+        /// The folder of a trial, as in RUN/trials/000001
+        trial: PathBuf,
         #[command(flatten)]
         options: Box<RunOptions>,
     },
@@ -100,11 +132,29 @@ pub(crate) struct RunOptions {
     /// Fixes the workload and the fault plan [default: random, and printed]
     #[arg(long, value_parser = clap::value_parser!(u64).range(..SEED_LIMIT))]
     pub seed: Option<u64>,
-    /// How many trials run at once [default: the number of cores]
+    /// How many trials run at once [default: the number of cores, and half more in a search]
     #[arg(long)]
     pub jobs: Option<NonZeroUsize>,
+    /// Stop after this time, counted from when the clients are installed [default: none; 90s for
+    /// explore]
+    #[arg(long, value_name = "TIME", value_parser = budget)]
+    pub budget: Option<Duration>,
     #[command(flatten)]
     pub judging: JudgingOptions,
+}
+
+#[derive(Args, Clone)]
+pub(crate) struct SearchOptions {
+    /// Use the faults of `ordinary` deployments, or also those of an `intermediary` or a
+    /// `broken_store` [default: ordinary]
+    #[arg(long, value_name = "CLASS", value_parser = named::<Assumes>)]
+    pub assume: Option<Assumes>,
+    /// Use this fault only (repeatable)
+    #[arg(long = "fault", value_name = "NAME", value_parser = named::<FaultKind>, conflicts_with = "assume")]
+    pub faults: Vec<FaultKind>,
+    /// Work on this operation only (repeatable)
+    #[arg(long = "operation", value_name = "NAME", value_parser = named::<OperationKind>)]
+    pub operations: Vec<OperationKind>,
 }
 
 #[derive(Args, Clone)]
@@ -113,7 +163,7 @@ pub(crate) struct JudgingOptions {
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
     /// Turn an oracle off, to see that the self-test notices (repeatable)
-    #[arg(long = "skip-oracle", value_name = "NAME", value_parser = oracle)]
+    #[arg(long = "skip-oracle", value_name = "NAME", value_parser = named::<OracleName>)]
     pub skipped_oracles: Vec<OracleName>,
 }
 
@@ -138,6 +188,12 @@ fn format_version(text: &str) -> Result<(Format, u32), String> {
     ))
 }
 
-fn oracle(name: &str) -> Result<OracleName, String> {
-    name.replace('-', "_").to_lowercase().parse().map_err(|_| nearest(name, OracleName::VARIANTS))
+fn budget(text: &str) -> Result<Duration, String> {
+    let Span(budget) = text.parse()?;
+    if budget.is_zero() { Err("the budget is zero".to_owned()) } else { Ok(budget) }
+}
+
+/// A variant by its name, in either letter case and with `-` for `_`.
+pub(crate) fn named<T: std::str::FromStr + VariantNames>(name: &str) -> Result<T, String> {
+    name.trim().replace('-', "_").to_lowercase().parse().map_err(|_| nearest(name, T::VARIANTS))
 }

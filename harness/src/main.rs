@@ -2,6 +2,7 @@
 
 mod archive;
 mod audit;
+mod budget;
 mod cli;
 mod client;
 mod commands;
@@ -10,6 +11,7 @@ mod query;
 mod reaper;
 mod report;
 mod scenario;
+mod search;
 mod session;
 mod sql;
 mod trial;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
@@ -11,15 +11,16 @@ use lakequake_oracles::{OracleName, Verdict};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
+use crate::budget::Budget;
 use crate::cli::RunOptions;
 use crate::client::{Client, ClientSpec};
 use crate::commands::Failure;
 use crate::infrastructure::Infrastructure;
 use crate::lock;
 use crate::reaper::Reaper;
-use crate::report::{Assessor, ClientFacts, Environment, Progress, RunFolder, Tally};
+use crate::report::{Assessment, Assessor, ClientFacts, Environment, Progress, RunFolder, Tally};
 use crate::scenario::{SEED_LIMIT, Scenario, to_yaml};
-use crate::trial::{self, Plan, Venue};
+use crate::trial::{self, Order, Plan, Venue};
 
 /// How stale `result.json` may be if the harness is killed.
 const SAVE_INTERVAL: Duration = Duration::from_secs(1);
@@ -37,6 +38,15 @@ pub(crate) struct Session {
     skipped_oracles: BTreeSet<OracleName>,
     tally: Mutex<(Tally, Instant)>,
     trials: AtomicU64,
+    budget: OnceLock<Budget>,
+}
+
+/// A trial that has been run and judged, and not yet counted.
+pub(crate) struct Performed {
+    /// Its folder, relative to the run's.
+    pub history: String,
+    pub assessment: Assessment,
+    pub took: Duration,
 }
 
 impl Session {
@@ -100,6 +110,7 @@ impl Session {
             skipped_oracles,
             tally: Mutex::new((Tally::new(seed, environment), Instant::now())),
             trials: AtomicU64::new(0),
+            budget: OnceLock::new(),
         })
     }
 
@@ -108,7 +119,7 @@ impl Session {
     }
 
     /// Writes the result so far, unless that was done a moment ago and `only_if_due` is set.
-    fn save(&self, only_if_due: bool) -> anyhow::Result<()> {
+    pub(crate) fn save(&self, only_if_due: bool) -> anyhow::Result<()> {
         let (tally, saved) = &mut *lock(&self.tally);
         if only_if_due && saved.elapsed() < SAVE_INTERVAL {
             return Ok(());
@@ -119,6 +130,11 @@ impl Session {
 
     pub(crate) fn jobs(&self) -> usize {
         self.options.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from)
+    }
+
+    /// It starts with its first use, which is after the clients are installed.
+    pub(crate) fn budget(&self) -> &Budget {
+        self.budget.get_or_init(|| Budget::start(self.options.budget, &self.stop))
     }
 
     pub(crate) async fn client(&self, spec: &ClientSpec) -> anyhow::Result<Arc<Client>> {
@@ -222,8 +238,37 @@ impl Session {
 
     /// Runs one trial, counts it, and returns its verdict.
     pub(crate) async fn trial(&self, plan: &Plan) -> anyhow::Result<Verdict> {
-        let what = format!("{} on {}", plan.scenario.name, plan.client.label);
-        self.progress.working_on(&what);
+        self.count(&self.perform(plan, self.budget(), None).await?)
+    }
+
+    pub(crate) fn count(&self, trial: &Performed) -> anyhow::Result<Verdict> {
+        let terms = &trial.assessment.judgement.terms;
+        let (verdict, reason) =
+            self.with_tally(|tally| tally.add(&trial.history, &trial.assessment));
+        self.progress.say(&format!(
+            "{verdict:<12} {} on {} ({:.1} s): {reason}",
+            terms.scenario,
+            terms.client,
+            trial.took.as_secs_f64()
+        ));
+        self.save(true)?;
+        Ok(verdict)
+    }
+
+    /// Removes a trial's folder.
+    pub(crate) fn discard(&self, history: &str) -> anyhow::Result<()> {
+        let path = self.folder.path.join(history);
+        std::fs::remove_dir_all(&path).with_context(|| format!("cannot remove {}", path.display()))
+    }
+
+    /// Runs one trial, which is cut short when the budget is over.
+    pub(crate) async fn perform(
+        &self,
+        plan: &Plan,
+        budget: &Budget,
+        order: Option<Arc<Order>>,
+    ) -> anyhow::Result<Performed> {
+        self.progress.working_on(&format!("{} on {}", plan.scenario.name, plan.client.label));
         let started = Instant::now();
         let name = RunFolder::trial_name(self.trials.fetch_add(1, Ordering::Relaxed) + 1);
         let clients =
@@ -239,17 +284,12 @@ impl Session {
             infrastructure,
             scratch: self.reaper.scratch(),
             folder: &self.folder.path.join(&name),
-            stop: &self.stop,
+            stop: &budget.over,
+            order,
         };
         let assessment =
             trial::run(plan.clone(), venue, Assessor::new(&self.skipped_oracles)).await?.finish();
-        let (verdict, reason) = self.with_tally(|tally| tally.add(&name, &assessment));
-        self.progress.say(&format!(
-            "{verdict:<12} {what} ({:.1} s): {reason}",
-            started.elapsed().as_secs_f64()
-        ));
-        self.save(true)?;
-        Ok(verdict)
+        Ok(Performed { history: name, assessment, took: started.elapsed() })
     }
 }
 

@@ -22,6 +22,7 @@ pub(super) fn check(run: &Path, options: &JudgingOptions) -> Result<u8, Failure>
         stored.seed,
         Environment { skipped_oracles: skipped.clone(), ..stored.environment },
     );
+    tally.stored = stored.findings;
     let trials = source.trials().map_err(Failure::usage)?;
     for trial in &trials {
         let mut assessor = Assessor::new(&skipped);

@@ -3,15 +3,19 @@
 mod audit;
 mod check;
 mod doctor;
+mod explore;
+mod replay;
 mod run;
 mod sql;
+mod sweep;
 mod validate;
 
 use std::io::Write;
 
-use crate::cli::{ScenarioArgs, UserCommand};
+use crate::cli::{ScenarioArgs, UserCommand, named};
 use crate::report::{RunFolder, RunResult, summary};
 use crate::scenario::{Parameters, Scenario, library};
+use crate::search::{Overlap, Pairs};
 
 pub(crate) use audit::AuditArgs;
 pub(crate) use sql::SqlArgs;
@@ -35,12 +39,29 @@ impl Failure {
 
 pub(crate) async fn execute(command: UserCommand) -> Result<u8, Failure> {
     match command {
-        UserCommand::Run { scenarios, options } => run::run(&load(&scenarios)?, *options).await,
+        UserCommand::Run { scenarios, options } => {
+            let (scenarios, overlap) = load_with_overlap(scenarios)?;
+            run::run(&scenarios, overlap, *options).await
+        }
+        UserCommand::Sweep { scenarios, depth, search, options } => {
+            let (scenarios, None) = load_with_overlap(scenarios)? else {
+                return Err(Failure::usage(anyhow::anyhow!("`overlap` is run, and not swept")));
+            };
+            sweep::sweep(&scenarios, &search, depth, *options).await
+        }
+        UserCommand::Explore { no_faults, search, options } => {
+            explore::explore(&search, !no_faults, *options).await
+        }
+        UserCommand::Replay { trial, options } => replay::replay(&trial, *options).await,
         UserCommand::Check { run, judging } => check::check(&run, &judging),
         UserCommand::Sql(arguments) => sql::sql(&arguments).await,
         UserCommand::Doctor { options } => doctor::doctor(*options).await,
         UserCommand::Audit(arguments) => audit::audit(arguments).await,
-        UserCommand::Validate { scenarios } => Ok(validate::validate(&load(&scenarios)?)),
+        UserCommand::Validate { scenarios } => {
+            let (mut scenarios, overlap) = load_with_overlap(scenarios)?;
+            scenarios.extend(overlap.map(|_| Overlap::scenario()));
+            Ok(validate::validate(&scenarios))
+        }
     }
 }
 
@@ -49,13 +70,31 @@ fn load(arguments: &ScenarioArgs) -> Result<Vec<Scenario>, Failure> {
         .map_err(Failure::usage)
 }
 
+/// The suite `overlap` has no files: its trials follow from what each client can do.
+fn load_with_overlap(
+    mut arguments: ScenarioArgs,
+) -> Result<(Vec<Scenario>, Option<Pairs>), Failure> {
+    let is_overlap = |name: &mut String| name.eq_ignore_ascii_case(Overlap::NAME);
+    let mut overlap = arguments.names.extract_if(.., is_overlap).last().map(|_| Pairs::default());
+    if let Some(pairs) = &mut overlap {
+        for (name, value) in arguments.set.extract_if(.., |(name, _)| name == "a" || name == "b") {
+            let kind = named(&value).map_err(|hint| {
+                Failure::usage(anyhow::anyhow!("--set {name}: no operation `{value}`; {hint}"))
+            })?;
+            *(if name == "a" { &mut pairs.a } else { &mut pairs.b }) = Some(kind);
+        }
+    }
+    Ok((load(&arguments)?, overlap))
+}
+
 /// Writes a finished run's files and prints its summary. The trials are in `histories`.
 pub(crate) fn publish(
     folder: &RunFolder,
     histories: &RunFolder,
     result: &mut RunResult,
 ) -> Result<u8, Failure> {
-    let written = folder.write_reproducers(result, histories).and(folder.write_result(result));
+    let written = folder.write_reproducers(result, histories).and(folder.write_overlap(result));
+    let written = written.and(folder.write_result(result));
     print(&summary(result, &folder.path, &histories.path));
     written.map(|()| result.exit_code()).map_err(Failure::broke)
 }

@@ -6,10 +6,15 @@ use lakequake_oracles::Verdict;
 use super::Failure;
 use crate::cli::RunOptions;
 use crate::scenario::Scenario;
+use crate::search::{Overlap, Pairs, search_each};
 use crate::session::Session;
 use crate::trial::{Plan, seeds};
 
-pub(super) async fn run(scenarios: &[Scenario], options: RunOptions) -> Result<u8, Failure> {
+pub(super) async fn run(
+    scenarios: &[Scenario],
+    overlap: Option<Pairs>,
+    options: RunOptions,
+) -> Result<u8, Failure> {
     Session::conduct(options, async |session| {
         let mut plans = Vec::new();
         for scenario in scenarios {
@@ -20,11 +25,21 @@ pub(super) async fn run(scenarios: &[Scenario], options: RunOptions) -> Result<u
                 );
             }
         }
+        let matrices = match overlap {
+            Some(_) => session.plans(&Overlap::scenario()).await?,
+            None => Vec::new(),
+        };
         session.progress.expect(plans.len() as u64);
         let outcomes = futures::stream::iter(&plans)
             .map(|plan| until_conclusive(session, plan))
             .buffer_unordered(session.jobs());
-        outcomes.collect::<Vec<_>>().await.into_iter().collect()
+        outcomes.collect::<Vec<_>>().await.into_iter().collect::<anyhow::Result<()>>()?;
+        if !plans.is_empty() && session.budget().is_over() && !session.stop.is_cancelled() {
+            let reason = "the budget ended before the last trial".to_owned();
+            session.with_tally(|tally| tally.fall_short(Verdict::Inconclusive, reason));
+        }
+        search_each(session, &matrices, |plan| Overlap::new(plan, overlap.unwrap_or_default()))
+            .await
     })
     .await
 }
@@ -39,7 +54,7 @@ fn reseeded(plan: &Plan, purpose: &str, number: u32) -> Plan {
 
 async fn until_conclusive(session: &Session, plan: &Plan) -> anyhow::Result<()> {
     for number in 0..plan.scenario.tries.unwrap_or(1) {
-        if session.stop.is_cancelled()
+        if session.budget().is_over()
             || session.trial(&reseeded(plan, "try", number)).await? != Verdict::Inconclusive
         {
             break;

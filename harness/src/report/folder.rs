@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 
+use super::Reproduction;
 use super::result::{RESULT_VERSION, RunResult};
 use crate::archive::EVENTS_FILE;
 
@@ -82,6 +83,20 @@ impl RunFolder {
         Ok(std::fs::write(self.path.join(trial).join(SCENARIO_FILE), yaml)?)
     }
 
+    /// The file that `write_scenario` wrote in a trial's folder.
+    pub(crate) fn scenario_of(trial: &Path) -> PathBuf {
+        trial.join(SCENARIO_FILE)
+    }
+
+    /// Writes the overlap matrix as a page, if the run has one.
+    pub(crate) fn write_overlap(&self, result: &RunResult) -> anyhow::Result<()> {
+        if !result.overlap.is_empty() {
+            let page = super::searches::overlap_page(&result.overlap);
+            std::fs::write(self.path.join("overlap.md"), page)?;
+        }
+        Ok(())
+    }
+
     /// Gives each finding that has no reproducer the scenario of its trial, which is in `source`.
     pub(crate) fn write_reproducers(
         &self,
@@ -89,9 +104,12 @@ impl RunFolder {
         source: &Self,
     ) -> anyhow::Result<()> {
         for (number, reported) in (1..).zip(&mut result.findings) {
-            if let Ok(yaml) =
+            if let Ok(mut yaml) =
                 std::fs::read_to_string(source.path.join(&reported.history).join(SCENARIO_FILE))
             {
+                if let Some(trials) = reported.reproduction.and_then(Reproduction::trials_needed) {
+                    yaml += &format!("trials: {trials}\n");
+                }
                 let folder = format!("findings/{number}");
                 self.write_scenario(&folder, &yaml)?;
                 reported.reproducer = Some(format!("{folder}/{SCENARIO_FILE}"));

@@ -8,8 +8,10 @@ mod measurements;
 mod meter;
 mod progress;
 mod result;
+mod searches;
 mod summary;
 mod tally;
+mod trace;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,8 +22,10 @@ pub(crate) use figures::{figure_names, number};
 pub(crate) use folder::RunFolder;
 pub(crate) use progress::Progress;
 pub(crate) use result::{ClientFacts, Environment, RunResult, Service};
+pub(crate) use searches::{Ending, Overlapped, Replayed, Reproduction, Scope, Swept};
 pub(crate) use summary::summary;
 pub(crate) use tally::Tally;
+pub(crate) use trace::{Trace, Traced};
 
 use measurements::Measurements;
 use meter::Meter;
@@ -31,17 +35,21 @@ pub(crate) struct Assessor {
     judge: Judge,
     meter: Meter,
     terms: Terms,
+    trace: Trace,
 }
 
 pub(crate) struct Assessment {
     pub judgement: Judgement,
+    /// Empty unless the trial was generated.
+    pub trace: Trace,
     measurements: Measurements,
     figures: BTreeMap<String, f64>,
 }
 
 impl Assessor {
     pub(crate) fn new(skipped: &BTreeSet<OracleName>) -> Self {
-        Self { judge: Judge::new(skipped), meter: Meter::default(), terms: Terms::default() }
+        let (meter, terms, trace) = Default::default();
+        Self { judge: Judge::new(skipped), meter, terms, trace }
     }
 
     pub(crate) fn step(&mut self, event: &Event) {
@@ -50,6 +58,9 @@ impl Assessor {
         }
         self.judge.step(event);
         self.meter.step(event);
+        if self.terms.generated {
+            self.trace.step(event);
+        }
     }
 
     pub(crate) fn judge(&self) -> &Judge {
@@ -67,7 +78,7 @@ impl Assessor {
         for body in table.iter().flat_map(|_| figures::check(&self.terms, &figures)) {
             self.judge.step(&Event { t_us: 0, table: table.cloned(), body });
         }
-        Assessment { judgement: self.judge.finish(), measurements, figures }
+        Assessment { judgement: self.judge.finish(), trace: self.trace, measurements, figures }
     }
 }
 

@@ -33,6 +33,11 @@ impl Progress {
         self.0.set_message(printable(what));
     }
 
+    pub(crate) fn stand_at(&self, done: u64, of: u64) {
+        self.0.set_length(of);
+        self.0.set_position(done);
+    }
+
     pub(crate) fn advance(&self) {
         self.0.inc(1);
     }

@@ -7,6 +7,7 @@ use lakequake_oracles::{Finding, OracleName, TableFacts, Verdict};
 use serde::{Deserialize, Serialize};
 
 use super::measurements::Measurements;
+use super::{Overlapped, Replayed, Reproduction, Swept};
 
 pub(super) const RESULT_VERSION: u32 = 1;
 
@@ -28,6 +29,11 @@ pub(crate) struct RunResult {
     /// The figures of `lakequake audit`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub audit: Option<serde_json::Value>,
+    #[serde(default)]
+    pub sweeps: Vec<Swept>,
+    #[serde(default)]
+    pub overlap: Vec<Overlapped>,
+    pub replay: Option<Replayed>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -111,18 +117,32 @@ pub(crate) struct Reported {
     pub history: String,
     /// An ordinary scenario that gives the finding, relative to the run's folder.
     pub reproducer: Option<String>,
+    /// How long a search had run when it first saw the finding.
+    pub found_after_s: Option<f64>,
+    /// Present if a search has reduced the reproducer.
+    pub reproduction: Option<Reproduction>,
+}
+
+impl Reported {
+    pub(super) fn is(&self, finding: &Finding) -> bool {
+        self.finding.id == finding.id && self.finding.client == finding.client
+    }
 }
 
 impl TrialCounts {
     pub(super) fn count(&mut self, verdict: Verdict) {
         self.total += 1;
-        *match verdict {
+        *self.of(verdict) += 1;
+    }
+
+    pub(super) fn of(&mut self, verdict: Verdict) -> &mut u64 {
+        match verdict {
             Verdict::Pass => &mut self.pass,
             Verdict::Fail => &mut self.fail,
             Verdict::Inconclusive => &mut self.inconclusive,
             Verdict::Unsupported => &mut self.unsupported,
             Verdict::Error => &mut self.error,
-        } += 1;
+        }
     }
 }
 

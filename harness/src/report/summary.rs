@@ -8,7 +8,7 @@ use lakequake_oracles::{SecondOpinion, Severity, Verdict, counted};
 use super::figures::rounded;
 use super::measurements::add_counts;
 use super::result::{Cell, Reported, RunResult};
-use super::{printable, shortened};
+use super::{Reproduction, printable, shortened};
 
 /// `histories` is the folder that the trials are in: another than `folder` for a run judged again.
 pub(crate) fn summary(result: &RunResult, folder: &Path, histories: &Path) -> String {
@@ -17,6 +17,7 @@ pub(crate) fn summary(result: &RunResult, folder: &Path, histories: &Path) -> St
         lines.push(format!("{}: {}", cells[0].scenario, cells[0].claim));
         cells.iter().for_each(|cell| describe_cell(cell, &mut lines));
     }
+    super::searches::describe(result, &mut lines);
     for (number, reported) in (1..).zip(&result.findings) {
         lines.push(String::new());
         describe_finding(number, reported, folder, histories, &mut lines);
@@ -162,6 +163,17 @@ fn describe_finding(
             item("Confirmed:", "a fresh process of the client cannot read the table.")
         }
         None => {}
+    }
+    if let Some(after_s) = reported.found_after_s {
+        let reduced = reported.reproduction.map(|Reproduction { steps, reproduced, tries }| {
+            let steps =
+                format!("Its reproducer has {steps} step{}", if steps == 1 { "" } else { "s" });
+            match tries {
+                0 => format!("{steps}, and the budget left no time to run it again."),
+                _ => format!("{steps}, and gave it again in {reproduced} of {tries} runs."),
+            }
+        });
+        item("Found:", &format!("after {after_s:.1} s. {}", reduced.unwrap_or_default()));
     }
     item("History:", &histories.join(&reported.history).display().to_string());
     if let Some(reproducer) = &reported.reproducer {

@@ -1,19 +1,25 @@
 //! Folds trials into a run's result: one cell for each scenario and client, and one finding for
 //! each fingerprint.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use lakequake_history::Fault;
 use lakequake_oracles::{Finding, Severity, Verdict};
 
-use super::Assessment;
 use super::measurements::add_counts;
 use super::result::{Cell, Environment, RESULT_VERSION, Reported, RunResult};
+use super::{Assessment, Reproduction};
+
+/// How many trials of each verdict a search keeps for their own sake.
+const SAMPLE: u64 = 3;
 
 pub(crate) struct Tally {
     pub result: RunResult,
     started: Instant,
     /// A verdict that the run cannot do better than, as after an interrupt.
     ceiling: Option<Verdict>,
+    /// The findings of the run that is being judged again.
+    pub stored: Vec<Reported>,
 }
 
 impl Tally {
@@ -31,13 +37,85 @@ impl Tally {
             matrix: Vec::new(),
             findings: Vec::new(),
             audit: None,
+            sweeps: Vec::new(),
+            overlap: Vec::new(),
+            replay: None,
         };
-        Self { result, started: Instant::now(), ceiling: None }
+        Self { result, started: Instant::now(), ceiling: None, stored: Vec::new() }
     }
 
     /// Counts a trial whose history is in the folder `history`, and returns its verdict.
     pub(crate) fn add(&mut self, history: &str, assessment: &Assessment) -> (Verdict, String) {
-        let Assessment { judgement, measurements, figures } = assessment;
+        self.count(Some(history), assessment)
+    }
+
+    /// Counts a search's trial. Returns whether its history is to be kept: as one of the first of
+    /// its verdict, or for a finding that is new or weighs more than before.
+    pub(crate) fn sample(
+        &mut self,
+        history: &str,
+        assessment: &Assessment,
+        after: Duration,
+    ) -> bool {
+        let (judgement, known) = (&assessment.judgement, self.result.findings.len());
+        let verdict = judgement.verdict(|_| false).0;
+        let alike = self
+            .cell(&judgement.terms.scenario, &judgement.terms.client)
+            .map_or(0, |cell| *cell.trials.of(verdict));
+        let is_kept = alike < SAMPLE || judgement.findings.iter().any(|seen| self.is_news(seen));
+        self.count(Some(history).filter(|_| is_kept), assessment);
+        for new in &mut self.result.findings[known..] {
+            new.found_after_s = Some(after.as_millis() as f64 / 1e3);
+        }
+        is_kept
+    }
+
+    pub(crate) fn is_news(&self, finding: &Finding) -> bool {
+        let mut known = self.result.findings.iter();
+        !known.any(|known| known.is(finding) && known.finding.severity >= finding.severity)
+    }
+
+    /// Lets a smaller trial, whose history is kept, speak for one of its findings.
+    pub(crate) fn reduce(
+        &mut self,
+        history: &str,
+        smaller: &Assessment,
+        finding: &Finding,
+        reproduction: Reproduction,
+    ) {
+        let terms = &smaller.judgement.terms;
+        if let Some(cell) = self.cell(&terms.scenario, &terms.client)
+            && !cell.histories.iter().any(|known| known == history)
+        {
+            cell.histories.push(history.to_owned());
+        }
+        let mut findings = self.result.findings.iter_mut();
+        let Some(known) = findings.find(|known| known.is(finding)) else { return };
+        if known.finding.severity > finding.severity {
+            return;
+        }
+        let mut finding = Finding { count: known.finding.count, ..finding.clone() };
+        for attempt in smaller.trace.under_load() {
+            if !finding.operations.contains(&attempt.kind) {
+                finding.operations.push(attempt.kind);
+            }
+            for fault in attempt.faults().map(|(_, fault)| Fault::kind(fault)) {
+                if !finding.faults.contains(&fault) {
+                    finding.faults.push(fault);
+                }
+            }
+        }
+        (known.finding, known.scenario) = (finding, terms.scenario.clone());
+        (known.history, known.reproduction) = (history.to_owned(), Some(reproduction));
+    }
+
+    pub(crate) fn cell(&mut self, scenario: &str, client: &str) -> Option<&mut Cell> {
+        let mut cells = self.result.matrix.iter_mut();
+        cells.find(|cell| cell.scenario == scenario && *cell.client == *client)
+    }
+
+    fn count(&mut self, history: Option<&str>, assessment: &Assessment) -> (Verdict, String) {
+        let Assessment { judgement, measurements, figures, .. } = assessment;
         let (terms, coverage, result) = (&judgement.terms, &judgement.coverage, &mut self.result);
         let (verdict, reason) = judgement.verdict(|_| false);
         result.trials.count(verdict);
@@ -78,7 +156,7 @@ impl Tally {
             (cell.verdict, cell.reason) = (verdict, reason.clone());
         }
         cell.trials.count(verdict);
-        cell.histories.push(history.to_owned());
+        cell.histories.extend(history.map(str::to_owned));
         cell.findings.extend(judgement.findings.iter().map(|finding| finding.id.clone()));
         cell.isolation = cell.isolation.into_iter().chain(judgement.isolation).min();
         add_counts(&mut cell.situations, &coverage.situations);
@@ -104,18 +182,25 @@ impl Tally {
         (verdict, reason)
     }
 
-    fn add_finding(&mut self, finding: &Finding, scenario: &str, history: &str) {
+    fn add_finding(&mut self, finding: &Finding, scenario: &str, history: Option<&str>) {
         let mut new = Reported {
             finding: finding.clone(),
             scenario: scenario.to_owned(),
-            history: history.to_owned(),
+            history: history.unwrap_or_default().to_owned(),
             reproducer: None,
+            found_after_s: None,
+            reproduction: None,
         };
+        let is_same = |stored: &&Reported| stored.is(finding) && stored.history == new.history;
+        if let Some(stored) = self.stored.iter().find(is_same)
+            && stored.reproduction.is_some()
+        {
+            (new.found_after_s, new.reproduction) = (stored.found_after_s, stored.reproduction);
+            new.finding.operations.clone_from(&stored.finding.operations);
+            new.finding.faults.clone_from(&stored.finding.faults);
+        }
         let findings = &mut self.result.findings;
-        let Some(known) = findings
-            .iter_mut()
-            .find(|known| known.finding.id == finding.id && known.finding.client == finding.client)
-        else {
+        let Some(known) = findings.iter_mut().find(|known| known.is(finding)) else {
             return findings.push(new);
         };
         // The sighting that weighs most speaks for all, and of equals, the earliest trial's.
@@ -123,10 +208,12 @@ impl Tally {
             (
                 seen.finding.severity == Severity::Fail,
                 !seen.finding.expected,
+                seen.reproduction.is_some(),
                 std::cmp::Reverse(seen.history.clone()),
             )
         };
-        if weight(&new) > weight(known) {
+        if history.is_some() && weight(&new) > weight(known) {
+            new.found_after_s = known.found_after_s.or(new.found_after_s);
             std::mem::swap(known, &mut new);
         }
         known.finding.count += new.finding.count;

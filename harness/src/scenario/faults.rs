@@ -67,6 +67,22 @@ pub(crate) struct Pause {
 }
 
 impl PointSpec {
+    /// Matches every request of a class and access.
+    pub(crate) fn any(class: Class, access: Access) -> Self {
+        let plain = Self { class, access: None, occurrence: None, step: None, resend: None };
+        Self { access: Some(access).filter(|&access| access != plain.access()), ..plain }
+    }
+
+    /// Matches this request of an attempt, and no other.
+    pub(crate) fn exactly(point: Point) -> Self {
+        Self {
+            occurrence: Some(point.occurrence),
+            step: Some(point.step).filter(|step| !matches!(step, Step::Whole | Step::Complete)),
+            resend: Some(point.resend),
+            ..Self::any(point.class, point.access)
+        }
+    }
+
     pub(crate) fn access(&self) -> Access {
         let reads = matches!(self.class, Class::List | Class::CatalogLoad);
         self.access.unwrap_or(if reads { Access::Read } else { Access::Write })

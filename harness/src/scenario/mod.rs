@@ -226,6 +226,11 @@ impl Scenario {
         self.actors.values().filter_map(move |actor| actor.client.get(format))
     }
 
+    /// Whether a file with this content would be accepted.
+    pub(crate) fn is_valid(&self) -> bool {
+        validate::validate(self).is_ok()
+    }
+
     pub(crate) fn deadline(&self) -> Duration {
         self.deadline.map_or(Duration::from_secs(60), |span| span.0)
     }

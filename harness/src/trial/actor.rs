@@ -31,6 +31,10 @@ pub(super) enum StandIn {
     Anything,
 }
 
+pub(crate) fn is_maintenance(kind: OperationKind) -> bool {
+    matches!(kind, OperationKind::Compact | OperationKind::Expire | OperationKind::RemoveOrphans)
+}
+
 /// How an operation ended, after all its attempts.
 pub(super) struct Executed {
     /// The last attempt.
@@ -89,16 +93,12 @@ impl Actor {
         let Some(lacking) = self.client.lacks(kind, options) else {
             return Ok(self.client.clone());
         };
-        let is_maintenance = matches!(
-            kind,
-            OperationKind::Compact | OperationKind::Expire | OperationKind::RemoveOrphans
-        );
         let stand_in = self
             .stage
             .plan
             .stand_in
             .iter()
-            .filter(|_| is_maintenance || self.stand_in == StandIn::Anything);
+            .filter(|_| is_maintenance(kind) || self.stand_in == StandIn::Anything);
         stand_in
             .into_iter()
             .find(|client| client.lacks(kind, options).is_none())
@@ -159,6 +159,7 @@ impl Actor {
         table: &Workload,
         retry: Retry,
     ) -> Result<Performer, Halt> {
+        self.stage.journal.await_turn(&self.name).await;
         let current = self.stage.schema(table).await?;
         self.steps_taken += 1;
         Ok(Performer {
@@ -232,6 +233,7 @@ impl Actor {
             && !kind.is_read_only()
             && self.stage.plan.scenario.script.is_empty();
         let stage = self.stage.clone();
+        stage.journal.await_turn(&self.name).await;
         let _turn = if takes_turns { Some(stage.writers_turn.lock().await) } else { None };
         let returned = self.link.attempt(client, prepared, handle, seed).await?;
         if returned.outcome == Outcome::Killed && Arc::ptr_eq(client, &self.client) {

@@ -52,6 +52,8 @@ struct State {
     rules: Vec<Armed>,
     pauses: HashMap<Name, (Pause, oneshot::Sender<Paused>)>,
     working: HashMap<Name, Working>,
+    /// Faults that strike a reply once the script has let it go.
+    deferred: HashMap<RequestId, Fault>,
 }
 
 pub(super) struct Director {
@@ -171,11 +173,23 @@ impl Director {
 #[async_trait]
 impl lakequake_gateway::Director for Director {
     async fn before(&self, call: &Call) -> Option<Fault> {
-        self.pause(call, false).await.or_else(|| self.pick(call))
+        let resumed_with = self.pause(call, false).await;
+        if let Some(order) = &self.journal.order {
+            order.await_request(call.attempt, call.point).await;
+        }
+        let fault = resumed_with.or_else(|| self.pick(call))?;
+        let mut state = lock(&self.state);
+        let pause = state.pauses.get(&call.actor).and_then(|(pause, _)| pause.after);
+        if fault.kind().follows_request() && pause.is_some_and(|at| at.matches(call.point)) {
+            state.deferred.insert(call.id, fault);
+            return None;
+        }
+        Some(fault)
     }
 
     async fn after(&self, call: &Call, _status: u16) -> Option<Fault> {
-        self.pause(call, true).await
+        let deferred = lock(&self.state).deferred.remove(&call.id);
+        self.pause(call, true).await.or(deferred)
     }
 
     async fn signal(&self, call: &Call, signal: Signal) {

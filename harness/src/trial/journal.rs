@@ -7,6 +7,7 @@ use lakequake_gateway::Applied;
 use lakequake_history::{Body, Event, Name};
 use tokio::sync::{mpsc, oneshot};
 
+use super::Order;
 use super::recorder::Recorder;
 use super::view::View;
 use crate::lock;
@@ -29,15 +30,22 @@ pub(super) struct Journal {
     entries: Mutex<mpsc::UnboundedSender<Entry>>,
     started: Instant,
     pub epoch_us: i64,
+    /// In a replay, it follows the events and tells actors and requests when it is their turn.
+    pub order: Option<Arc<Order>>,
 }
 
 impl Journal {
-    pub(super) fn new() -> (Arc<Self>, mpsc::UnboundedReceiver<Entry>) {
+    pub(super) fn new(order: Option<Arc<Order>>) -> (Arc<Self>, mpsc::UnboundedReceiver<Entry>) {
         let (sender, receiver) = mpsc::unbounded_channel();
         let epoch_us =
             SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as i64;
         (
-            Arc::new(Self { entries: Mutex::new(sender), started: Instant::now(), epoch_us }),
+            Arc::new(Self {
+                entries: Mutex::new(sender),
+                started: Instant::now(),
+                epoch_us,
+                order,
+            }),
             receiver,
         )
     }
@@ -63,7 +71,10 @@ impl Journal {
     }
 
     pub(super) fn write(&self, table: Option<&Name>, body: Body) -> u64 {
-        self.push(|t_us| Entry::Event(Event { t_us, table: table.cloned(), body }))
+        self.push(|t_us| {
+            self.order.iter().for_each(|order| order.observe(&body));
+            Entry::Event(Event { t_us, table: table.cloned(), body })
+        })
     }
 
     /// Looks at the tables as they are after everything that has happened so far.
@@ -82,6 +93,13 @@ impl Journal {
         let (sender, receiver) = oneshot::channel();
         self.push(|_| Entry::Visit(Box::new(move |recorder| drop(sender.send(work(recorder))))));
         receiver.await.map_err(|_| anyhow::anyhow!("the recorder has stopped"))
+    }
+
+    /// In a replay, waits until the actor's next attempt is due.
+    pub(super) async fn await_turn(&self, actor: &Name) {
+        if let Some(order) = &self.order {
+            order.await_attempt(actor).await;
+        }
     }
 
     pub(super) fn end(&self) {

@@ -15,6 +15,7 @@ mod drills;
 mod gate;
 mod journal;
 mod link;
+mod order;
 mod phases;
 mod recorder;
 mod rows;
@@ -43,8 +44,10 @@ use crate::client::{Client, ClientSpec};
 use crate::infrastructure::Infrastructure;
 use crate::report::Assessor;
 use crate::scenario::{Scenario, SourceSpec, TableSpec};
+pub(crate) use actor::is_maintenance;
 use director::Director;
 use journal::Journal;
+pub(crate) use order::{Order, Record};
 use recorder::Recorder;
 use stage::{Place, Stage};
 use workload::Workload;
@@ -85,7 +88,7 @@ impl Plan {
     }
 
     /// Whether the client's `vacuum`, if it has one, can work from a cut-off that we give it.
-    fn ages_tombstones(&self) -> bool {
+    pub(crate) fn ages_tombstones(&self) -> bool {
         self.client
             .greeting
             .operations
@@ -152,6 +155,8 @@ pub(crate) struct Venue<'a> {
     pub folder: &'a Path,
     /// Cuts the trial short. Its history is judged as far as it goes.
     pub stop: &'a CancellationToken,
+    /// The order to replay.
+    pub order: Option<Arc<Order>>,
 }
 
 /// Runs the trial, and returns the assessor once that has seen every event.
@@ -171,7 +176,7 @@ pub(crate) async fn run(
             .unwrap_or(&SourceSpec { records: Some(0), ..SourceSpec::default() }),
         plan.seed,
     )?;
-    let (journal, entries) = Journal::new();
+    let (journal, entries) = Journal::new(venue.order);
     let terms = plan.terms(journal.epoch_us);
     let id = uuid::Uuid::new_v4().simple().to_string();
     let place = Place {

@@ -79,6 +79,8 @@ pub(crate) fn result(table: &str, store: &str, outcome: &io::Result<Audit>) -> R
         scenario: AUDIT.to_owned(),
         history: String::new(),
         reproducer: None,
+        found_after_s: None,
+        reproduction: None,
     }));
     result
 }

@@ -1,0 +1,23 @@
+//! `lakequake explore`: generated trials on each client, for an equal share of the budget.
+
+use std::time::Duration;
+
+use super::Failure;
+use crate::cli::{RunOptions, SearchOptions};
+use crate::search::{Explore, search_each};
+use crate::session::Session;
+
+const DEFAULT_BUDGET: Duration = Duration::from_secs(90);
+
+pub(super) async fn explore(
+    search: &SearchOptions,
+    has_faults: bool,
+    mut options: RunOptions,
+) -> Result<u8, Failure> {
+    options.budget.get_or_insert(DEFAULT_BUDGET);
+    Session::conduct(options, async |session| {
+        let plans = session.plans(&Explore::scenario()).await?;
+        search_each(session, &plans, |plan| Explore::new(plan, search, has_faults)).await
+    })
+    .await
+}

@@ -1,0 +1,338 @@
+//! Operations with their options, chosen to make sense on the table as it probably is by then.
+
+use lakequake_history::{ColumnType, OperationKind, Transform};
+use strum::VariantArray;
+
+use super::dice::Dice;
+use super::table::partitioning;
+use crate::scenario::{
+    Action, Append, ColumnChange, Compact, Keys, Overwrite, Read, ReadChanges, RefSpec, Renaming,
+    Rows, TableSpec, TypedColumn, Upsert, VersionSpec,
+};
+use crate::search::repertoire::{Repertoire, Target, back, version};
+
+/// More than the batches in which query engines pass rows on.
+const MANY_ROWS: u32 = 9000;
+
+/// The table, if every operation so far has succeeded.
+#[derive(Clone, Default)]
+pub(super) struct Model {
+    pub table: TableSpec,
+    /// The keys of each write, as ranges.
+    batches: Vec<(i64, i64)>,
+    /// The appends since the files were last rewritten or removed.
+    pub small_files: u32,
+    dropped: Vec<(String, ColumnType)>,
+    tags: Vec<String>,
+    branches: Vec<String>,
+    names: u32,
+    /// An earlier step rests on the partitioning as it is.
+    keeps_partitioning: bool,
+    has_new_partitioning: bool,
+}
+
+/// Makes the operations of one episode. Most aim at the same batch, so that they collide.
+pub(super) struct Maker<'a> {
+    pub dice: &'a mut Dice,
+    pub repertoire: &'a Repertoire,
+    pub model: &'a mut Model,
+    focus: (i64, i64),
+}
+
+impl Model {
+    pub(super) fn of(table: TableSpec) -> Self {
+        Self { table, ..Self::default() }
+    }
+
+    fn next_key(&self) -> i64 {
+        self.batches.last().map_or(0, |(_, high)| *high)
+    }
+
+    fn new_keys(&mut self, count: u32) -> Keys {
+        let (low, high) = (self.next_key(), self.next_key() + i64::from(count));
+        self.batches.push((low, high));
+        Keys::Range(low, high)
+    }
+
+    fn new_name(&mut self, stem: &str) -> String {
+        self.names += 1;
+        format!("{stem}{}", self.names)
+    }
+}
+
+impl<'a> Maker<'a> {
+    pub(super) fn new(
+        dice: &'a mut Dice,
+        repertoire: &'a Repertoire,
+        model: &'a mut Model,
+    ) -> Self {
+        let recent = &model.batches[model.batches.len().saturating_sub(3)..];
+        let focus = dice.any(recent).unwrap_or((0, 4));
+        Self { dice, repertoire, model, focus }
+    }
+
+    /// Whether to use an option: sometimes, if the client has it. A stand-in has every option.
+    fn uses(&mut self, kind: OperationKind, option: &str, chance: f64) -> bool {
+        (self.repertoire.has(kind, option) || !self.repertoire.is_own(kind))
+            && self.dice.chance(chance)
+    }
+
+    fn part(&mut self) -> Option<String> {
+        let usual = ["p0", "p1"].map(|part| Some(part.to_owned()));
+        let parts = &self.model.table.parts;
+        self.dice.any(if parts.is_empty() { &usual } else { parts }).flatten()
+    }
+
+    fn branch(&mut self, kind: OperationKind) -> Option<String> {
+        self.dice.any(&self.model.branches).filter(|_| self.uses(kind, "branch", 0.4))
+    }
+
+    /// Keys and a partition, and a word for how they relate to the table's files.
+    fn selection(&mut self) -> (Option<Keys>, Option<String>, &'static str) {
+        let ((low, high), next) = (self.focus, self.model.next_key());
+        match self.dice.between(0..=13) {
+            0..=2 => (None, None, "all"),
+            3..=4 => (Some(Keys::Range(low, high)), None, "batch"),
+            5..=6 => (Some(Keys::List(vec![low])), None, "row"),
+            7 => (Some(Keys::List(vec![0, low + 1, next + 1])), None, "scattered"),
+            8 => (Some(Keys::Range((low - 1).max(0), low + 2)), None, "straddling"),
+            9 => (Some(Keys::Range(low + 1, next + 8)), None, "open-ended"),
+            10 => (Some(Keys::Range(next, next + 2)), None, "absent"),
+            11 => (Some(Keys::Range(low, high)), self.part(), "batch in part"),
+            _ => (None, self.part(), "part"),
+        }
+    }
+
+    fn version(&mut self, kind: OperationKind) -> VersionSpec {
+        let refs = [&self.model.tags[..], &self.model.branches].concat();
+        match self.dice.any(&refs).filter(|_| self.uses(kind, "ref", 0.4)) {
+            Some(name) => VersionSpec { reference: Some(name), ..VersionSpec::default() },
+            None => VersionSpec {
+                by_time: self.uses(kind, "timestamp", 0.25),
+                ..back(self.dice.one_of([1, 1, 1, 2, 2, 3]))
+            },
+        }
+    }
+
+    pub(super) fn plain_append(&mut self) -> Action {
+        self.model.small_files += 1;
+        let keys = self.model.new_keys(self.dice.one_of([2, 4, 4, 4, 8]));
+        Action::Append(Append { keys: Some(keys), ..Append::default() })
+    }
+
+    /// The action, and a word for its variant.
+    pub(super) fn action(&mut self, kind: OperationKind) -> (Action, &'static str) {
+        use OperationKind as K;
+        match kind {
+            K::Append => self.append(),
+            K::Overwrite => self.overwrite(),
+            K::Delete | K::Update => {
+                let (keys, part, word) = self.selection();
+                let rows = Rows { keys, part, branch: self.branch(kind) };
+                self.model.small_files =
+                    self.model.small_files.saturating_sub(if word == "all" { 9 } else { 1 });
+                (if kind == K::Delete { Action::Delete(rows) } else { Action::Update(rows) }, word)
+            }
+            K::Upsert => {
+                let (low, next) = (self.focus.0, self.model.next_key());
+                let (keys, word) = self.dice.one_of([
+                    (vec![low], "old"),
+                    (vec![next], "new"),
+                    (vec![low, low + 1, next + 1], "mixed"),
+                    (vec![0, low + 1], "scattered"),
+                ]);
+                let part = self.part().filter(|_| self.dice.chance(0.2));
+                let upsert = Upsert {
+                    keys: Some(Keys::List(keys)),
+                    rows: None,
+                    part,
+                    branch: self.branch(kind),
+                };
+                (Action::Upsert(upsert), word)
+            }
+            K::Read => {
+                let (keys, part, word) = self.selection();
+                let at = self.uses(kind, "version", 0.4).then(|| self.version(kind));
+                let word = if at.is_some() { "earlier" } else { word };
+                (Action::Read(Read { keys, part, at }), word)
+            }
+            K::ReadChanges => {
+                let appends_only = !self.repertoire.has(kind, "all_changes")
+                    || self.uses(kind, "appends_only", 0.3);
+                (
+                    Action::ReadChanges(ReadChanges {
+                        after: back(self.dice.between(1..=3)),
+                        appends_only,
+                    }),
+                    "",
+                )
+            }
+            K::Compact => {
+                let is_by_part = self.is_by_part(false);
+                let part = self.part().filter(|_| is_by_part && self.uses(kind, "filter", 0.2));
+                let (z_order, incremental) =
+                    (self.uses(kind, "z_order", 0.2), self.uses(kind, "incremental", 0.25));
+                self.model.small_files = 1;
+                let word = [["", "incremental"], ["z-order", "both"]][usize::from(z_order)]
+                    [usize::from(incremental)];
+                (Action::Compact(Compact { part, z_order, incremental }), word)
+            }
+            K::Restore => (Action::Restore(self.version(kind)), ""),
+            K::Tag | K::Branch => self.reference(kind),
+            K::SetProperties if self.dice.chance(0.5) => {
+                let tuning = self.dice.any(lakequake_formats::tunings(self.repertoire.format()));
+                let set = tuning
+                    .unwrap_or_default()
+                    .iter()
+                    .map(|&(key, value)| (key.to_owned(), value.to_owned()));
+                (Action::SetProperties(set.collect()), "tuning")
+            }
+            K::EvolveSchema => self.evolve_schema(),
+            K::EvolvePartitioning if !self.model.keeps_partitioning => {
+                let transforms = self.repertoire.has(kind, "transforms");
+                let mut fields = partitioning(self.dice, &self.model.table, transforms);
+                fields.retain(|field| {
+                    ["key", "part", "origin"].contains(&&*field.0.column)
+                        || field.0.column.starts_with('c')
+                });
+                fields.truncate(self.dice.one_of([0, 2, 2, 2]));
+                self.model.has_new_partitioning = true;
+                self.model.table.partition_by.clone_from(&fields);
+                (Action::EvolvePartitioning(fields), "")
+            }
+            K::EvolvePartitioning => self.append(),
+            K::Upgrade => {
+                let versions = lakequake_formats::versions(self.repertoire.format());
+                (
+                    Action::Upgrade(version(
+                        self.dice.between(versions.start() + 1..=*versions.end()),
+                    )),
+                    "",
+                )
+            }
+            _ => (self.repertoire.plain(kind, &self.model.new_name("n"), &Target::default()), ""),
+        }
+    }
+
+    fn is_by_part(&self, alone: bool) -> bool {
+        let fields = &self.model.table.partition_by;
+        let mut identities = fields.iter().filter(|field| field.0.transform == Transform::Identity);
+        identities.any(|field| field.0.column == "part") && (!alone || fields.len() == 1)
+    }
+
+    fn append(&mut self) -> (Action, &'static str) {
+        let kind = OperationKind::Append;
+        let mut append = Append { branch: self.branch(kind), ..Append::default() };
+        // Partitioned by anything with many values, many rows would be as many files.
+        let takes_many = self.model.table.partition_by.is_empty() || self.is_by_part(true);
+        let (mut rows, mut word) = (self.dice.one_of([1, 2, 4, 4]), "");
+        match self.dice.between(0..=19) {
+            0 => return (Action::Append(Append { rows: Some(0), ..append }), "empty"),
+            1 if takes_many && !self.model.has_new_partitioning => {
+                (rows, word) = (MANY_ROWS, "large")
+            }
+            2..=4 => (append.part, word) = (self.part(), "part"),
+            5..=6 if self.repertoire.has(kind, "txn") => {
+                (append.txn, word) = (Some("app".to_owned()), "txn")
+            }
+            7..=8 if self.repertoire.has(kind, "merge_schema") => {
+                let name = self.model.new_name("n");
+                self.model.table.columns.insert(name.clone(), ColumnType::Long);
+                (append.new_column, word) = (Some(name), "new column");
+            }
+            _ => {}
+        }
+        self.model.keeps_partitioning |= rows == MANY_ROWS;
+        self.model.small_files += 1;
+        (Action::Append(Append { keys: Some(self.model.new_keys(rows)), ..append }), word)
+    }
+
+    fn overwrite(&mut self) -> (Action, &'static str) {
+        let kind = OperationKind::Overwrite;
+        let mut overwrite = Overwrite { branch: self.branch(kind), ..Overwrite::default() };
+        let mut word = "all";
+        if self.is_by_part(true)
+            && !self.model.has_new_partitioning
+            && self.uses(kind, "dynamic", 0.3)
+        {
+            (overwrite.dynamic, overwrite.part, word) = (true, self.part(), "dynamic");
+            self.model.keeps_partitioning = true;
+        } else if self.repertoire.has(kind, "filter") {
+            (overwrite.keys, overwrite.part, word) = self.selection();
+        }
+        overwrite.rows = Some(self.dice.one_of([0, 1, 2, 4, 4, 4, 4, 4]));
+        if overwrite.keys.is_none() {
+            self.model.new_keys(4);
+            self.model.small_files = 1;
+        }
+        (Action::Overwrite(overwrite), word)
+    }
+
+    fn reference(&mut self, kind: OperationKind) -> (Action, &'static str) {
+        let is_tag = kind == OperationKind::Tag;
+        let known = self.dice.any(if is_tag { &self.model.tags } else { &self.model.branches });
+        let known = known.filter(|_| self.dice.chance(0.4));
+        let remove = known.is_some() && self.uses(kind, "remove", 0.6);
+        let word = if remove {
+            "remove"
+        } else if known.is_some() {
+            "move"
+        } else {
+            "new"
+        };
+        let name = known.unwrap_or_else(|| self.model.new_name(if is_tag { "t" } else { "b" }));
+        let names = if is_tag { &mut self.model.tags } else { &mut self.model.branches };
+        names.retain(|other| *other != name);
+        names.extend((!remove).then(|| name.clone()));
+        let at = (!remove && self.dice.chance(0.7)).then(|| back(self.dice.between(1..=2)));
+        let spec = RefSpec { name, at, remove };
+        (if is_tag { Action::Tag(spec) } else { Action::Branch(spec) }, word)
+    }
+
+    fn evolve_schema(&mut self) -> (Action, &'static str) {
+        let kind = OperationKind::EvolveSchema;
+        let table = &self.model.table;
+        let is_free =
+            |name: &String| table.partition_by.iter().all(|field| field.0.column != *name);
+        let free: Vec<_> =
+            table.columns.clone().into_iter().filter(|(name, _)| is_free(name)).collect();
+        let typed =
+            |column: &String, kind| TypedColumn { column: column.clone(), kind: Some(kind) };
+        let wider = |kind| match kind {
+            ColumnType::Int => Some(ColumnType::Long),
+            ColumnType::Float => Some(ColumnType::Double),
+            _ => None,
+        };
+        let again = self.model.dropped.pop();
+        let (change, word) = match self.dice.any(&free).filter(|_| again.is_none()) {
+            Some((name, old))
+                if let Some(new) = wider(old)
+                    && self.uses(kind, "widen", 0.6) =>
+            {
+                self.model.table.columns.insert(name.clone(), new);
+                (ColumnChange::Widen(typed(&name, new)), "widen")
+            }
+            Some((name, old)) if self.uses(kind, "drop", 0.5) => {
+                self.model.table.columns.shift_remove(&name);
+                self.model.dropped.push((name.clone(), old));
+                (ColumnChange::Drop(name), "drop")
+            }
+            Some((column, old)) if self.uses(kind, "rename", 0.6) => {
+                let to = self.model.new_name("n");
+                self.model.table.columns.shift_remove(&column);
+                self.model.table.columns.insert(to.clone(), old);
+                // The old name is free now, and a client may confuse its next bearer with this one.
+                self.model.dropped.extend(self.dice.chance(0.5).then(|| (column.clone(), old)));
+                (ColumnChange::Rename(Renaming { column, to }), "rename")
+            }
+            _ => {
+                let word = if again.is_some() { "add again" } else { "add" };
+                let new = self.dice.any(ColumnType::VARIANTS).unwrap_or(ColumnType::Long);
+                let (name, new) = again.unwrap_or_else(|| (self.model.new_name("n"), new));
+                self.model.table.columns.insert(name.clone(), new);
+                (ColumnChange::Add(typed(&name, new)), word)
+            }
+        };
+        (Action::EvolveSchema(change), word)
+    }
+}

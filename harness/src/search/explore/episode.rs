@@ -1,0 +1,262 @@
+//! An episode: a few operations of up to three actors, their schedule and their faults.
+//!
+//! The schedule is that of probabilistic concurrency testing (Burckhardt et al., ASPLOS 2010): the
+//! actor of highest priority runs, and at each of a few chosen requests it drops to the lowest. That
+//! is settled before the trial, so it can be written down as a script of pauses.
+
+use std::collections::VecDeque;
+
+use lakequake_history::{FaultKind, OperationKind, Point};
+
+use super::actions::{Maker, Model};
+use super::dice::Dice;
+use super::lore::{Feature, Lore, Spot};
+use super::swarm::{Swarm, worth};
+use crate::scenario::{Action, Inject, PointSpec, Retry, Step};
+use crate::search::faults::{self, is_commit};
+use crate::search::repertoire::Repertoire;
+use crate::search::script::{pause, resume, step};
+
+const ACTORS: [&str; 3] = ["a", "b", "c"];
+/// Its handle stays stale for the rest of the trial, so it is not one of the others.
+const HOLDER: &str = "stale";
+
+/// What is decided before the candidates for an episode compete, so that they cost about the same.
+#[derive(Clone, Copy)]
+pub(super) struct Outline {
+    pub actors: usize,
+    pub has_fault: bool,
+    /// Its operations create the table.
+    pub creates: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Episode {
+    pub steps: Vec<Step>,
+    pub features: Vec<Feature>,
+    pub kinds: Vec<OperationKind>,
+    /// The table after it.
+    pub model: Model,
+}
+
+struct Call {
+    kind: OperationKind,
+    variant: &'static str,
+    action: Action,
+    /// The requests at which its actor drops in priority, and whether that is after each.
+    drops: Vec<(Spot, bool)>,
+}
+
+/// What an actor does between two drops in priority.
+struct Stretch {
+    steps: Vec<Step>,
+    /// The calls that it works on.
+    calls: Vec<(OperationKind, &'static str)>,
+    /// Where the actor stands before it, unless that is at its start.
+    held: Option<String>,
+}
+
+pub(super) struct Composer<'a> {
+    pub dice: &'a mut Dice,
+    pub repertoire: &'a Repertoire,
+    pub lore: &'a Lore,
+    pub swarm: &'a Swarm,
+}
+
+impl Composer<'_> {
+    pub(super) fn episode(&mut self, outline: Outline, model: &Model) -> Episode {
+        let mut model = model.clone();
+        let kinds: Vec<Vec<OperationKind>> =
+            (0..outline.actors).map(|at| self.kinds(outline, at)).collect();
+        let needed = if kinds.concat().contains(&OperationKind::Compact) { 2 } else { 1 };
+        let mut steps = Vec::new();
+        while model.small_files < needed && !outline.creates {
+            steps.push(step(
+                ACTORS[0],
+                Maker::new(self.dice, self.repertoire, &mut model).plain_append(),
+            ));
+        }
+        let mut maker = Maker::new(self.dice, self.repertoire, &mut model);
+        let mut call = |&kind: &OperationKind| {
+            let (action, variant) = maker.action(kind);
+            Call { kind: action.operation().unwrap_or(kind), variant, action, drops: Vec::new() }
+        };
+        let mut threads: Vec<Vec<Call>> =
+            kinds.iter().map(|kinds| kinds.iter().map(&mut call).collect()).collect();
+        if self.swarm.ages
+            && kinds.concat().iter().any(|kind| kind.is_cleanup())
+            && self.dice.chance(0.85)
+        {
+            steps.push(self.swarm.age());
+        }
+
+        let is_stale =
+            outline.actors > 1 && !outline.creates && self.dice.chance(self.swarm.stale_share);
+        self.choose_drops(&mut threads, is_stale);
+        let mut features = Vec::new();
+        let struck =
+            outline.has_fault.then(|| self.choose_fault(&threads, &mut features)).flatten();
+        let stretches = threads.iter().enumerate().map(|(at, calls)| {
+            let actor = if at == 0 && is_stale { HOLDER } else { ACTORS[at] };
+            stretches(actor, calls, struck.filter(|_| at == 0))
+        });
+        steps.extend(interleave(
+            stretches.collect(),
+            struck.map(|(_, inject, _)| inject.fault),
+            &mut features,
+        ));
+        if outline.creates {
+            // The fault may have kept the table from being created.
+            steps.extend(struck.map(|_| step(ACTORS[0], Action::Create)));
+            let append = Maker::new(self.dice, self.repertoire, &mut model).plain_append();
+            steps.push(step(ACTORS[0], append));
+        }
+        Episode { steps, features, kinds: kinds.concat(), model }
+    }
+
+    /// The first actor is the one under test. The others are its rivals, and may be a stand-in.
+    fn kinds(&mut self, outline: Outline, actor: usize) -> Vec<OperationKind> {
+        if outline.creates {
+            return vec![OperationKind::Create];
+        }
+        let is_rival = actor > 0;
+        let is_tested = !is_rival && (outline.actors > 1 || outline.has_fault);
+        let weight = |&kind: &OperationKind| match kind {
+            _ if is_tested && !self.repertoire.is_own(kind) => 0.0,
+            _ if is_rival && !kind.is_read_only() && !self.repertoire.allows_rivals() => 0.0,
+            _ if is_rival && kind.is_read_only() => worth(kind) / 4.0,
+            _ => worth(kind),
+        };
+        let count = if is_tested { 1 } else { self.dice.one_of([1, 1, 2, 2, 3]) };
+        (0..count).filter_map(|_| self.dice.weighted(&self.swarm.operations, weight)).collect()
+    }
+
+    /// The first drop is always the first actor's, since nothing overlaps without it.
+    fn choose_drops(&mut self, threads: &mut [Vec<Call>], is_stale: bool) {
+        let count = if threads.len() > 1 { self.dice.one_of([1, 1, 1, 2, 3]) } else { 0 };
+        for number in u32::from(is_stale)..count {
+            let thread =
+                if number == 0 { 0 } else { self.dice.between(0..=threads.len() as u32 - 1) };
+            let Some(call) = threads[thread as usize].last_mut() else { continue };
+            let Some(spot) = self.dice.weighted(&self.lore.spots(call.kind), |spot| spot.weight)
+            else {
+                continue;
+            };
+            if call.drops.iter().all(|(known, _)| known.point != spot.point) {
+                call.drops
+                    .push((spot, self.dice.chance(if is_commit(spot.point) { 0.25 } else { 0.4 })));
+                call.drops.sort_by(|(one, _), (other, _)| one.lateness.total_cmp(&other.lateness));
+            }
+        }
+    }
+
+    /// A fault for the first actor: often at a request at which it has waited for its rivals.
+    fn choose_fault(
+        &mut self,
+        threads: &[Vec<Call>],
+        features: &mut Vec<Feature>,
+    ) -> Option<Strike> {
+        let call = threads[0].first()?;
+        let applies = |fault: FaultKind, point: Point| {
+            fault.applies_to(point.class, point.access, point.step)
+        };
+        let has_fault =
+            |spot: &Spot| self.swarm.faults.iter().any(|&fault| applies(fault, spot.point));
+        let held = call.drops.last().filter(|(spot, _)| has_fault(spot) && self.dice.chance(0.6));
+        let spots = self.lore.spots(call.kind);
+        let spot = held.map(|(spot, _)| *spot).or_else(|| {
+            self.dice.weighted(&spots, |spot| if has_fault(spot) { spot.weight } else { 0.0 })
+        })?;
+        let is_applied = held.is_some_and(|(_, is_after)| *is_after);
+        let fault = self.dice.weighted(&self.swarm.faults, |&fault| {
+            let can_strike = applies(fault, spot.point) && (fault.follows_request() || !is_applied);
+            if can_strike { super::swarm::fault_worth(fault) } else { 0.0 }
+        })?;
+        let inject = self.dice.any(&faults::forms(fault, spot.point))?;
+        let Point { class, access, .. } = spot.point;
+        features.extend([
+            Feature(format!("{} {fault} {class} {access}", call.kind), spot.weight.min(2.0)),
+            Feature(
+                format!("{} {} {}", call.kind, fault.follows_request(), is_commit(spot.point)),
+                worth(call.kind),
+            ),
+        ]);
+        let retries = [None, None, None, Some(Retry::Reconcile), Some(Retry::Blind)];
+        let retry = match call.kind {
+            OperationKind::Append | OperationKind::Overwrite => self.dice.one_of(retries),
+            _ => None,
+        };
+        Some((spot.point, inject, retry))
+    }
+}
+
+type Strike = (Point, Inject, Option<Retry>);
+
+/// The first object of a class is any, which reads better in a reproducer.
+fn spec(point: Point) -> PointSpec {
+    let occurrence = Some(point.occurrence).filter(|&occurrence| occurrence > 1);
+    PointSpec { occurrence, resend: None, ..PointSpec::exactly(point) }
+}
+
+fn stretches(actor: &str, calls: &[Call], strike: Option<Strike>) -> VecDeque<Stretch> {
+    let begin = |held| Stretch { steps: Vec::new(), calls: Vec::new(), held };
+    let (mut done, mut current) = (VecDeque::new(), begin(None));
+    if actor == HOLDER {
+        current.steps.push(step(actor, Action::Load));
+        done.push_back(std::mem::replace(&mut current, begin(Some("stale".to_owned()))));
+    }
+    for call in calls {
+        let mut next = Step { optional: true, ..step(actor, call.action.clone()) };
+        let is_on_held = |point| call.drops.iter().any(|(spot, _)| spot.point == point);
+        if let Some((point, inject, retry)) = strike {
+            next.retry = retry;
+            (next.at, next.inject) = (!is_on_held(point)).then(|| (spec(point), inject)).unzip();
+        }
+        for &(Spot { point, .. }, is_after) in &call.drops {
+            current.steps.push(Step { pause: Some(pause(spec(point), is_after)), ..next });
+            current.calls.push((call.kind, call.variant));
+            let held = format!("{} {} {is_after}", point.class, point.access);
+            done.push_back(std::mem::replace(&mut current, begin(Some(held))));
+            let on_held = strike.filter(|(struck, inject, _)| {
+                *struck == point && (inject.fault.follows_request() || !is_after)
+            });
+            next = resume(actor, on_held.map(|(_, inject, _)| inject));
+        }
+        current.steps.push(next);
+        current.calls.push((call.kind, call.variant));
+    }
+    done.push_back(current);
+    done
+}
+
+/// Runs the actors by priority, and notes which operation was held while which other ran.
+fn interleave(
+    mut threads: VecDeque<VecDeque<Stretch>>,
+    fault: Option<FaultKind>,
+    features: &mut Vec<Feature>,
+) -> Vec<Step> {
+    let (mut steps, mut previous) = (Vec::new(), None);
+    while let Some(mut thread) = threads.pop_front() {
+        let Some(stretch) = thread.pop_front() else { continue };
+        let waiting = threads.iter().filter_map(|other| {
+            let next = other.front()?;
+            Some((next.held.as_ref()?, next.calls.first()?))
+        });
+        let share = 1.0 / (stretch.calls.len() as f64).sqrt();
+        for &(kind, variant) in &stretch.calls {
+            let mut note = |name: String, worth: f64| features.push(Feature(name, worth * share));
+            note(format!("{kind} {variant}"), worth(kind) / 2.0);
+            note(format!("{kind} {variant} after {previous:?}"), worth(kind) / 4.0);
+            for (hold, &(held, held_variant)) in waiting.clone() {
+                let both = worth(held) * worth(kind) / 3.0;
+                note(format!("{held} during {kind}"), both);
+                note(format!("{held} {held_variant} during {kind}"), both / 2.0);
+                note(format!("{held} at {hold} during {kind} with {fault:?}"), both / 3.0);
+            }
+            previous = Some(kind);
+        }
+        steps.extend(stretch.steps);
+        threads.push_back(thread);
+    }
+    steps
+}
