@@ -22,6 +22,7 @@ use crate::report::shortened;
 
 const LONGEST_LINE_BYTES: usize = 16 << 20;
 const FORK_DEADLINE: Duration = Duration::from_secs(30);
+const LAST_WORDS_DEADLINE: Duration = Duration::from_secs(2);
 const STDERR_TAIL_BYTES: usize = 2000;
 pub(crate) const THROWAWAY_KEY: &str = "lakequake-throwaway";
 pub(crate) const REGION: &str = "us-east-1";
@@ -154,15 +155,14 @@ impl Process {
 
     /// How a process ended that nobody killed, with its last words.
     pub(crate) async fn obituary(&mut self) -> anyhow::Error {
-        let ending = async {
-            let _ = (&mut self.stderr_reader).await;
-            self.child.as_mut()?.wait().await.ok()
-        };
-        let how = match tokio::time::timeout(Duration::from_secs(2), ending).await {
+        let status = async { self.child.as_mut()?.wait().await.ok() };
+        let how = match tokio::time::timeout(LAST_WORDS_DEADLINE, status).await {
             Ok(Some(status)) => format!("ended by itself ({status})"),
             Ok(None) => "ended by itself".to_owned(),
             Err(_) => "closed its standard output".to_owned(),
         };
+        // A process that it started may keep its standard error open.
+        let _ = tokio::time::timeout(LAST_WORDS_DEADLINE, &mut self.stderr_reader).await;
         let tail =
             String::from_utf8_lossy(lock(&self.stderr_tail).make_contiguous()).trim().to_owned();
         if tail.is_empty() {
