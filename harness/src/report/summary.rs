@@ -9,6 +9,7 @@ use super::figures::rounded;
 use super::measurements::add_counts;
 use super::result::{Cell, Reported, RunResult};
 use super::{Reproduction, printable, shortened};
+use crate::client::ClientSpec;
 
 /// `histories` is the folder that the trials are in: another than `folder` for a run judged again.
 pub(crate) fn summary(result: &RunResult, folder: &Path, histories: &Path) -> String {
@@ -20,7 +21,8 @@ pub(crate) fn summary(result: &RunResult, folder: &Path, histories: &Path) -> St
     super::searches::describe(result, &mut lines);
     for (number, reported) in (1..).zip(&result.findings) {
         lines.push(String::new());
-        describe_finding(number, reported, folder, histories, &mut lines);
+        describe_finding(number, reported, histories, &mut lines);
+        lines.extend(rerun(result, reported, folder));
     }
 
     let (trials, faults) = (result.trials, result.faults);
@@ -115,13 +117,7 @@ fn describe_cell(cell: &Cell, lines: &mut Vec<String>) {
     }
 }
 
-fn describe_finding(
-    number: u32,
-    reported: &Reported,
-    folder: &Path,
-    histories: &Path,
-    lines: &mut Vec<String>,
-) {
+fn describe_finding(number: u32, reported: &Reported, histories: &Path, lines: &mut Vec<String>) {
     let (finding, evidence) = (&reported.finding, &reported.finding.evidence);
     let weight = match finding.severity {
         _ if finding.expected => "expected",
@@ -176,8 +172,17 @@ fn describe_finding(
         item("Found:", &format!("after {after_s:.1} s. {}", reduced.unwrap_or_default()));
     }
     item("History:", &histories.join(&reported.history).display().to_string());
-    if let Some(reproducer) = &reported.reproducer {
-        let path = folder.join(reproducer).display().to_string();
-        item("Rerun:", &format!("lakequake run {}", shlex::try_quote(&path).unwrap_or_default()));
-    }
+}
+
+/// The command that shows an unexpected finding again.
+fn rerun(result: &RunResult, reported: &Reported, folder: &Path) -> Option<String> {
+    let reproducer = reported.reproducer.as_ref().filter(|_| !reported.finding.expected)?;
+    let path = folder.join(reproducer).display().to_string();
+    // A scenario cannot name a command, a wheel or a pin, so the command line must.
+    let cell = result.matrix.iter().find(|cell| cell.histories.contains(&reported.history));
+    let client = cell.map_or(&reported.finding.client, |cell| &cell.client);
+    let is_named = client.parse::<ClientSpec>().is_ok_and(|spec| !spec.runs_users_code());
+    let words = [path.as_str(), "--client", client];
+    let words = shlex::try_join(words.into_iter().take(if is_named { 1 } else { 3 })).ok()?;
+    Some(format!("  {:<10} lakequake run {words}", "Rerun:"))
 }

@@ -35,6 +35,15 @@ fn a_relay_that_changes_nothing_passes() {
 }
 
 #[test]
+fn the_command_that_reruns_a_finding_names_its_driver() {
+    let desk = Desk::with_case("script: [append, append, read]");
+    let client = desk.relay("iceberg-reference partial-read", "", "");
+    let ran = desk.run(&format!("run case.yaml {client}")).exits(1);
+    let rerun = ran.stdout.lines().find_map(|line| line.split_once("Rerun:     lakequake "));
+    desk.run(rerun.unwrap().1).exits(1).says("wrong_read on exec:bash relay.sh");
+}
+
+#[test]
 fn noise_nonsense_and_death_are_errors() {
     // The delete has committed by then, so a harness that guessed its outcome would find fault.
     let cases = [
@@ -51,6 +60,7 @@ fn noise_nonsense_and_death_are_errors() {
         ("delete", r#"printf '%s\n' "$reply""#, "and that id"),
         ("delete", r#"reply=${reply/'"ok"'/'"broken","error":"my bug"'}"#, "failed: my bug"),
         ("delete", "echo last words >&2; exit 7", "its last output: last words"),
+        ("delete", "sleep 600 >/dev/null & exit 7", "exit status: 7"),
         ("delete", "kill -KILL $$", "SIGKILL"),
         ("history", "reply=${reply/versions/releases}", "no `versions`"),
     ];
