@@ -111,3 +111,9 @@ fn an_unknown_outcome_that_is_reported_as_a_refusal_is_named() {
     let client = desk.relay("iceberg-rust", "", &after);
     desk.run(&format!("doctor {client}")).exits(1).says("unanswered-commit ended as fail");
 }
+
+#[test]
+fn a_doctor_that_runs_out_of_budget_gives_no_opinion() {
+    let ran = Desk::new().run("doctor --client iceberg-rust --budget 1ms").exits(3).says("budget");
+    assert!(!ran.stdout.contains("is wrong") && !ran.stdout.contains("Wrong:"), "{}", ran.stdout);
+}

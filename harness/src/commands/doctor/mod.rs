@@ -41,8 +41,12 @@ pub(super) async fn doctor(options: RunOptions) -> Result<u8, Failure> {
     let mut report = String::new();
     let exit_code = Session::conduct(options, async |session| {
         let diagnoses = examine(session, &suite).await?;
-        if !session.stop.is_cancelled() {
+        // A scenario that was cut short says nothing about its client.
+        if !session.budget().is_over() {
             report.extend(diagnoses.iter().map(|(client, diagnosis)| diagnosis.describe(client)));
+        } else if !session.stop.is_cancelled() {
+            let reason = "the budget ended before the last trial".to_owned();
+            session.with_tally(|tally| tally.fall_short(Verdict::Inconclusive, reason));
         }
         let breaches = diagnoses.iter().flat_map(|(client, diagnosis)| {
             diagnosis.breaches.iter().map(move |breach| format!("{client} {breach}"))
@@ -78,7 +82,7 @@ async fn examine(
     plans.retain(|plan| applies(plan, diagnoses.entry(plan.client.label.clone()).or_default()));
     session.progress.expect(plans.len() as u64);
     let outcomes = futures::stream::iter(&plans)
-        .take_while(|_| std::future::ready(!session.stop.is_cancelled()))
+        .take_while(|_| std::future::ready(!session.budget().is_over()))
         .map(|plan| session.trial(plan))
         .buffer_unordered(session.jobs())
         .inspect(|_| session.progress.advance());
