@@ -32,7 +32,7 @@ script:
   - restore
   - {tag: {name: t, at: {back: 0}}}
   - {branch: {name: side, remove: true}}
-  - {set_properties: {class: false}}
+  - {set_properties: {fault: false}}
   - {evolve_schema: {add: {column: c, type: string}}}
   - {evolve_schema: {drop: c}}
   - {evolve_schema: {rename: {column: c, to: d}}}
