@@ -149,6 +149,12 @@ impl<S: Strategy> Search<'_, S> {
         let needed: Duration = self.reductions.iter().map(Reduction::time_needed).sum();
         let is_closing =
             left < needed / self.jobs as u32 && left < (left + elapsed).mul_f64(LARGEST_RESERVE);
+        if left
+            < self.reductions.iter().map(Reduction::time_to_confirm).sum::<Duration>()
+                / self.jobs as u32
+        {
+            self.reductions.iter_mut().for_each(Reduction::settle);
+        }
         let is_quiet = is_endless && left < LONGEST_QUIET_END.min(elapsed / 10);
         self.next_reducing(|reduction| has_time || is_closing || reduction.is_long())
             .or_else(|| {

@@ -72,7 +72,18 @@ impl Reduction {
     /// A generous guess at how long its remaining trials will take, one after another.
     pub(super) fn time_needed(&self) -> Duration {
         let candidates = if self.candidates.is_empty() { 0 } else { size(&self.scenario) + 3 };
-        self.trial.took * (candidates as u32 + CONFIRMATIONS - self.tries) * 5 / 4
+        (self.trial.took * candidates as u32 + self.time_to_confirm()) * 5 / 4
+    }
+
+    pub(super) fn time_to_confirm(&self) -> Duration {
+        self.trial.took * (CONFIRMATIONS - self.tries)
+    }
+
+    /// Makes do with the scenario as it is, if that is short.
+    pub(super) fn settle(&mut self) {
+        if !self.is_long() && self.tried.len() > 2 {
+            self.candidates.clear();
+        }
     }
 
     /// Leaves a candidate that is worth a trial at the front, or none.

@@ -104,7 +104,7 @@ impl<'a> Read<'a> {
                     "returned the right rows, but not the table's columns: {}.",
                     columns.join(", ")
                 );
-                Some(charge(summary).warn_if(true))
+                Some(charge(summary).cause("other_columns".to_owned()).warn_if(true))
             }
             Fit::None if oldest < floor && self.best_fit(oldest, rows, columns) != Fit::None => {
                 let summary = "was served a stale answer, and returned a version that had been replaced before it began.";

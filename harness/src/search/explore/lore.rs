@@ -88,9 +88,9 @@ impl Lore {
         let spot = |(&point, &(count, places)): (&Point, &(u32, f64))| {
             let share = f64::from(count) / f64::from(habits.attempts);
             let weight = match point.access {
-                _ if is_commit(point) => 10.0 * share.sqrt(),
+                _ if is_commit(point) => 10.0 * share / f64::from(point.occurrence),
                 Access::Read => 0.6 * share / f64::from(point.occurrence),
-                _ => 2.0 * share.sqrt() / f64::from(point.occurrence),
+                _ => 2.0 * share / f64::from(point.occurrence),
             };
             Spot { point, weight, lateness: places / f64::from(count) }
         };

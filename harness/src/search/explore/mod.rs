@@ -16,7 +16,7 @@ use std::collections::BTreeSet;
 use lakequake_history::{FaultKind, OperationKind};
 use lakequake_oracles::Verdict;
 
-use super::repertoire::{Repertoire, Target};
+use super::repertoire::{Repertoire, Target, version};
 use super::script::origins;
 use super::{Strategy, faults};
 use crate::cli::SearchOptions;
@@ -115,6 +115,10 @@ impl Explore {
         }
         if swarm.operations.contains(&OperationKind::ReadChanges) {
             table.features = vec!["change_feed".to_owned()];
+        }
+        if swarm.operations.contains(&OperationKind::Upgrade) && self.dice.chance(0.4) {
+            table.format_version =
+                version(*lakequake_formats::versions(self.repertoire.format()).start());
         }
         table.retention = swarm.ages.then_some(Span(swarm.retention));
         let given = self.repertoire.0.scenario.table.as_ref().map(|given| &given.format_version);
