@@ -25,7 +25,7 @@ pub(super) fn shape(dice: &mut Dice, repertoire: &Repertoire) -> TableSpec {
         let transforms = repertoire.has(OperationKind::Create, "transforms");
         table.partition_by = partitioning(dice, &table, transforms);
     }
-    if dice.chance(0.35) {
+    if dice.chance(0.45) {
         let mut parts = dice.some(&ODD_PARTS, 0.12);
         parts.extend(dice.chance(0.5).then_some("none"));
         table.parts =
