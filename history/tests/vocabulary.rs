@@ -125,7 +125,7 @@ fn events_and_messages_keep_their_json_form() {
         json!({"invoked": {"attempt": 1, "id": 1, "actor": "a", "client": "c", "handle": null, "operation": {"op": "upsert", "rows": 3, "branch": null}}}),
         json!({"returned": {"attempt": 1, "outcome": "ok", "observed": {"rows": {"rows": 2, "columns": ["key"]}}}}),
         json!({"fired": {"fault": {"fault": "error_after", "status": 500}, "actor": "a", "attempt": 1, "request": 2, "point": point}}),
-        json!({"published": {"path": "p", "attempt": 1, "request": 2, "answered_us": 3, "snapshots": [snapshot], "refs": {"main": {"kind": "branch", "snapshot": 0}}}}),
+        json!({"published": {"path": "p", "attempt": 1, "request": 2, "answered_us": 3, "size": 7, "snapshots": [snapshot], "refs": {"main": {"kind": "branch", "snapshot": 0}}}}),
     ] {
         round_trip::<Event>(json!({"t_us": 5, "table": "t", "event": event}));
     }
@@ -142,6 +142,6 @@ fn events_and_messages_keep_their_json_form() {
     }
     round_trip::<FromDriver>(json!({"type": "done", "id": 1, "outcome": "refused", "error": "e"}));
     round_trip::<FromDriver>(
-        json!({"type": "hello", "protocol": 1, "name": "c", "version": "1", "format": "delta", "operations": {"append": ["txn"]}, "packages": {}, "reusable": true}),
+        json!({"type": "hello", "protocol": 1, "name": "c", "version": "1", "format": "delta", "operations": {"append": ["txn"]}, "packages": {}, "reusable": true, "settings": {}, "single_writer": false}),
     );
 }

@@ -41,7 +41,7 @@ fn a_value_follows_its_column_through_a_rename() {
     for (rows, columns, expected) in [
         (labelled(&t.rows(), "y"), &["key", "y"][..], &[][..]),
         (without_cells(&t.rows()), &["key", "y"], &["wrong_read client fail none"]),
-        (without_cells(&t.rows()), &["key"], &["wrong_read client warn none"]),
+        (without_cells(&t.rows()), &["key"], &["wrong_read client warn other_columns"]),
     ] {
         let mut t = t.clone();
         let r = t.begin(read(None));
