@@ -24,10 +24,21 @@ impl Oracle for Refs {
             || matches!(kind, OperationKind::Compact | OperationKind::RewriteManifests);
         let may_move =
             (rewrites || table.format == Format::Delta).then(|| attempt.operation.branch());
+        let named = match &attempt.operation {
+            Operation::Tag { name, .. } | Operation::Branch { name, .. } => Some(&**name),
+            _ => None,
+        };
+        for (name, new) in &after.refs {
+            if !before.refs.contains_key(name) && ![named, may_move].contains(&Some(name)) {
+                let summary = format!("made the {} `{name}` in {}.", new.kind, publication.path);
+                let charge = Charge::new(Kind::BadMetadata, Some(attempt.id), summary);
+                charges.file(world, table, charge.cause("unasked_ref".to_owned()));
+            }
+        }
         for (name, old) in &before.refs {
             let new = after.refs.get(name);
-            let is_named = matches!(&attempt.operation, Operation::Tag { name: named, .. } | Operation::Branch { name: named, .. } if named == name);
-            if new == Some(old) || is_named || (may_move == Some(name) && new.is_some()) {
+            if new == Some(old) || named == Some(name) || (may_move == Some(name) && new.is_some())
+            {
                 continue;
             }
             // The version that last set the ref, if the attempt may not have seen it.

@@ -110,6 +110,14 @@ fn a_tag_goes_only_when_an_operation_names_it() {
 }
 
 #[test]
+fn a_ref_appears_only_when_an_operation_names_it() {
+    let mut t = Trial::new(Iceberg);
+    point(&mut t, Op::Tag { name: "other".into(), version: Some(0) }, RefKind::Tag);
+    let findings = t.judge().findings;
+    assert!(findings.iter().any(|finding| finding.cause == "unasked_ref"), "{findings:?}");
+}
+
+#[test]
 fn a_branch_has_rows_of_its_own() {
     let mut t = Trial::new(Iceberg);
     point(&mut t, Op::Branch { name: "r".into(), version: Some(0) }, RefKind::Branch);
