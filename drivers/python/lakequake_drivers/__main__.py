@@ -23,6 +23,9 @@ def main() -> None:
     # Whatever a library prints must not pass for a reply.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    # All traffic is plain HTTP, yet deltalake parses every trusted root each time it opens a table.
+    # It needs one at least, and the key of this one was never stored.
+    os.environ["SSL_CERT_FILE"] = os.path.join(os.path.dirname(__file__), "no-trust.pem")
     make_driver = importlib.import_module(f"{__package__}.{sys.argv[1]}.driver").Driver
     packages = kit.installed_packages()
     if len(sys.argv) == 2:

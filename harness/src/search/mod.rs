@@ -38,6 +38,8 @@ use reduction::Reduction;
 
 /// Reducing may take this much time for each second of searching, until the budget is nearly over.
 const REDUCING_SHARE: f64 = 0.15;
+/// The same for a finding whose scenario is still long. One that seldom recurs could take all.
+const SHORTENING_SHARE: f64 = 0.5;
 /// The most of a budget that its end may keep for reducing.
 const LARGEST_RESERVE: f64 = 0.4;
 /// The end of a budget is kept free of new trials, whose findings could not be reduced any more.
@@ -145,7 +147,8 @@ impl<S: Strategy> Search<'_, S> {
         }
         let (left, elapsed) = (self.budget.left().unwrap_or(Duration::MAX), self.budget.elapsed());
         let is_endless = self.strategy.left().is_none();
-        let has_time = self.reducing <= self.searching.mul_f64(REDUCING_SHARE);
+        let [has_time, may_shorten] = [REDUCING_SHARE, SHORTENING_SHARE]
+            .map(|share| self.reducing <= self.searching.mul_f64(share));
         let needed: Duration = self.reductions.iter().map(Reduction::time_needed).sum();
         let is_closing =
             left < needed / self.jobs as u32 && left < (left + elapsed).mul_f64(LARGEST_RESERVE);
@@ -156,12 +159,14 @@ impl<S: Strategy> Search<'_, S> {
             self.reductions.iter_mut().for_each(Reduction::settle);
         }
         let is_quiet = is_endless && left < LONGEST_QUIET_END.min(elapsed / 10);
-        self.next_reducing(|reduction| has_time || is_closing || reduction.is_long())
-            .or_else(|| {
-                let (scenario, ticket) = (!is_quiet).then(|| self.strategy.propose())??;
-                Some((scenario, Job::Proposed(ticket)))
-            })
-            .or_else(|| self.next_reducing(|_| true))
+        self.next_reducing(|reduction| {
+            has_time || is_closing || (may_shorten && reduction.is_long())
+        })
+        .or_else(|| {
+            let (scenario, ticket) = (!is_quiet).then(|| self.strategy.propose())??;
+            Some((scenario, Job::Proposed(ticket)))
+        })
+        .or_else(|| self.next_reducing(|_| true))
     }
 
     fn next_reducing(

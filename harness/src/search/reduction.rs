@@ -14,7 +14,7 @@ use crate::scenario::Scenario;
 use crate::session::{Performed, Session};
 
 const CONFIRMATIONS: u32 = 10;
-/// A reproducer of more steps is reduced at once, whatever share of the time that takes.
+/// A reproducer of more steps goes first, and gets a larger share of the time.
 const SHORT_STEPS: usize = 10;
 const MOST_CANDIDATES: usize = 150;
 

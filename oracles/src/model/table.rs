@@ -260,7 +260,9 @@ impl Table {
             }
             At::Timestamp(ms) => {
                 // A version's own time lies between the start of its attempt and its answer. Delta
-                // may go by its log files' times instead, and ageing puts those far in the past.
+                // may go by its log files' times instead. Ageing puts those far in the past, and
+                // S3's `Last-Modified` cuts them to the second.
+                let grain_ms = if self.format == Format::Delta { 1000 } else { 1 };
                 let surely = self
                     .versions
                     .iter()
@@ -270,7 +272,8 @@ impl Table {
                 let possibly = self.versions.iter().rposition(|version| {
                     let started_us =
                         world.attempt(version.attempt).map_or(0, |attempt| attempt.started_us);
-                    world.wall_ms(started_us) <= *ms || Some(version.answered_us) <= aged_us
+                    let started_ms = world.wall_ms(started_us) / grain_ms * grain_ms;
+                    started_ms <= *ms || Some(version.answered_us) <= aged_us
                 });
                 let span = self.versions.get(surely.min(first)..=possibly.unwrap_or(0).max(surely));
                 span.unwrap_or_default().iter().map(|version| version.head(MAIN)).collect()

@@ -49,7 +49,9 @@ fn an_old_version_is_right_only_for_an_old_handle_or_an_unanswered_commit() {
 fn pinned_and_filtered_reads_match_what_they_name() {
     let mut t = Trial::new(Delta);
     let (old, then_ms) = (t.rows(), t.now_ms());
-    t.run_idle(Op::Load, Outcome::Ok);
+    while t.now_ms() / 1000 == then_ms / 1000 {
+        t.run_idle(Op::Load, Outcome::Ok);
+    }
     t.run(delete(1..=1));
     let filtered = Op::Read { filter: keys(1..=2), at: None };
     for (operation, right, wrong) in [
@@ -64,6 +66,19 @@ fn pinned_and_filtered_reads_match_what_they_name() {
             t.saw(r, rows);
             t.check(expected);
         }
+    }
+}
+
+#[test]
+fn delta_may_know_a_versions_time_to_the_second_only() {
+    for (format, expected) in [(Delta, &[][..]), (Iceberg, WRONG)] {
+        let mut t = Trial::new(format);
+        let then_ms = t.now_ms();
+        t.run_idle(Op::Load, Outcome::Ok);
+        t.run(delete(1..=1));
+        let r = t.begin(read(Some(At::Timestamp(then_ms))));
+        t.saw(r, t.rows());
+        t.check(expected);
     }
 }
 

@@ -87,18 +87,19 @@ impl<'a> Maker<'a> {
         self.dice.any(&self.model.branches).filter(|_| self.uses(kind, "branch", 0.4))
     }
 
-    /// Keys and a partition, and a word for how they relate to the table's files.
+    /// Keys and a partition, and a word for how they relate to the table's files. Selections that
+    /// send a client down one path share a word.
     fn selection(&mut self) -> (Option<Keys>, Option<String>, &'static str) {
         let ((low, high), next) = (self.focus, self.model.next_key());
         match self.dice.between(0..=13) {
             0..=2 => (None, None, "all"),
             3..=4 => (Some(Keys::Range(low, high)), None, "batch"),
-            5..=6 => (Some(Keys::List(vec![low])), None, "row"),
-            7 => (Some(Keys::List(vec![0, low + 1, next + 1])), None, "scattered"),
-            8 => (Some(Keys::Range((low - 1).max(0), low + 2)), None, "straddling"),
-            9 => (Some(Keys::Range(low + 1, next + 8)), None, "open-ended"),
+            5..=6 => (Some(Keys::List(vec![low])), None, "rows"),
+            7 => (Some(Keys::List(vec![0, low + 1, next + 1])), None, "rows"),
+            8 => (Some(Keys::Range((low - 1).max(0), low + 2)), None, "files"),
+            9 => (Some(Keys::Range(low + 1, next + 8)), None, "files"),
             10 => (Some(Keys::Range(next, next + 2)), None, "absent"),
-            11 => (Some(Keys::Range(low, high)), self.part(), "batch in part"),
+            11 => (Some(Keys::Range(low, high)), self.part(), "batch"),
             _ => (None, self.part(), "part"),
         }
     }

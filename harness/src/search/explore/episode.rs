@@ -4,7 +4,7 @@
 //! actor of highest priority runs, and at each of a few chosen requests it drops to the lowest. That
 //! is settled before the trial, so it can be written down as a script of pauses.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use lakequake_history::{FaultKind, OperationKind, Point};
 
@@ -25,6 +25,11 @@ const HOLDER: &str = "stale";
 #[derive(Clone, Copy)]
 pub(super) struct Outline {
     pub actors: usize,
+    /// How many operations the first actor performs if it has a rival or a fault, and each rival.
+    pub calls: usize,
+    pub rival_calls: usize,
+    /// The first actor works through a handle that it loads before its rivals begin.
+    pub is_stale: bool,
     pub has_fault: bool,
     /// Its operations create the table.
     pub creates: bool,
@@ -90,8 +95,7 @@ impl Composer<'_> {
             steps.push(self.swarm.age());
         }
 
-        let is_stale =
-            outline.actors > 1 && !outline.creates && self.dice.chance(self.swarm.stale_share);
+        let is_stale = outline.is_stale;
         self.choose_drops(&mut threads, is_stale);
         let mut features = Vec::new();
         let struck =
@@ -127,7 +131,11 @@ impl Composer<'_> {
             _ if is_rival && kind.is_read_only() => worth(kind) / 4.0,
             _ => worth(kind),
         };
-        let count = if is_tested { 1 } else { self.dice.one_of([1, 1, 2, 2, 3]) };
+        let count = match (is_tested, is_rival) {
+            (true, _) => outline.calls,
+            (_, true) => outline.rival_calls,
+            _ => self.dice.one_of([1, 1, 2, 2, 3]),
+        };
         (0..count).filter_map(|_| self.dice.weighted(&self.swarm.operations, weight)).collect()
     }
 
@@ -238,19 +246,18 @@ fn interleave(
     let (mut steps, mut previous) = (Vec::new(), None);
     while let Some(mut thread) = threads.pop_front() {
         let Some(stretch) = thread.pop_front() else { continue };
-        let waiting = threads.iter().filter_map(|other| {
-            let next = other.front()?;
-            Some((next.held.as_ref()?, next.calls.first()?))
+        let waiting = threads.iter().filter_map(VecDeque::front).flat_map(|next| {
+            next.held.iter().flat_map(|hold| next.calls.iter().map(move |call| (hold, call)))
         });
         let share = 1.0 / (stretch.calls.len() as f64).sqrt();
         for &(kind, variant) in &stretch.calls {
             let mut note = |name: String, worth: f64| features.push(Feature(name, worth * share));
             note(format!("{kind} {variant}"), worth(kind) / 2.0);
             note(format!("{kind} {variant} after {previous:?}"), worth(kind) / 4.0);
-            for (hold, &(held, held_variant)) in waiting.clone() {
+            for (hold, &(held, held_variant)) in waiting.clone().collect::<BTreeSet<_>>() {
                 let both = worth(held) * worth(kind) / 3.0;
                 note(format!("{held} during {kind}"), both);
-                note(format!("{held} {held_variant} during {kind}"), both / 2.0);
+                note(format!("{held} {held_variant} during {kind}"), both);
                 note(format!("{held} at {hold} during {kind} with {fault:?}"), both / 3.0);
             }
             previous = Some(kind);

@@ -144,9 +144,15 @@ impl Explore {
         let (swarm, dice) = (&draft.swarm, &mut self.dice);
         let actors =
             if dice.chance(swarm.overlap_share) { dice.one_of([2, 2, 2, 2, 3]) } else { 1 };
+        let has_fault = !swarm.faults.is_empty() && dice.chance(0.75);
+        let is_stale = actors > 1 && creators.is_none() && dice.chance(swarm.stale_share);
         let outline = Outline {
             actors: creators.unwrap_or(actors),
-            has_fault: !swarm.faults.is_empty() && dice.chance(0.75),
+            // A refusal leaves the table as it was, so each further call meets the same rivals.
+            calls: if is_stale && !has_fault { dice.one_of([1, 3, 4, 5]) } else { 1 },
+            rival_calls: dice.one_of([1, 1, 1, 1, 2, 2, 3]),
+            is_stale,
+            has_fault,
             creates: creators.is_some(),
         };
         let model = draft.episodes.last().map_or(&draft.model, |last| &last.model);
