@@ -1,6 +1,6 @@
 //! From what an oracle saw to a finding: blame, severity, fingerprint and evidence.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use lakequake_history::{
     Access, Assumes, AttemptId, Class, FaultKind, Fired, Isolation, Name, Row, RowSet,
@@ -84,6 +84,8 @@ pub(crate) struct Charges {
     by_id: BTreeMap<String, (Finding, Charge)>,
     /// The weakest level that any commit needed to be explained.
     pub(crate) isolation: Option<Isolation>,
+    /// The attempts whose commits harmed rows.
+    pub(crate) harmful: HashSet<AttemptId>,
 }
 
 impl Charges {

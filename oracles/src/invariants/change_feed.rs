@@ -26,6 +26,11 @@ impl Oracle for ChangeFeed {
         if !undone.is_empty() || !table.knows_rows_since(0) {
             return;
         }
+        // A feed tells what a commit meant to do. Where it did otherwise, that is reported already.
+        let mut owners = done.iter().filter_map(|node| table.versions[node.born].attempt);
+        if owners.any(|owner| charges.harmful.contains(&owner)) {
+            return;
+        }
         let right = if appends_only {
             let owner =
                 |born: usize| world.attempt(table.versions[born].attempt).map(|owner| owner.kind());

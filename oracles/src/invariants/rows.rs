@@ -84,6 +84,7 @@ impl Rows {
             Diff::default()
         };
         let harm = Damage::new(&actual, &right).charges(world, table, attempt, &actual);
+        charges.harmful.extend((!harm.is_empty()).then_some(attempt.id));
         if actual.is_empty() && !is_spent {
             self.pending.insert(attempt.id, harm);
         } else {

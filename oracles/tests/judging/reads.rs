@@ -126,6 +126,16 @@ fn a_change_feed_replays_to_the_difference() {
 }
 
 #[test]
+fn a_feed_is_not_blamed_for_the_harm_of_a_commit() {
+    let mut t = Trial::new(Delta);
+    let a = t.begin(compact());
+    t.commit_rows(a, RowSet::default());
+    let r = t.begin(Op::ReadChanges { after: 1, through: 2, appends_only: false });
+    t.observe(r, Observed::Changes { added: RowSet::default(), removed: RowSet::default() });
+    t.check(&["lost_rows client fail none"]);
+}
+
+#[test]
 fn a_listing_names_each_retained_version_once() {
     for (listed, expected) in
         [(vec![1, 0], &[][..]), (vec![0], WRONG), (vec![0, 1, 7], WRONG), (vec![0, 1, 1], WRONG)]

@@ -20,7 +20,7 @@ _COMMIT_REFUSALS = (
 _TABLE_EXISTS = "A Delta Lake table already exists at that location"
 # Texts of the checks that come before any work: of the table's protocol, and of its change feed.
 _CANNOT = re.compile(
-    "Unsupported table features required|does not have change data enabled"
+    "Unsupported (table|reader|writer) features required|does not have change data enabled"
     "|table's (minimum reader version|min_writer_version)"
     "|table (has set these|requires) (reader|writer) feature"
 )

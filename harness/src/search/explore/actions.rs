@@ -13,6 +13,7 @@ use crate::search::repertoire::{Repertoire, Target, back, version};
 
 /// More than the batches in which query engines pass rows on.
 const MANY_ROWS: u32 = 9000;
+const VARIANTS_DRAWN: usize = 10;
 
 /// The table, if every operation so far has succeeded.
 #[derive(Clone, Default)]
@@ -119,6 +120,26 @@ impl<'a> Maker<'a> {
         self.model.small_files += 1;
         let keys = self.model.new_keys(self.dice.one_of([2, 4, 4, 4, 8]));
         Action::Append(Append { keys: Some(keys), ..Append::default() })
+    }
+
+    /// Of several variants, the one whose word has the highest score.
+    pub(super) fn best_action(
+        &mut self,
+        kind: OperationKind,
+        score: impl Fn(&str) -> f64,
+    ) -> (Action, &'static str) {
+        let mut draw = || {
+            let mut model = self.model.clone();
+            let (repertoire, focus) = (self.repertoire, self.focus);
+            let made = Maker { dice: self.dice, repertoire, model: &mut model, focus }.action(kind);
+            (score(made.1), made, model)
+        };
+        let first = draw();
+        let higher =
+            |best: (f64, _, _), next: (f64, _, _)| if next.0 > best.0 { next } else { best };
+        let (_, made, model) = (1..VARIANTS_DRAWN).map(|_| draw()).fold(first, higher);
+        *self.model = model;
+        made
     }
 
     /// The action, and a word for its variant.

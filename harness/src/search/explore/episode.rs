@@ -10,7 +10,9 @@ use lakequake_history::{FaultKind, OperationKind, Point};
 
 use super::actions::{Maker, Model};
 use super::dice::Dice;
+use super::duels;
 use super::lore::{Feature, Lore, Spot};
+use super::outline::Outline;
 use super::swarm::{Swarm, worth};
 use crate::scenario::{Action, Inject, PointSpec, Retry, Step};
 use crate::search::faults::{self, is_commit};
@@ -20,20 +22,6 @@ use crate::search::script::{pause, resume, step};
 const ACTORS: [&str; 3] = ["a", "b", "c"];
 /// Its handle stays stale for the rest of the trial, so it is not one of the others.
 const HOLDER: &str = "stale";
-
-/// What is decided before the candidates for an episode compete, so that they cost about the same.
-#[derive(Clone, Copy)]
-pub(super) struct Outline {
-    pub actors: usize,
-    /// How many operations the first actor performs if it has a rival or a fault, and each rival.
-    pub calls: usize,
-    pub rival_calls: usize,
-    /// The first actor works through a handle that it loads before its rivals begin.
-    pub is_stale: bool,
-    pub has_fault: bool,
-    /// Its operations create the table.
-    pub creates: bool,
-}
 
 #[derive(Clone)]
 pub(super) struct Episode {
@@ -71,8 +59,10 @@ pub(super) struct Composer<'a> {
 impl Composer<'_> {
     pub(super) fn episode(&mut self, outline: Outline, model: &Model) -> Episode {
         let mut model = model.clone();
-        let kinds: Vec<Vec<OperationKind>> =
-            (0..outline.actors).map(|at| self.kinds(outline, at)).collect();
+        let mut kinds: Vec<Vec<OperationKind>> =
+            (1..outline.actors).map(|at| self.kinds(outline, at, None)).collect();
+        let rival = Some(kinds.concat()).filter(|all| all.len() == 1).map(|all| all[0]);
+        kinds.insert(0, self.kinds(outline, 0, rival));
         let needed = if kinds.concat().contains(&OperationKind::Compact) { 2 } else { 1 };
         let mut steps = Vec::new();
         while model.small_files < needed && !outline.creates {
@@ -82,12 +72,27 @@ impl Composer<'_> {
             ));
         }
         let mut maker = Maker::new(self.dice, self.repertoire, &mut model);
-        let mut call = |&kind: &OperationKind| {
-            let (action, variant) = maker.action(kind);
+        let mut features = Vec::new();
+        // A variant counts as tried only where it surely meets its rival, and nothing else.
+        let mut is_pure = outline.is_duel();
+        let mut call = |actor: usize, kind: OperationKind| {
+            let (action, variant) = match rival.filter(|_| actor == 0) {
+                Some(rival) => {
+                    let duel = |word: &str| duels::variant(kind, word, rival);
+                    let best = maker.best_action(kind, |word| self.lore.novelty(&[duel(word)]));
+                    features.push(duels::pair(kind, rival, outline));
+                    features.extend(is_pure.then(|| duel(best.1)));
+                    is_pure &= !duels::commits_mostly(kind);
+                    best
+                }
+                None => maker.action(kind),
+            };
             Call { kind: action.operation().unwrap_or(kind), variant, action, drops: Vec::new() }
         };
-        let mut threads: Vec<Vec<Call>> =
-            kinds.iter().map(|kinds| kinds.iter().map(&mut call).collect()).collect();
+        let mut threads: Vec<Vec<Call>> = (0..)
+            .zip(&kinds)
+            .map(|(actor, kinds)| kinds.iter().map(|&kind| call(actor, kind)).collect())
+            .collect();
         if self.swarm.ages
             && kinds.concat().iter().any(|kind| kind.is_cleanup())
             && self.dice.chance(0.85)
@@ -96,8 +101,9 @@ impl Composer<'_> {
         }
 
         let is_stale = outline.is_stale;
-        self.choose_drops(&mut threads, is_stale);
-        let mut features = Vec::new();
+        if !outline.is_duel() {
+            self.choose_drops(&mut threads, is_stale);
+        }
         let struck =
             outline.has_fault.then(|| self.choose_fault(&threads, &mut features)).flatten();
         let stretches = threads.iter().enumerate().map(|(at, calls)| {
@@ -119,7 +125,12 @@ impl Composer<'_> {
     }
 
     /// The first actor is the one under test. The others are its rivals, and may be a stand-in.
-    fn kinds(&mut self, outline: Outline, actor: usize) -> Vec<OperationKind> {
+    fn kinds(
+        &mut self,
+        outline: Outline,
+        actor: usize,
+        rival: Option<OperationKind>,
+    ) -> Vec<OperationKind> {
         if outline.creates {
             return vec![OperationKind::Create];
         }
@@ -129,6 +140,9 @@ impl Composer<'_> {
             _ if is_tested && !self.repertoire.is_own(kind) => 0.0,
             _ if is_rival && !kind.is_read_only() && !self.repertoire.allows_rivals() => 0.0,
             _ if is_rival && kind.is_read_only() => worth(kind) / 4.0,
+            _ if let Some(rival) = rival => {
+                self.lore.novelty(&[duels::pair(kind, rival, outline)]).powi(2)
+            }
             _ => worth(kind),
         };
         let count = match (is_tested, is_rival) {
@@ -136,7 +150,17 @@ impl Composer<'_> {
             (_, true) => outline.rival_calls,
             _ => self.dice.one_of([1, 1, 2, 2, 3]),
         };
-        (0..count).filter_map(|_| self.dice.weighted(&self.swarm.operations, weight)).collect()
+        let mut kinds = Vec::new();
+        for _ in 0..count {
+            let repeats = |kind: &_| if is_tested && kinds.contains(kind) { 0.2 } else { 1.0 };
+            let kind =
+                self.dice.weighted(&self.swarm.operations, |kind| weight(kind) * repeats(kind));
+            kinds.extend(kind);
+        }
+        if is_tested {
+            kinds.sort_by_key(|&kind| duels::place(kind));
+        }
+        kinds
     }
 
     /// The first drop is always the first actor's, since nothing overlaps without it.
@@ -254,10 +278,9 @@ fn interleave(
             let mut note = |name: String, worth: f64| features.push(Feature(name, worth * share));
             note(format!("{kind} {variant}"), worth(kind) / 2.0);
             note(format!("{kind} {variant} after {previous:?}"), worth(kind) / 4.0);
-            for (hold, &(held, held_variant)) in waiting.clone().collect::<BTreeSet<_>>() {
-                let both = worth(held) * worth(kind) / 3.0;
+            for (hold, &(held, _)) in waiting.clone().collect::<BTreeSet<_>>() {
+                let both = duels::pair_worth(held, kind);
                 note(format!("{held} during {kind}"), both);
-                note(format!("{held} {held_variant} during {kind}"), both);
                 note(format!("{held} at {hold} during {kind} with {fault:?}"), both / 3.0);
             }
             previous = Some(kind);

@@ -6,8 +6,10 @@
 
 mod actions;
 mod dice;
+mod duels;
 mod episode;
 mod lore;
+mod outline;
 mod swarm;
 mod table;
 
@@ -25,8 +27,9 @@ use crate::scenario::{Scenario, Span, Step, TableSpec};
 use crate::trial::{Plan, seeds};
 use actions::{Maker, Model};
 use dice::Dice;
-use episode::{Composer, Episode, Outline};
+use episode::{Composer, Episode};
 use lore::{Feature, Lore};
+use outline::Outline;
 use swarm::Swarm;
 
 const CANDIDATES: usize = 8;
@@ -142,19 +145,7 @@ impl Explore {
     /// Adds an episode. With `creators`, it is one in which that many actors create the table.
     fn extend(&mut self, draft: &mut Draft, creators: Option<usize>) {
         let (swarm, dice) = (&draft.swarm, &mut self.dice);
-        let actors =
-            if dice.chance(swarm.overlap_share) { dice.one_of([2, 2, 2, 2, 3]) } else { 1 };
-        let has_fault = !swarm.faults.is_empty() && dice.chance(0.75);
-        let is_stale = actors > 1 && creators.is_none() && dice.chance(swarm.stale_share);
-        let outline = Outline {
-            actors: creators.unwrap_or(actors),
-            // A refusal leaves the table as it was, so each further call meets the same rivals.
-            calls: if is_stale && !has_fault { dice.one_of([1, 3, 4, 5]) } else { 1 },
-            rival_calls: dice.one_of([1, 1, 1, 1, 2, 2, 3]),
-            is_stale,
-            has_fault,
-            creates: creators.is_some(),
-        };
+        let outline = Outline::draw(dice, swarm, creators);
         let model = draft.episodes.last().map_or(&draft.model, |last| &last.model);
         let traits = table::traits(&draft.table);
         let mut composer = Composer { dice, repertoire: &self.repertoire, lore: &self.lore, swarm };

@@ -14,7 +14,9 @@ pub(super) struct Swarm {
     pub operations: Vec<OperationKind>,
     /// Empty in about half of the trials: many bugs need only an odd sequence.
     pub faults: Vec<FaultKind>,
-    /// The share of episodes with several actors, and of those, the share with a stale handle.
+    /// The share of episodes without a fault in which one stale handle meets one rival many times.
+    pub duel_share: f64,
+    /// The share of the others with several actors, and of those, the share with a stale handle.
     pub overlap_share: f64,
     pub stale_share: f64,
     pub ages: bool,
@@ -44,8 +46,9 @@ impl Swarm {
             ages: some.iter().any(|kind| kind.is_cleanup()) && (is_waited_out || dice.chance(0.85)),
             operations: some,
             faults: if dice.chance(0.5) { some_faults } else { Vec::new() },
+            duel_share: dice.one_of([0.0, 0.0, 0.4, 0.7, 1.0]),
             overlap_share: dice.one_of([0.0, 0.5, 0.8, 0.8, 1.0]),
-            stale_share: dice.one_of([0.0, 0.4, 0.4, 0.8]),
+            stale_share: dice.one_of([0.0, 0.0, 0.3, 0.6]),
             retention: Duration::from_secs(if is_waited_out { 1 } else { 3600 }),
         }
     }

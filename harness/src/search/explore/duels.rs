@@ -1,0 +1,39 @@
+//! A duel is one operation against a single rival. With more rivals, a conflict that the client
+//! notices hides one that it overlooks. There are few enough duels to seek out the untried ones.
+
+use lakequake_history::OperationKind;
+
+use super::lore::Feature;
+use super::outline::Outline;
+use super::swarm::worth;
+
+/// The two operations, whatever their options.
+pub(super) fn pair(held: OperationKind, rival: OperationKind, outline: Outline) -> Feature {
+    let setting = (outline.is_duel(), outline.has_fault);
+    Feature(format!("{held} against {rival}, {setting:?}"), pair_worth(held, rival))
+}
+
+/// An operation's form without options comes first, as it is the one that most users run.
+pub(super) fn variant(held: OperationKind, word: &str, rival: OperationKind) -> Feature {
+    let share = if ["", "all"].contains(&word) { 1.0 } else { 0.45 };
+    Feature(format!("{held} {word} against {rival}"), pair_worth(held, rival) * share)
+}
+
+pub(super) fn pair_worth(held: OperationKind, rival: OperationKind) -> f64 {
+    worth(held) * worth(rival) / 3.0
+}
+
+/// A holder's own commit is a second rival to its later calls. So those that commit least go first.
+pub(super) fn place(kind: OperationKind) -> u8 {
+    match kind {
+        _ if kind.is_read_only() => 0,
+        OperationKind::Delete | OperationKind::Update | OperationKind::Compact => 1,
+        _ if kind.is_cleanup() => 1,
+        OperationKind::Overwrite | OperationKind::Upsert => 2,
+        _ => 3,
+    }
+}
+
+pub(super) fn commits_mostly(kind: OperationKind) -> bool {
+    place(kind) > 1
+}
