@@ -119,7 +119,8 @@ fn kind_of_extra(world: &World, table: &Table, row: &Row, neighbours: &RowSet) -
     }
 }
 
-/// The concurrent commit that changed the harmed rows, or else one that rewrote files.
+/// The concurrent commit that changed the harmed rows, or else one that rewrote files. A rival that
+/// only brought some of the rows does not explain the others.
 fn overlooked<'a>(
     world: &'a World,
     table: &Table,
@@ -132,8 +133,14 @@ fn overlooked<'a>(
             .filter(|&at| table.versions[at].attempt != Some(attempt.id))
     };
     let harmed = |row: &Row| extra.contains(&row.identity()) || missing.contains(&row.identity());
+    let explains = |&at: &usize| {
+        let change = table.change_at(at, attempt.operation.branch());
+        let brought = change.added.iter().filter(|row| harmed(row)).count();
+        change.removed.iter().any(harmed) || (brought > 0 && brought >= extra.len())
+    };
     let changed =
-        rivals().find(|&at| table.change_at(at, attempt.operation.branch()).rows().any(harmed));
+        || rivals().find(|&at| table.change_at(at, attempt.operation.branch()).rows().any(harmed));
     let rewrote = || rivals().find(|&at| table.versions[at].rewrote_files && !extra.is_empty());
-    world.attempt(table.versions[changed.or_else(rewrote)?].attempt)
+    world
+        .attempt(table.versions[rivals().find(explains).or_else(rewrote).or_else(changed)?].attempt)
 }

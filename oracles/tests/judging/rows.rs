@@ -93,6 +93,19 @@ fn a_stale_compaction_resurrects_deleted_rows() {
 }
 
 #[test]
+fn a_bystanders_append_does_not_change_the_cause() {
+    for has_append in [false, true] {
+        let mut t = Trial::new(Delta);
+        let a = t.begin(delete(1..=9));
+        has_append.then(|| t.run(append(t.fresh(5..=6))));
+        t.run(compact());
+        t.commit_rows(a, t.rows());
+        t.ok(a);
+        t.check(&["resurrected_rows client fail rival_compact"]);
+    }
+}
+
+#[test]
 fn a_lost_update_has_wrong_values() {
     let mut t = Trial::new(Delta);
     let (a, seen) = (t.begin(t.update(1..=1)), t.rows());
