@@ -35,3 +35,28 @@
   isolation: {append: commit_order, overwrite: commit_order, delete: commit_order, update: commit_order, upsert: commit_order, restore: commit_order}
   removes_orphans: [data, manifest]
   source: It is lakequake's own client, and redoes an operation on the new head after a conflict.
+
+- clients: [spark-iceberg]
+  isolation: {append: commit_order, delete: commit_order, update: commit_order, upsert: commit_order}
+  source: >-
+    apache/iceberg, docs/docs/configuration.md: the defaults of `write.delete.isolation-level`,
+    `write.update.isolation-level` and `write.merge.isolation-level` are serializable. An overwrite
+    has no level unless it is given the write option `isolation-level`.
+
+- clients: [spark-iceberg]
+  removes_orphans: [data, delete_file, manifest]
+  source: >-
+    apache/iceberg, docs/docs/spark-procedures.md: `remove_orphan_files` removes the files that no
+    metadata file of the table refers to.
+
+- clients: [spark-delta]
+  isolation: {append: commit_order, overwrite: commit_order, delete: commit_order, update: commit_order, upsert: commit_order}
+  source: >-
+    delta-io/delta, DeltaConfig.scala: `delta.isolationLevel` is Serializable, and can be nothing else.
+    docs/src/content/docs/delta-storage.mdx limits this on S3 to the writes of one driver.
+
+- clients: [spark-delta]
+  removes_orphans: [data, delete_file]
+  source: >-
+    delta-io/delta, docs/src/content/docs/delta-utility/index.mdx: `VACUUM` removes the files that the
+    table does not refer to and that are older than the retention.

@@ -1,7 +1,7 @@
 //! One run: its infrastructure, its clients, its folder, and the trials that it has judged so far.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -24,6 +24,8 @@ use crate::trial::{self, Order, Plan, Venue};
 
 /// How stale `result.json` may be if the harness is killed.
 const SAVE_INTERVAL: Duration = Duration::from_secs(1);
+/// A trial has a JVM for each actor, so as many trials as cores would exhaust the memory.
+const CORES_FOR_JVMS: usize = 8;
 
 pub(crate) struct Session {
     pub options: RunOptions,
@@ -38,6 +40,7 @@ pub(crate) struct Session {
     skipped_oracles: BTreeSet<OracleName>,
     tally: Mutex<(Tally, Instant)>,
     trials: AtomicU64,
+    has_jvm: AtomicBool,
     budget: OnceLock<Budget>,
 }
 
@@ -110,6 +113,7 @@ impl Session {
             skipped_oracles,
             tally: Mutex::new((Tally::new(seed, environment), Instant::now())),
             trials: AtomicU64::new(0),
+            has_jvm: AtomicBool::new(false),
             budget: OnceLock::new(),
         })
     }
@@ -129,7 +133,9 @@ impl Session {
     }
 
     pub(crate) fn jobs(&self) -> usize {
-        self.options.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from)
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let per_trial = if self.has_jvm.load(Ordering::Relaxed) { CORES_FOR_JVMS } else { 1 };
+        self.options.jobs.map_or(cores.div_ceil(per_trial), usize::from)
     }
 
     /// It starts with its first use, which is after the clients are installed.
@@ -142,6 +148,7 @@ impl Session {
         if let Some(client) = clients.get(spec) {
             return Ok(client.clone());
         }
+        self.has_jvm.fetch_or(spec.is_jvm(), Ordering::Relaxed);
         self.progress.working_on(&format!("preparing {spec}"));
         let client = self
             .stop

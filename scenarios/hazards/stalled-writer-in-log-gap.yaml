@@ -9,7 +9,7 @@ script:
   - {actor: b, do: append}
   - {actor: b, do: append}
   - {actor: b, do: checkpoint}
-  - age: 2h
+  - age: 2d
   - {actor: b, do: expire}
   - {resume: a}
 require: [log_trimmed, append_succeeded]

@@ -3,7 +3,7 @@ name: smoke
 claim: Writers, readers, compaction and expiry run together, and crashes at a data write or a commit lose and double no row.
 table: {partition_by: [part], retention: 1h}
 # The checkpoint gives expiry old log entries to remove, for a Delta client that cannot age tombstones.
-setup: [append: {rows: 20}, overwrite: {rows: 20}, append: {rows: 20}, {do: checkpoint, optional: true}, age: 2h]
+setup: [append: {rows: 20}, overwrite: {rows: 20}, append: {rows: 20}, {do: checkpoint, optional: true}, age: 2d]
 actors:
   writer: {count: 2, do: [append: {rows: 10}], repeat: 6, retry: reconcile}
   reader: {do: [read, read: {keys: random 10}], every: 400ms}

@@ -1,19 +1,22 @@
 //! Clients: from a name on the command line to driver processes that are ready for work.
 
 mod builtin;
+mod cache;
 mod launcher;
+mod maven;
 mod output;
+mod pool;
 mod process;
 mod promises;
 mod python;
+mod spark;
 mod spec;
 
 use std::ffi::OsString;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{bail, ensure};
-use lakequake_history::protocol::{self, FromDriver, Greeting, ToDriver};
+use lakequake_history::protocol::Greeting;
 use lakequake_history::{Format, Name, OperationKind, Promises};
 
 pub(crate) use builtin::run_builtin;
@@ -22,12 +25,13 @@ pub(crate) use process::{Process, REGION, Silence, THROWAWAY_KEY};
 pub(crate) use spec::ClientSpec;
 
 use launcher::Launcher;
+use pool::Pool;
 
-use crate::lock;
 use crate::reaper::Reaper;
 
-const GREETING_DEADLINE: Duration = Duration::from_secs(30);
-const MOST_IDLE_PROCESSES: usize = 8;
+const CALL_DEADLINE: Duration = Duration::from_secs(60);
+/// Hadoop's S3 client alone waits 200 s for a reply, and a JVM's first query loads for seconds.
+const JVM_CALL_DEADLINE: Duration = Duration::from_secs(10 * 60);
 
 pub(crate) struct Client {
     pub spec: ClientSpec,
@@ -35,10 +39,7 @@ pub(crate) struct Client {
     pub label: Name,
     pub greeting: Greeting,
     pub promises: Promises,
-    launcher: Launcher,
-    reaper: Arc<Reaper>,
-    /// Processes that earlier trials left in good health.
-    idle: Mutex<Vec<Process>>,
+    pool: Pool,
 }
 
 impl Client {
@@ -66,8 +67,12 @@ impl Client {
                     Launcher::forking(installed.command, reaper).await?,
                 )
             }
+            ClientSpec::Spark(spark) => {
+                let installed = spark::install(spark, reaper).await?;
+                (ClientSpec::Spark(installed.spec), Launcher::Command(installed.command))
+            }
         };
-        let (process, greeting) = greet(&launcher, reaper).await?;
+        let (pool, greeting) = Pool::open(launcher, spec.is_jvm(), reaper).await?;
         Ok(Self {
             label: spec.to_string().into(),
             spec,
@@ -76,9 +81,7 @@ impl Client {
                 ..promises::of(&greeting.name)?
             },
             greeting,
-            launcher,
-            reaper: reaper.clone(),
-            idle: Mutex::new(vec![process]),
+            pool,
         })
     }
 
@@ -90,7 +93,7 @@ impl Client {
     pub(crate) fn family(&self) -> String {
         match &self.spec {
             ClientSpec::Builtin { .. } => self.spec.to_string(),
-            ClientSpec::Python(_) | ClientSpec::Exec(_) => self.greeting.name.clone(),
+            _ => self.greeting.name.clone(),
         }
     }
 
@@ -105,36 +108,25 @@ impl Client {
         }
     }
 
+    /// How long one call may take, unless the scenario says.
+    pub(crate) fn deadline(&self) -> Duration {
+        if self.spec.is_jvm() { JVM_CALL_DEADLINE } else { CALL_DEADLINE }
+    }
+
     /// A process that has said hello, and that waits for `connect`.
     pub(crate) async fn acquire(&self) -> anyhow::Result<Process> {
-        let idle = lock(&self.idle).pop();
-        match idle {
-            Some(process) => Ok(process),
-            None => Ok(greet(&self.launcher, &self.reaper).await?.0),
-        }
+        self.pool.acquire().await
+    }
+
+    /// Has a process ready to replace one that is killed, if its processes are slow to start.
+    pub(crate) fn keep_spare(&self) {
+        self.pool.keep_spare();
     }
 
     /// Takes back a process that is between operations.
     pub(crate) fn release(&self, process: Process) {
-        let mut idle = lock(&self.idle);
-        if self.greeting.reusable && idle.len() < MOST_IDLE_PROCESSES {
-            idle.push(process);
+        if self.greeting.reusable {
+            self.pool.release(process);
         }
     }
-}
-
-async fn greet(launcher: &Launcher, reaper: &Arc<Reaper>) -> anyhow::Result<(Process, Greeting)> {
-    let mut process = launcher.launch(reaper).await?;
-    let hello = ToDriver::Hello { protocol: protocol::VERSION };
-    let FromDriver::Hello(greeting) = process.ask_calmly(Some(&hello), GREETING_DEADLINE).await?
-    else {
-        bail!("the driver did not answer `hello` with `hello`");
-    };
-    ensure!(
-        greeting.protocol == protocol::VERSION,
-        "the driver speaks protocol {}, and this lakequake speaks {}",
-        greeting.protocol,
-        protocol::VERSION
-    );
-    Ok((process, greeting))
 }

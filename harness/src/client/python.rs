@@ -3,26 +3,24 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use include_dir::{Dir, include_dir};
 use tokio::process::Command;
 use twox_hash::XxHash3_64;
 
+use super::cache::{self, output};
 use super::spec::{PythonSpec, Release};
 use crate::reaper::Reaper;
 
 /// The packages that have a driver, with the oldest release that it drives.
-pub(super) const PACKAGES: [(&str, [u32; 2]); 2] = [("deltalake", [0, 16]), ("pyiceberg", [0, 7])];
+pub(super) const PACKAGES: [(&str, &str); 2] = [("deltalake", "0.16"), ("pyiceberg", "0.7")];
 
 static DRIVERS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../drivers/python/lakequake_drivers");
 
 /// The releases of Python for which the oldest and the newest clients both have wheels.
 const PYTHONS: &str = ">=3.10,<3.13";
-const STEP_DEADLINE: Duration = Duration::from_secs(20 * 60);
 
 pub(super) struct Installed {
     /// With `latest` resolved.
@@ -32,21 +30,7 @@ pub(super) struct Installed {
 }
 
 pub(super) async fn install(spec: &PythonSpec, reaper: &Arc<Reaper>) -> anyhow::Result<Installed> {
-    let uv = which::which("uv").context(
-        "Python clients are installed with `uv`, which is not on PATH; `pip install uv` gets it",
-    )?;
-    let uv = |arguments: &[&str]| {
-        let mut command = Command::new(&uv);
-        command.arg("--quiet").args(arguments);
-        command
-    };
-    let sources = tempfile::tempdir_in(reaper.scratch())?.keep();
-    let package = sources.join("lakequake_drivers");
-    std::fs::create_dir(&package)
-        .and_then(|()| DRIVERS.extract(&package))
-        .context("cannot unpack the drivers")?;
-
-    let name = spec.name;
+    let (python, name) = (Python::find(reaper)?, spec.name);
     let (release, version) = match &spec.release {
         Release::Version(version) => (spec.release.clone(), version.clone()),
         Release::Wheel(path) => {
@@ -55,30 +39,10 @@ pub(super) async fn install(spec: &PythonSpec, reaper: &Arc<Reaper>) -> anyhow::
             (spec.release.clone(), version.context("the wheel's name holds no version")?.to_owned())
         }
         Release::Latest => {
-            let wanted = sources.join("latest.in");
-            std::fs::write(&wanted, name)?;
-            let pinned = output(
-                uv(&[
-                    "pip",
-                    "compile",
-                    "--no-deps",
-                    "--no-header",
-                    "--no-annotate",
-                    "--upgrade",
-                    "--python-version",
-                    "3.12",
-                ])
-                .arg(wanted),
-                reaper,
-            )
-            .await;
-            let pinned =
-                pinned.with_context(|| format!("cannot find the latest release of {name}"))?;
-            let version = pinned
-                .trim()
-                .strip_prefix(&format!("{name}=="))
-                .context("uv named no latest release")?;
-            (Release::Version(version.to_owned()), version.to_owned())
+            let version = python.latest(name).await;
+            let version =
+                version.with_context(|| format!("cannot find the latest release of {name}"))?;
+            (Release::Version(version.clone()), version)
         }
     };
     let (requirement, content) = match &release {
@@ -90,44 +54,103 @@ pub(super) async fn install(spec: &PythonSpec, reaper: &Arc<Reaper>) -> anyhow::
     let companions =
         DRIVERS.get_file(&companions).and_then(|file| file.contents_utf8()).unwrap_or_default();
     let wanted = requirements(companions, &version, &spec.pins);
-    let key = XxHash3_64::oneshot(&[wanted.join("\n").into_bytes(), content].concat());
-    let folder = cache()?.join(format!("{name}-{version}-{key:016x}"));
-    let (python, ready) = (folder.join("bin/python"), folder.join("lakequake-ready"));
+    let title = format!("{name} {version}");
+    let environment = python.environment(&title, Some(&requirement), &wanted, &content).await?;
+    let command = python.command(&environment, "lakequake_drivers", name);
+    Ok(Installed { spec: PythonSpec { release, ..spec.clone() }, command })
+}
 
-    let _turn = lock(&folder).await?;
-    if !(ready.exists() && python.exists()) {
+/// The user's `uv`, and the drivers' source.
+pub(super) struct Python {
+    uv: PathBuf,
+    sources: PathBuf,
+    reaper: Arc<Reaper>,
+}
+
+impl Python {
+    pub(super) fn find(reaper: &Arc<Reaper>) -> anyhow::Result<Self> {
+        let uv = which::which("uv").context(
+            "Python clients are installed with `uv`, which is not on PATH; `pip install uv` gets it",
+        )?;
+        let sources = tempfile::tempdir_in(reaper.scratch())?.keep();
+        let package = sources.join("lakequake_drivers");
+        std::fs::create_dir(&package)
+            .and_then(|()| DRIVERS.extract(&package))
+            .context("cannot unpack the drivers")?;
+        Ok(Self { uv, sources, reaper: reaper.clone() })
+    }
+
+    fn uv(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(&self.uv);
+        command.arg("--quiet").args(arguments);
+        command
+    }
+
+    async fn latest(&self, name: &str) -> anyhow::Result<String> {
+        let wanted = self.sources.join("latest.in");
+        std::fs::write(&wanted, name)?;
+        let mut compile = self.uv(&["pip", "compile", "--no-deps", "--no-header", "--no-annotate"]);
+        compile.args(["--upgrade", "--python-version", "3.12"]).arg(wanted);
+        let pinned = output(&mut compile, &self.reaper).await?;
+        let version = pinned.trim().strip_prefix(&format!("{name}=="));
+        Ok(version.context("uv named no latest release")?.to_owned())
+    }
+
+    /// The folder of an environment that has these requirements. `title` stands for `first`, and
+    /// `content` is that of a wheel.
+    pub(super) async fn environment(
+        &self,
+        title: &str,
+        first: Option<&OsStr>,
+        wanted: &[String],
+        content: &[u8],
+    ) -> anyhow::Result<PathBuf> {
+        let key = XxHash3_64::oneshot(&[wanted.join("\n").as_bytes(), content].concat());
+        let folder =
+            cache::folder("python")?.join(format!("{}-{key:016x}", title.replace(' ', "-")));
+        let (python, ready) = (folder.join("bin/python"), folder.join("lakequake-ready"));
+
+        let _turn = cache::lock(&folder).await?;
+        if ready.exists() && python.exists() {
+            return Ok(folder);
+        }
         if folder.exists() {
             std::fs::remove_dir_all(&folder)
                 .with_context(|| format!("cannot clear {}", folder.display()))?;
         }
         let made = async {
-            output(uv(&["venv", "--no-project", "--python", PYTHONS]).arg(&folder), reaper).await?;
-            output(
-                uv(&["pip", "install", "--python"])
-                    .arg(&python)
-                    .arg("--")
-                    .arg(requirement)
-                    .args(&wanted),
-                reaper,
-            )
-            .await
+            let mut make = self.uv(&["venv", "--no-project", "--python", PYTHONS]);
+            output(make.arg(&folder), &self.reaper).await?;
+            let mut install = self.uv(&["pip", "install", "--python"]);
+            output(install.arg(&python).arg("--").args(first).args(wanted), &self.reaper).await
         };
         if let Err(error) = made.await {
             let _ = std::fs::remove_dir_all(&folder);
-            return Err(error.context(format!("cannot install {name} {version}")));
+            return Err(error.context(format!("cannot install {title}")));
         }
         File::create(ready)?;
+        Ok(folder)
     }
-    // Isolated mode keeps the working folder off the path, so the drivers' folder is put there by hand.
-    let start = "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); runpy.run_module('lakequake_drivers', run_name='__main__')";
-    let command =
-        vec![python.into(), "-I".into(), "-c".into(), start.into(), sources.into(), name.into()];
-    Ok(Installed { spec: PythonSpec { release, ..spec.clone() }, command })
+
+    /// Runs one of the drivers' modules in an environment.
+    pub(super) fn command(
+        &self,
+        environment: &Path,
+        module: &str,
+        argument: &str,
+    ) -> Vec<OsString> {
+        // Isolated mode keeps the working folder off the path, so the drivers' folder is put there by hand.
+        let start = format!(
+            "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); runpy.run_module('{module}', run_name='__main__')"
+        );
+        let (python, sources) = (environment.join("bin/python"), self.sources.clone());
+        vec![python.into(), "-I".into(), "-c".into(), start.into(), sources.into(), argument.into()]
+    }
 }
 
 /// What a release needs beside itself. A driver's `companions.ini` has a line `[1.1]` before the
 /// requirements of the releases from 1.1 on. The user's pin of a package replaces ours.
-fn requirements(file: &str, version: &str, pins: &[String]) -> Vec<String> {
+pub(super) fn requirements(file: &str, version: &str, pins: &[String]) -> Vec<String> {
     let package = |requirement: &str| {
         let name =
             requirement.split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c)).next();
@@ -156,42 +179,6 @@ pub(super) fn release_numbers(version: &str) -> Vec<u32> {
     let numeric =
         version.split(|c: char| !c.is_ascii_digit() && c != '.').next().unwrap_or_default();
     numeric.split('.').map_while(|number| number.parse().ok()).collect()
-}
-
-fn cache() -> anyhow::Result<PathBuf> {
-    let set = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let shared = set("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
-    let root = set("LAKEQUAKE_CACHE")
-        .or(shared.map(|shared| shared.join("lakequake")))
-        .context("set LAKEQUAKE_CACHE to a folder")?;
-    let folder = std::path::absolute(root)?.join("python");
-    std::fs::create_dir_all(&folder)
-        .with_context(|| format!("cannot create {}", folder.display()))?;
-    Ok(folder)
-}
-
-/// Waits for any other run that is making the same environment. The lock goes with its process.
-async fn lock(folder: &Path) -> anyhow::Result<File> {
-    let file = File::create(folder.with_added_extension("lock"))?;
-    Ok(tokio::task::spawn_blocking(move || file.lock().map(|()| file)).await??)
-}
-
-/// Runs a tool with the user's own environment, which holds their index and its credentials.
-async fn output(command: &mut Command, reaper: &Arc<Reaper>) -> anyhow::Result<String> {
-    let child = command
-        .process_group(0)
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()?;
-    let _group = child.id().map(|leader| reaper.adopt(leader));
-    let output = tokio::time::timeout(STEP_DEADLINE, child.wait_with_output())
-        .await
-        .context("uv took more than 20 minutes")??;
-    let complaint =
-        String::from_utf8_lossy(&output.stderr).split_whitespace().collect::<Vec<_>>().join(" ");
-    ensure!(output.status.success(), "{}", crate::report::shortened(&complaint, 1000));
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use super::builtin::BUILTINS;
 use super::python::{PACKAGES, release_numbers};
+use super::spark;
 use crate::scenario::nearest;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,6 +17,8 @@ pub(crate) enum ClientSpec {
         defect: Option<&'static str>,
     },
     Python(PythonSpec),
+    /// The release is that of the format's library.
+    Spark(PythonSpec),
     /// Anyone's driver: a command line, split as a shell would and run without one.
     Exec(String),
 }
@@ -44,14 +47,19 @@ impl ClientSpec {
 
     /// The clients that lakequake has drivers for.
     pub(crate) fn names() -> impl Iterator<Item = &'static str> {
-        BUILTINS.iter().map(|builtin| builtin.name).chain(PACKAGES.map(|(name, _)| name))
+        let packages = PACKAGES.into_iter().chain(spark::clients()).map(|(name, _)| name);
+        BUILTINS.iter().map(|builtin| builtin.name).chain(packages)
+    }
+
+    pub(crate) fn is_jvm(&self) -> bool {
+        matches!(self, Self::Spark(_))
     }
 
     /// Whether it runs code that lakequake did not choose, which a scenario file may not ask for.
     pub(crate) fn runs_users_code(&self) -> bool {
         match self {
             Self::Builtin { .. } => false,
-            Self::Python(python) => {
+            Self::Python(python) | Self::Spark(python) => {
                 matches!(python.release, Release::Wheel(_)) || !python.pins.is_empty()
             }
             Self::Exec(_) => true,
@@ -74,11 +82,17 @@ impl FromStr for ClientSpec {
                 Err("`exec:` needs a command, with its quotes closed".to_owned())
             };
         }
-        if let Some(&(name, oldest)) = PACKAGES.iter().find(|(known, _)| *known == name) {
+        let mut packages = PACKAGES.into_iter().chain(spark::clients());
+        if let Some((name, oldest)) = packages.find(|(known, _)| *known == name) {
             let rest = rest
                 .strip_prefix('@')
                 .ok_or_else(|| format!("{name} needs a release, as in {name}@latest"))?;
-            return python(name, oldest, rest).map(Self::Python);
+            let spec = python(name, oldest, rest)?;
+            return if name.starts_with("spark-") {
+                on_spark(spec)
+            } else {
+                Ok(Self::Python(spec))
+            };
         }
 
         let builtin = BUILTINS.iter().find(|builtin| builtin.name == name);
@@ -104,7 +118,7 @@ impl FromStr for ClientSpec {
     }
 }
 
-fn python(name: &'static str, oldest: [u32; 2], text: &str) -> Result<PythonSpec, String> {
+fn python(name: &'static str, oldest: &str, text: &str) -> Result<PythonSpec, String> {
     let mut parts: Vec<String> = Vec::new();
     for part in text.split(',').map(str::trim) {
         match parts.last_mut() {
@@ -136,12 +150,35 @@ fn python(name: &'static str, oldest: [u32; 2], text: &str) -> Result<PythonSpec
     } else if numbers.is_empty() || !version.chars().all(|c| c.is_ascii_alphanumeric() || c == '.')
     {
         return Err(format!("`{release}` is not a version, `latest` or the path of a wheel"));
-    } else if numbers[..] < oldest[..] {
-        return Err(format!("lakequake drives {name} from {}.{} on", oldest[0], oldest[1]));
+    } else if numbers < release_numbers(oldest) {
+        return Err(format!("lakequake drives {name} from {oldest} on"));
     } else {
         Release::Version(version.to_owned())
     };
     Ok(PythonSpec { name, release, pins })
+}
+
+fn on_spark(spec: PythonSpec) -> Result<ClientSpec, String> {
+    if matches!(spec.release, Release::Wheel(_)) {
+        return Err(format!("{} takes a version or `latest`, and no wheel", spec.name));
+    }
+    // Executors must reach the gateway and the jars, which are on this machine alone.
+    let is_here = |url: &str| {
+        let port =
+            ["spark://127.0.0.1:", "spark://localhost:"].map(|start| url.strip_prefix(start));
+        port.into_iter().flatten().any(|port| port.parse::<u16>().is_ok())
+    };
+    match spec
+        .pins
+        .iter()
+        .filter_map(|pin| pin.strip_prefix(spark::MASTER))
+        .find(|url| !is_here(url))
+    {
+        Some(url) => {
+            Err(format!("`{url}` is no master on this machine, such as spark://127.0.0.1:7077"))
+        }
+        None => Ok(ClientSpec::Spark(spec)),
+    }
 }
 
 impl fmt::Display for ClientSpec {
@@ -150,7 +187,8 @@ impl fmt::Display for ClientSpec {
             Self::Builtin { name, defect: None } => f.write_str(name),
             Self::Builtin { name, defect: Some(defect) } => write!(f, "{name}+{defect}"),
             Self::Exec(command) => write!(f, "exec:{command}"),
-            Self::Python(PythonSpec { name, release, pins }) => {
+            Self::Python(PythonSpec { name, release, pins })
+            | Self::Spark(PythonSpec { name, release, pins }) => {
                 match release {
                     Release::Latest => write!(f, "{name}@latest")?,
                     Release::Version(version) => write!(f, "{name}@{version}")?,

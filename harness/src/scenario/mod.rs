@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use lakequake_history::{ColumnType, Format, Isolation, Rates};
+use lakequake_history::{ColumnType, FaultKind, Format, Isolation, Rates};
 use lakequake_oracles::{Blame, Kind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -231,8 +231,11 @@ impl Scenario {
         validate::validate(self).is_ok()
     }
 
-    pub(crate) fn deadline(&self) -> Duration {
-        self.deadline.map_or(Duration::from_secs(60), |span| span.0)
+    /// Whether a fault of it may end a process.
+    pub(crate) fn kills(&self) -> bool {
+        let scripted = self.script.iter().filter_map(|step| step.inject);
+        let mut faults = self.faults.iter().map(|rule| rule.inject).chain(scripted);
+        faults.any(|inject| matches!(inject.fault, FaultKind::KillBefore | FaultKind::KillAfter))
     }
 }
 

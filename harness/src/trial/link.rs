@@ -61,11 +61,11 @@ impl Link {
         };
         let connect = async {
             let mut process = client.acquire().await?;
+            if self.stage.plan.scenario.kills() {
+                client.keep_spare();
+            }
             match process
-                .ask_calmly(
-                    Some(&ToDriver::Connect(connection)),
-                    self.stage.plan.scenario.deadline(),
-                )
+                .ask_calmly(Some(&ToDriver::Connect(connection)), self.stage.plan.deadline(client))
                 .await?
             {
                 FromDriver::Ready => Ok(process),
@@ -121,7 +121,7 @@ impl Link {
         );
         self.endpoint.set_attempt(Some(attempt));
         let reply = process
-            .ask(Some(&ToDriver::Perform(Box::new(task))), stage.plan.scenario.deadline())
+            .ask(Some(&ToDriver::Perform(Box::new(task))), stage.plan.deadline(client))
             .await;
         let was_killed = stage.director.end(&self.actor);
 

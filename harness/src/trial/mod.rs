@@ -30,6 +30,7 @@ mod workload;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Context;
 use lakequake_gateway::{Config, Gateway};
@@ -85,6 +86,14 @@ impl From<anyhow::Error> for Halt {
 impl Plan {
     fn settings(&self, client: &Client) -> BTreeMap<String, String> {
         self.scenario.settings.get(&client.greeting.name).cloned().unwrap_or_default()
+    }
+
+    fn has_jvm(&self) -> bool {
+        self.guests.values().chain([&self.client]).any(|client| client.spec.is_jvm())
+    }
+
+    fn deadline(&self, client: &Client) -> Duration {
+        self.scenario.deadline.map_or(client.deadline(), |span| span.0)
     }
 
     /// Whether the client's `vacuum`, if it has one, can work from a cut-off that we give it.

@@ -41,10 +41,10 @@ pub(super) async fn perform(stage: &Arc<Stage>) -> Result<(), Halt> {
     let creations: Vec<Step> = uncreated.map(|table| on(table, Action::Create)).collect();
     quietly(stage, Phase::Setup, creations.iter().chain(&scenario.setup)).await?;
 
-    let crowd = gather(stage).await?;
+    let (crowd, script) = tokio::try_join!(gather(stage), Script::cast(stage))?;
     enter(Phase::Load);
     scenario.faults.iter().for_each(|rule| stage.director.arm(rule.clone(), false));
-    let actors = load(stage, crowd).await?;
+    let actors = load(stage, crowd, script).await?;
     let planned = stage.director.stand_down();
     stage.gateway.drain().await;
     futures::future::join_all(actors.into_iter().map(Actor::retire)).await;
@@ -137,7 +137,11 @@ async fn gather(stage: &Arc<Stage>) -> Result<Vec<(Actor, &ActorSpec)>, Halt> {
     try_join_all(starts).await
 }
 
-async fn load(stage: &Arc<Stage>, crowd: Vec<(Actor, &ActorSpec)>) -> Result<Vec<Actor>, Halt> {
+async fn load(
+    stage: &Arc<Stage>,
+    crowd: Vec<(Actor, &ActorSpec)>,
+    script: Script,
+) -> Result<Vec<Actor>, Halt> {
     let others_finished = CancellationToken::new();
     let (mut endless, mut finite) = (Vec::new(), Vec::new());
     for (actor, spec) in crowd {
@@ -152,7 +156,7 @@ async fn load(stage: &Arc<Stage>, crowd: Vec<(Actor, &ActorSpec)>) -> Result<Vec
     }
     let foreground = async {
         let finished =
-            tokio::try_join!(try_join_all(finite), Script::run(stage, &stage.plan.scenario.script));
+            tokio::try_join!(try_join_all(finite), script.run(&stage.plan.scenario.script));
         others_finished.cancel();
         finished
     };

@@ -24,14 +24,31 @@ pub(super) struct Script {
 }
 
 impl Script {
+    /// Starts the JVMs of the script's actors, so that a paused request does not wait for one.
+    pub(super) async fn cast(stage: &Arc<Stage>) -> Result<Self, Halt> {
+        let mut parts: IndexMap<&str, Vec<Step>> = IndexMap::new();
+        for step in stage.plan.scenario.script.iter().filter(|_| stage.plan.has_jvm()) {
+            parts.entry(step.actor_name()).or_default().push(step.clone());
+        }
+        let mut starts = Vec::new();
+        for (name, steps) in parts {
+            starts.push(async move {
+                let mut actor = Actor::new(stage, name.into(), name, StandIn::Maintenance).await?;
+                actor.warm_up(&steps).await?;
+                Ok::<_, Halt>((name.to_owned(), Slot::Idle(Box::new(actor))))
+            });
+        }
+        let slots = futures::future::try_join_all(starts).await?.into_iter().collect();
+        Ok(Self { stage: stage.clone(), slots })
+    }
+
     /// Returns the script's actors, all between steps.
-    pub(super) async fn run(stage: &Arc<Stage>, steps: &[Step]) -> Result<Vec<Actor>, Halt> {
-        let mut script = Self { stage: stage.clone(), slots: IndexMap::new() };
+    pub(super) async fn run(mut self, steps: &[Step]) -> Result<Vec<Actor>, Halt> {
         for step in steps {
-            script.take(step).await?;
+            self.take(step).await?;
         }
         let mut actors = Vec::new();
-        for slot in script.slots.into_values() {
+        for slot in self.slots.into_values() {
             actors.push(*match slot {
                 Slot::Idle(actor) => actor,
                 Slot::Paused(running, paused) => {

@@ -3,8 +3,8 @@ name: crash-before-commit
 claim: A writer killed between file write and commit publishes nothing; its retry publishes once.
 params: {writers: 3, rounds: 6, rows: 50}
 table: {partition_by: [part], retention: 1h}
-# The checkpoint and the overwrite give expiry real work.
-setup: [append: {rows: 100}, overwrite: {rows: 100}, {do: checkpoint, optional: true}, age: 2h]
+# The checkpoint and the overwrite give expiry real work. Spark trims Delta's log by whole days.
+setup: [append: {rows: 100}, overwrite: {rows: 100}, {do: checkpoint, optional: true}, age: 2d]
 actors:
   writer: {count: $writers, do: [append: {rows: $rows}], repeat: $rounds, retry: reconcile}
   reader: {do: [read], every: 50ms}

@@ -54,7 +54,11 @@ pub(super) fn validate(scenario: &Scenario) -> Checked {
             "`{key}` is from 1 to {MOST_TRIALS}"
         );
     }
-    ensure!(!scenario.deadline().is_zero(), ["deadline"], "the deadline is zero");
+    ensure!(
+        scenario.deadline.is_none_or(|deadline| !deadline.0.is_zero()),
+        ["deadline"],
+        "the deadline is zero"
+    );
     let has_work = !scenario.script.is_empty()
         || scenario.actors.values().any(|actor| !actor.steps.is_empty());
     ensure!(

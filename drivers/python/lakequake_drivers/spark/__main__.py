@@ -1,0 +1,37 @@
+"""`python -m lakequake_drivers.spark INSTALLATION [rehearse]` starts a JVM, and serves with it.
+
+`INSTALLATION` is a JSON object with the fields of `engine.Installation`.
+"""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import sys
+
+from .. import kit
+from .driver import Driver
+from .engine import Engine, Installation
+from .rehearsal import rehearse
+
+
+def main() -> None:
+    # Whatever the JVM prints must not pass for a reply.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    installation = Installation(**json.loads(sys.argv[1]))
+    kind = importlib.import_module(f"{__package__}.{installation.format}").Table
+    is_rehearsal = sys.argv[2:] == ["rehearse"]
+    engine = Engine(installation, kind.STARTUP | kind.ECONOMIES, is_rehearsal)
+    if is_rehearsal:
+        rehearse(engine, kind)
+        engine.finish()
+        replies.write(b'{"type": "ready"}\n')
+        replies.flush()
+    else:
+        kit.serve(Driver(engine, kind), engine.packages(), sys.stdin.buffer, replies)
+
+
+if __name__ == "__main__":
+    main()

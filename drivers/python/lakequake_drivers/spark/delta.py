@@ -1,0 +1,122 @@
+"""Delta's tables by their path, with the SQL of its manual and the default log store."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession
+
+from ..kit import Json
+from . import table, terms
+
+
+class Table(table.Table):
+    OPERATIONS = {
+        "create": [],
+        "load": [],
+        "append": ["txn", "merge_schema"],
+        "overwrite": ["filter", "dynamic"],
+        "delete": [],
+        "update": [],
+        "upsert": [],
+        "read": ["version", "timestamp"],
+        "read_changes": ["all_changes"],
+        "history": [],
+        "compact": ["filter", "z_order"],
+        "checkpoint": [],
+        "expire": [],
+        "vacuum": [],
+        "remove_orphans": [],
+        "restore": ["version", "timestamp"],
+        "set_properties": [],
+        "evolve_schema": ["add", "drop", "rename", "widen"],
+        "upgrade": [],
+    }
+    STARTUP = {
+        "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+    }
+    ECONOMIES = {"spark.databricks.delta.snapshotPartitions": "1"}
+    SINGLE_WRITER = True
+    VERSION_PROPERTY = "delta.minWriterVersion"
+    REFUSALS = (
+        r"^[\w.]*delta[\w.]*\.(Concurrent\w+|MetadataChanged|ProtocolChanged)Exception",
+        r"^[\w.]+\.TableAlreadyExistsException",
+    )
+    # Some of these want a feature that the table has not switched on, such as column mapping.
+    LIMITS = (
+        r"\[DELTA_UNSUPPORTED_(DROP_COLUMN|RENAME_COLUMN|ALTER_TABLE_CHANGE_COL_OP)\]",
+        r"\[DELTA_(UNSUPPORTED_FEATURES_FOR_(READ|WRITE)|INVALID_PROTOCOL_VERSION)\]",
+        r"\[DELTA_(UNKNOWN_CONFIGURATION|MISSING_CHANGE_DATA)\]",
+        r"\[NOT_SUPPORTED_CHANGE_COLUMN\]",
+    )
+
+    @classmethod
+    def forget(cls, session: SparkSession) -> None:
+        session._jvm.org.apache.spark.sql.delta.DeltaLog.clearCache()
+
+    def append(self, request: Json) -> None:
+        writer = request["rows"].write.format("delta").mode("append")
+        if txn := request.get("txn"):
+            # Delta always looks for the id first, whether or not the application asks it to.
+            writer = writer.options(txnAppId=txn["app"], txnVersion=txn["version"])
+        if request["merge_schema"]:
+            writer = writer.option("mergeSchema", "true")
+        writer.save(self.location)
+
+    def overwrite(self, request: Json) -> None:
+        writer = request["rows"].write.format("delta").mode("overwrite")
+        if request["dynamic"]:
+            writer = writer.option("partitionOverwriteMode", "dynamic")
+        elif request["filter"]:
+            writer = writer.option("replaceWhere", terms.predicate(request["filter"]))
+        writer.save(self.location)
+
+    def read(self, request: Json) -> DataFrame:
+        reader, at = self.session.read.format("delta"), request.get("at") or {}
+        if "version" in at:
+            reader = reader.option("versionAsOf", at["version"])
+        elif "timestamp" in at:
+            reader = reader.option("timestampAsOf", terms.time(at["timestamp"]).strip("'"))
+        return reader.load(self.location).where(terms.predicate(request["filter"]))
+
+    def read_changes(self, request: Json) -> DataFrame:
+        reader = self.session.read.format("delta").options(
+            readChangeFeed="true",
+            startingVersion=request["after"] + 1,
+            endingVersion=request["through"],
+        )
+        return reader.load(self.location).drop("_commit_version", "_commit_timestamp")
+
+    def history(self, _request: Json) -> list[int]:
+        listed = self.sql(f"DESCRIBE HISTORY {self.name}").select("version")
+        return [row[0] for row in listed.collect()]
+
+    def compact(self, request: Json) -> None:
+        order = "ZORDER BY (key, origin)" if request["z_order"] else ""
+        self.sql(f"OPTIMIZE {self.name} {terms.where(request['filter'])} {order}")
+
+    def checkpoint(self, _request: Json) -> None:
+        """No statement does this. It is the call that follows every tenth commit."""
+        self._log_and_snapshot()._1().checkpoint()
+
+    def expire(self, _request: Json) -> None:
+        """No statement does this. It is the call that follows each checkpoint."""
+        opened = self._log_and_snapshot()
+        log = opened._1()
+        # From 4.0 on it also takes the catalog's record of the table, which a path lacks.
+        [method] = [m for m in log.getClass().getMethods() if m.getName() == "doLogCleanup"]
+        more = [self.jvm.scala.Option.empty()] * (method.getParameterCount() - 1)
+        log.doLogCleanup(opened._2(), *more)
+
+    def vacuum(self, _request: Json) -> None:
+        self.sql(f"VACUUM {self.name}")
+
+    remove_orphans = vacuum
+
+    def restore(self, request: Json) -> None:
+        self.sql(f"RESTORE TABLE {self.name} TO {terms.as_of(request['to'])}")
+
+    def _log_and_snapshot(self) -> Any:
+        logs = self.jvm.org.apache.spark.sql.delta.DeltaLog
+        return logs.forTableWithSnapshot(self.session._jsparkSession, self.location)

@@ -1,0 +1,143 @@
+"""One JVM with a Spark context, and a new session in it for each connection."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyspark
+from pyspark.sql import SparkSession
+
+from .. import kit
+from ..kit import Json
+
+# Spark's defaults suit a cluster, and would cut a few rows into thousands of tasks.
+ECONOMIES = {
+    "spark.sql.shuffle.partitions": "1",
+    "spark.sql.sources.parallelPartitionDiscovery.parallelism": "1",
+}
+_OPTIONS = {
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.sql.session.timeZone": "UTC",
+    # A `${name}` in a scenario's text stays text.
+    "spark.sql.variable.substitute": "false",
+    # Spark keeps the plans of past queries for its UI, and a warm JVM runs thousands.
+    "spark.sql.ui.retainedExecutions": "10",
+    "spark.ui.retainedJobs": "10",
+    "spark.ui.retainedStages": "10",
+    "spark.hadoop.fs.s3.impl": "org.apache.hadoop.fs.s3a.S3AFileSystem",
+    "spark.hadoop.fs.s3a.path.style.access": "true",
+    "spark.hadoop.fs.s3a.connection.ssl.enabled": "false",
+    # The default chain ends at the instance metadata service.
+    "spark.hadoop.fs.s3a.aws.credentials.provider": (
+        "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider"
+    ),
+}
+# These JVMs are short-lived and many, so a quick start counts for more than peak speed.
+_QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData")
+_JVM_FLAGS = (
+    *_QUICK_START,
+    "-XX:ReservedCodeCacheSize=256m",
+    "-Xms256m",
+    "-XX:+UseTransparentHugePages",
+    "-XX:MetaspaceSize=256m",
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:-BytecodeVerificationRemote",
+    "-Djava.net.preferIPv4Stack=true",
+)
+
+
+@dataclass(frozen=True)
+class Installation:
+    """What the harness has fetched."""
+
+    format: str
+    version: str
+    java_home: str | None
+    jars: list[str]
+    # The JVM's archive of loaded classes, which a rehearsal writes and later starts map.
+    classes: str
+    master: str | None = None
+
+
+class Engine:
+    def __init__(
+        self, installation: Installation, options: dict[str, str], is_rehearsal: bool
+    ) -> None:
+        self.installation = installation
+        # Spark leaves folders in its working folder, and Java ignores HOME and TMPDIR.
+        self.scratch = Path(tempfile.mkdtemp(prefix="spark-"))
+        os.chdir(self.scratch)
+        hosts = self.scratch / "hosts"
+        hosts.write_text(f"127.0.0.1 localhost {os.uname().nodename}\n")
+        archive = "ArchiveClassesAtExit" if is_rehearsal else "SharedArchiveFile"
+        flags = [
+            *_JVM_FLAGS,
+            f"-XX:{archive}={installation.classes}",
+            "-Xlog:cds*=off",
+            f"-Duser.home={self.scratch}",
+            f"-Djava.io.tmpdir={self.scratch}",
+            # With this, Java knows no other name, so it cannot find a cloud's own endpoints.
+            f"-Djdk.net.hosts.file={hosts}",
+        ]
+        if installation.java_home:
+            os.environ["JAVA_HOME"] = installation.java_home
+        os.environ.update(
+            SPARK_HOME=pyspark.__path__[0],
+            # Unlike `extraClassPath`, this follows Spark's own jars, as `--packages` would.
+            SPARK_DIST_CLASSPATH=os.pathsep.join(installation.jars),
+            SPARK_LOCAL_IP="127.0.0.1",
+            SPARK_LOCAL_HOSTNAME="localhost",
+            SPARK_LAUNCHER_OPTS=" ".join(_QUICK_START),
+        )
+        builder = SparkSession.builder.master(installation.master or "local[1]")
+        builder = builder.appName("lakequake").config(map=_OPTIONS | ECONOMIES | options)
+        builder = builder.config("spark.driver.extraJavaOptions", shlex.join(flags))
+        self._first = builder.config("spark.hadoop.hadoop.tmp.dir", str(self.scratch)).getOrCreate()
+        self.jvm: Any = self._first._jvm
+
+    def packages(self) -> dict[str, str]:
+        """Maven's repository keeps each jar at `ARTIFACT/VERSION/FILE`."""
+        folders = [Path(jar).parent for jar in self.installation.jars]
+        return {
+            **kit.installed_packages(),
+            **{folder.parent.name: folder.name for folder in folders},
+            "java": self.jvm.System.getProperty("java.version"),
+        }
+
+    def session(self, connection: Json) -> SparkSession:
+        """Its catalogs, views and settings are new, and Hadoop's S3 client is made anew for it."""
+        self.jvm.org.apache.hadoop.fs.FileSystem.closeAll()
+        hadoop = self._first.sparkContext._jsc.hadoopConfiguration()
+        hadoop.set("fs.s3a.endpoint", connection["endpoint"])
+        hadoop.set("fs.s3a.endpoint.region", connection["region"])
+        hadoop.set("fs.s3a.access.key", connection["access_key"])
+        hadoop.set("fs.s3a.secret.key", connection["secret_key"])
+        # An AWS client that reads no Hadoop setting, such as Hudi's for its lock, reads these.
+        for name, field in (
+            ("endpointUrl", "endpoint"),
+            ("region", "region"),
+            ("accessKeyId", "access_key"),
+            ("secretAccessKey", "secret_key"),
+        ):
+            self.jvm.System.setProperty(f"aws.{name}", connection[field])
+        self._first.catalog.clearCache()
+        session = self._first.newSession()
+        sessions = self.jvm.org.apache.spark.sql.SparkSession
+        sessions.setActiveSession(session._jsparkSession)
+        sessions.setDefaultSession(session._jsparkSession)
+        return session
+
+    def finish(self) -> None:
+        """Lets the JVM exit by itself, which is when it writes its archive."""
+        process = self._first.sparkContext._gateway.proc
+        self._first.stop()
+        process.stdin.close()
+        process.wait()

@@ -1,0 +1,33 @@
+"""Rows between the protocol's Arrow files and Spark, with no Python worker in between."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import pyarrow
+import pyarrow.ipc
+import pyarrow.parquet
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+
+
+def load(session: SparkSession, source: str, parquet: Path) -> DataFrame:
+    """Spark 3.5 takes no Arrow table, so the rows pass through a local Parquet file."""
+    with pyarrow.ipc.open_stream(source) as stream:
+        rows = stream.read_all()
+    pyarrow.parquet.write_table(rows, parquet)
+    reader = session.read.schema(from_arrow_schema(rows.schema, prefer_timestamp_ntz=True))
+    return reader.option("datetimeRebaseMode", "CORRECTED").parquet(parquet.as_uri())
+
+
+def collect(frame: DataFrame) -> pyarrow.Table:
+    # `toArrow`, which came with Spark 4, makes this same call.
+    batches = frame._collect_as_arrow()
+    if batches:
+        return pyarrow.Table.from_batches(batches)
+    return to_arrow_schema(frame.schema).empty_table()
+
+
+def write(rows: pyarrow.Table, path: str) -> None:
+    with pyarrow.ipc.new_stream(path, rows.schema) as output:
+        output.write_table(rows)

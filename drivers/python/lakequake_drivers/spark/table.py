@@ -1,0 +1,133 @@
+"""What a format's module gives the driver, and the SQL that all formats share."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, ClassVar
+
+from pyspark.sql import DataFrame, SparkSession
+
+from ..kit import Json
+from . import terms
+
+
+class Table:
+    """A table in a session. Each operation is a method with the protocol's name for it.
+
+    A method gets the operation's fields, with `rows` as a `DataFrame`. It returns a `DataFrame`
+    for a read, and the versions for `history`.
+    """
+
+    # The operations that the format has, each with its options.
+    OPERATIONS: ClassVar[dict[str, list[str]]]
+    # The options with which its manual starts Spark.
+    STARTUP: ClassVar[dict[str, str]]
+    # Further options, which depart from the defaults and so are listed in the result.
+    ECONOMIES: ClassVar[dict[str, str]] = {}
+    # The settings that a scenario may change beside Spark's SQL settings, and the prefix that
+    # makes each an option of the session.
+    SETTINGS: ClassVar[dict[str, str]] = {
+        "fs.s3a.attempts.maximum": "",
+        "fs.s3a.connection.timeout": "",
+        "fs.s3a.retry.interval": "",
+        "fs.s3a.retry.limit": "",
+    }
+    SINGLE_WRITER: ClassVar[bool] = False
+    # The table property that holds the protocol's `format_version`.
+    VERSION_PROPERTY: ClassVar[str]
+    # Patterns for an error and its causes, as `class: message`. With the first, the library says
+    # that nothing was committed; with the second, that it cannot do this on this table.
+    REFUSALS: ClassVar[tuple[str, ...]] = ()
+    LIMITS: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, session: SparkSession, format: str, address: Json) -> None:
+        self.session, self.format, self.address = session, format, address
+        self.jvm: Any = session._jvm
+        self.location: str = address["location"]
+
+    @classmethod
+    def session_options(cls, connection: Json) -> dict[str, str]:
+        """What a session needs to reach the connection, beyond Hadoop's S3 client."""
+        return {}
+
+    @classmethod
+    def rehearsal_options(cls, folder: Path) -> dict[str, str]:
+        """What a session needs for a table at `folder/NAMESPACE/NAME`."""
+        return {}
+
+    @classmethod
+    def forget(cls, session: SparkSession) -> None:
+        """Drops whatever the library keeps of this session's tables."""
+
+    @property
+    def name(self) -> str:
+        """Its name in SQL."""
+        return f"{self.format}.{terms.identifier(self.location)}"
+
+    def target(self, request: Json) -> str:
+        """The name through which a request changes rows."""
+        return self.name
+
+    def reopen(self) -> None:
+        """Comes before each operation that holds no handle, which must see the newest version."""
+
+    def sql(self, statement: str) -> DataFrame:
+        return self.session.sql(statement)
+
+    def creation(self, request: Json) -> str:
+        """What follows the columns in `CREATE TABLE`."""
+        properties = dict(request["properties"])
+        if request.get("format_version") is not None:
+            properties[self.VERSION_PROPERTY] = str(request["format_version"])
+        clauses = [f"USING {self.format}"]
+        if fields := request["partition_by"]:
+            clauses.append(f"PARTITIONED BY ({', '.join(map(terms.partition_field, fields))})")
+        if properties:
+            clauses.append(f"TBLPROPERTIES ({terms.properties(properties)})")
+        return " ".join(clauses)
+
+    def create(self, request: Json) -> None:
+        columns = terms.columns(request["columns"])
+        self.sql(f"CREATE TABLE {self.name} ({columns}) {self.creation(request)}")
+
+    def load(self, _request: Json) -> None:
+        self.session.table(self.name)
+
+    def delete(self, request: Json) -> None:
+        self.sql(f"DELETE FROM {self.target(request)} {terms.where(request['filter'])}")
+
+    def update(self, request: Json) -> None:
+        trail = f"concat(coalesce(trail, ''), {terms.literal(request['suffix'])})"
+        selected = terms.where(request["filter"])
+        self.sql(f"UPDATE {self.target(request)} SET trail = {trail} {selected}")
+
+    def upsert(self, request: Json) -> None:
+        request["rows"].createOrReplaceTempView("incoming")
+        self.sql(
+            f"MERGE INTO {self.target(request)} t USING incoming s ON t.key = s.key"
+            " WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
+        )
+
+    def read(self, request: Json) -> DataFrame:
+        version, selected = terms.as_of(request.get("at")), terms.where(request["filter"])
+        return self.sql(f"SELECT * FROM {self.name} {version} {selected}")
+
+    def set_properties(self, request: Json) -> None:
+        self.alter(f"SET TBLPROPERTIES ({terms.properties(request['properties'])})")
+
+    def upgrade(self, request: Json) -> None:
+        self.set_properties({"properties": {self.VERSION_PROPERTY: str(request["format_version"])}})
+
+    def evolve_schema(self, request: Json) -> None:
+        change, column = request["change"], terms.identifier(request["column"])
+        if change == "add":
+            self.alter(f"ADD COLUMNS ({column} {terms.column_type(request['to'])})")
+        elif change == "drop":
+            self.alter(f"DROP COLUMN {column}")
+        elif change == "rename":
+            self.alter(f"RENAME COLUMN {column} TO {terms.identifier(request['to'])}")
+        else:
+            self.alter(f"ALTER COLUMN {column} TYPE {terms.column_type(request['to'])}")
+
+    def alter(self, change: str) -> None:
+        self.sql(f"ALTER TABLE {self.name} {change}")

@@ -1,0 +1,175 @@
+//! Spark's clients: a pyspark that fits the format's release, its jars, and an archive of the
+//! classes that a JVM loads from them.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use anyhow::{Context, ensure};
+use lakequake_history::protocol::FromDriver;
+use serde::{Deserialize, Serialize};
+use twox_hash::XxHash3_64;
+
+use super::python::{self, Installed, Python, release_numbers};
+use super::spec::{PythonSpec, Release};
+use super::{Process, cache, maven};
+use crate::reaper::Reaper;
+use crate::scenario::read_data;
+
+/// Stands among the pins, before the URL of a standalone master.
+pub(super) const MASTER: &str = "master=";
+const MODULE: &str = "lakequake_drivers.spark";
+
+static FITS: LazyLock<BTreeMap<String, Vec<Fit>>> = LazyLock::new(|| {
+    let file = include_bytes!("../../../drivers/python/lakequake_drivers/spark/releases.yaml");
+    read_data(file).map_err(|problem| problem.in_file("releases.yaml")).expect("it is compiled in")
+});
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Fit {
+    since: String,
+    pyspark: String,
+    jars: Vec<String>,
+}
+
+/// The driver's argument.
+#[derive(Serialize)]
+struct Installation<'a> {
+    format: &'a str,
+    version: &'a str,
+    java_home: Option<PathBuf>,
+    jars: Vec<PathBuf>,
+    classes: PathBuf,
+    master: Option<&'a str>,
+}
+
+/// The clients, each with the oldest release that it drives.
+pub(super) fn clients() -> impl Iterator<Item = (&'static str, &'static str)> {
+    FITS.iter().map(|(name, fits)| (name.as_str(), fits[0].since.as_str()))
+}
+
+pub(super) async fn install(spec: &PythonSpec, reaper: &Arc<Reaper>) -> anyhow::Result<Installed> {
+    let java_home =
+        std::env::var_os("JAVA_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
+    let java = which::which(java_home.as_ref().map_or("java".into(), |home| home.join("bin/java")))
+        .context("Spark needs Java 17, in JAVA_HOME or on PATH")?;
+    let (python, name, fits) = (Python::find(reaper)?, spec.name, &FITS[spec.name]);
+    let master = spec.pins.iter().find_map(|pin| pin.strip_prefix(MASTER));
+    let pins: Vec<String> =
+        spec.pins.iter().filter(|pin| !pin.starts_with(MASTER)).cloned().collect();
+    // The environment, and the artifacts that go with the Spark in it.
+    let prepare = async |fit: &Fit, version: &str| {
+        let ours = format!("[0]\npyspark=={}\npyarrow", fit.pyspark);
+        let wanted = python::requirements(&ours, "0", &pins);
+        let environment = python.environment("pyspark", None, &wanted, &[]).await?;
+        let artifacts = artifacts(fit, version, &jars_of_pyspark(&environment))?;
+        anyhow::Ok((environment, artifacts))
+    };
+
+    let version = match &spec.release {
+        Release::Version(version) => version.clone(),
+        _ => {
+            let (_, artifacts) = prepare(&fits[fits.len() - 1], "").await?;
+            maven::latest(artifacts[0].trim_end_matches(':'), &fits[0].since, reaper)
+                .await
+                .with_context(|| format!("cannot find the latest release of {name}"))?
+        }
+    };
+    let (environment, artifacts) = prepare(fit(fits, &version), &version).await?;
+
+    // An archive of classes fits one build of Java and one class path.
+    let built = std::fs::metadata(&java)?.modified()?;
+    let key = XxHash3_64::oneshot(format!("{java:?} {built:?} {environment:?}").as_bytes());
+    let folder = cache::folder("spark")?.join(format!("{name}-{version}-{key:016x}"));
+    let (list, _turn) = (folder.join("jars.json"), cache::lock(&folder).await?);
+    let known = std::fs::read(&list).ok().and_then(|list| serde_json::from_slice(&list).ok());
+    let known = known.filter(|jars: &Vec<PathBuf>| jars.iter().all(|jar| jar.exists()));
+    let is_new = known.is_none();
+    let mut installation = Installation {
+        format: name.trim_start_matches("spark-"),
+        version: &version,
+        java_home,
+        jars: if let Some(jars) = known { jars } else { maven::jars(&artifacts, reaper).await? },
+        classes: folder.join("classes.jsa"),
+        master: None,
+    };
+    let command = |installation: &Installation| {
+        let argument = serde_json::to_string(installation)?;
+        anyhow::Ok(python.command(&environment, MODULE, &argument))
+    };
+    if is_new {
+        std::fs::create_dir_all(&folder)?;
+        rehearse(command(&installation)?, reaper).await.context("cannot start Spark")?;
+        std::fs::write(list, serde_json::to_vec(&installation.jars)?)?;
+    }
+    installation.master = master;
+    Ok(Installed {
+        command: command(&installation)?,
+        spec: PythonSpec { release: Release::Version(version), ..spec.clone() },
+    })
+}
+
+async fn rehearse(mut command: Vec<OsString>, reaper: &Arc<Reaper>) -> anyhow::Result<()> {
+    command.push("rehearse".into());
+    let reply = Process::spawn(&command, reaper)?.ask_calmly(None, cache::STEP_DEADLINE).await?;
+    ensure!(reply == FromDriver::Ready, "the driver did not get ready");
+    Ok(())
+}
+
+fn fit<'a>(fits: &'a [Fit], version: &str) -> &'a Fit {
+    let applies = |fit: &&Fit| release_numbers(&fit.since) <= release_numbers(version);
+    fits.iter().rfind(applies).unwrap_or(&fits[0])
+}
+
+fn jars_of_pyspark(environment: &Path) -> Vec<String> {
+    // They lie in `lib/pythonX.Y/site-packages/pyspark/jars`.
+    let files = walkdir::WalkDir::new(environment.join("lib")).min_depth(5).max_depth(5);
+    let stem =
+        |file: walkdir::DirEntry| Some(file.file_name().to_str()?.strip_suffix(".jar")?.into());
+    files.into_iter().flatten().filter_map(stem).collect()
+}
+
+/// Fills in the versions from the names of pyspark's own jars.
+fn artifacts(fit: &Fit, version: &str, jars: &[String]) -> anyhow::Result<Vec<String>> {
+    let after = |start: &str| {
+        let rest = jars.iter().find_map(|jar| jar.strip_prefix(start));
+        rest.with_context(|| format!("this pyspark has no jar that begins with {start}"))
+    };
+    let (scala, spark) = after("spark-core_")?.split_once('-').unwrap_or_default();
+    let spark = spark.split('.').take(2).collect::<Vec<_>>().join(".");
+    let hadoop = after("hadoop-client-api-")?;
+    let values =
+        [("{version}", version), ("{spark}", &spark), ("{scala}", scala), ("{hadoop}", hadoop)];
+    let fill =
+        |jar: &String| values.iter().fold(jar.clone(), |jar, (name, to)| jar.replace(name, to));
+    Ok(fit.jars.iter().map(fill).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{FITS, artifacts, fit};
+
+    #[test]
+    fn a_release_gets_the_spark_of_its_age() {
+        let spark = |name: &str, version| &fit(&FITS[name], version).pyspark[..3];
+        assert_eq!(
+            ["1.9.2", "1.10.0", "1.12.0"].map(|v| spark("spark-iceberg", v)),
+            ["3.5", "4.0", "4.1"]
+        );
+        assert_eq!(
+            ["3.3.0", "4.0.1", "4.4.1"].map(|v| spark("spark-delta", v)),
+            ["3.5", "4.0", "4.1"]
+        );
+    }
+
+    #[test]
+    fn the_jars_follow_the_spark_that_is_installed() {
+        let installed = ["hadoop-client-api-3.4.1", "spark-core_2.13-4.0.2"].map(String::from);
+        assert_eq!(
+            artifacts(fit(&FITS["spark-delta"], "4.4.1"), "4.4.1", &installed).unwrap(),
+            ["io.delta:delta-spark_4.0_2.13:4.4.1", "org.apache.hadoop:hadoop-aws:3.4.1"]
+        );
+    }
+}
