@@ -13,6 +13,9 @@ pub fn feature_properties(format: Format, feature: &str) -> Option<BTreeMap<Stri
         (Format::Delta, "change_feed") => &[("delta.enableChangeDataFeed", "true")],
         // Iceberg's changes follow from its snapshots.
         (Format::Iceberg, "change_feed") => &[],
+        (Format::Hudi, "change_feed") => &[("hoodie.table.cdc.enabled", "true")],
+        (Format::Hudi, "merge_on_read") => &[("hoodie.table.type", "MERGE_ON_READ")],
+        (Format::Hudi, "copy_on_write") => &[("hoodie.table.type", "COPY_ON_WRITE")],
         _ => return None,
     };
     Some(properties.iter().map(|&(key, value)| (key.to_owned(), value.to_owned())).collect())
@@ -21,6 +24,7 @@ pub fn feature_properties(format: Format, feature: &str) -> Option<BTreeMap<Stri
 /// The format versions that the readers know. For Delta these are writer versions.
 pub fn versions(format: Format) -> RangeInclusive<u32> {
     match format {
+        Format::Hudi => 6..=9,
         Format::Delta => 2..=7,
         Format::Iceberg => 1..=2,
     }
@@ -29,6 +33,8 @@ pub fn versions(format: Format) -> RangeInclusive<u32> {
 /// Sets of table properties that send a writer down other paths, and change no promise.
 pub fn tunings(format: Format) -> &'static [&'static [(&'static str, &'static str)]] {
     match format {
+        // What tunes a Hudi writer is a setting of that writer, and not of the table.
+        Format::Hudi => &[],
         Format::Delta => &[
             &[("delta.checkpointInterval", "1")],
             &[("delta.checkpointInterval", "2")],

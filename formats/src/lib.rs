@@ -7,6 +7,7 @@ pub mod audit;
 mod data;
 mod delta;
 mod features;
+mod hudi;
 mod iceberg;
 mod location;
 mod report;
@@ -67,6 +68,7 @@ pub fn follower(format: Format, location: &str) -> Box<dyn Follower> {
     match format {
         Format::Delta => Box::new(delta::Table::new(location)),
         Format::Iceberg => Box::new(iceberg::Table::new(location)),
+        Format::Hudi => Box::new(hudi::Table::new(location)),
     }
 }
 
@@ -75,6 +77,7 @@ pub fn classify(format: Format, path: &str) -> Class {
     match format {
         Format::Delta => delta::classify(path),
         Format::Iceberg => iceberg::classify(path),
+        Format::Hudi => hudi::classify(path),
     }
 }
 
@@ -83,11 +86,16 @@ pub fn retention_properties(format: Format, retention: Duration) -> BTreeMap<Str
     match format {
         Format::Delta => delta::retention_properties(retention),
         Format::Iceberg => iceberg::retention_properties(retention),
+        // A Hudi table stores no retention. Each cleaner is told one.
+        Format::Hudi => BTreeMap::new(),
     }
 }
 
 /// The rows that a data file holds, whatever its table says of them. `None` if it cannot be read.
 pub fn rows_in(content: Bytes) -> Option<RowSet> {
+    if hudi::is_log(&content) {
+        return hudi::rows_in_log(&content);
+    }
     data::DataFile::decode(content, |field| Ok(field.name().clone()), &[])
         .ok()
         .map(|file| file.rows())

@@ -29,10 +29,11 @@ pub enum Class {
     DeleteFile,
     /// An Iceberg manifest or manifest list.
     Manifest,
-    /// A Delta log entry, an Iceberg metadata file, or a catalog request that changes a table.
+    /// A Delta log entry, an Iceberg metadata file, a completed Hudi write, or a catalog request
+    /// that changes a table.
     Commit,
     Checkpoint,
-    /// A hint at the newest version, such as `_last_checkpoint`.
+    /// A hint at the newest version, such as `_last_checkpoint`. Also `hoodie.properties`.
     Pointer,
     Lock,
     List,

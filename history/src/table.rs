@@ -28,6 +28,7 @@ use serde::{Deserialize, Serialize};
 pub enum Format {
     Delta,
     Iceberg,
+    Hudi,
 }
 
 /// What `create` is asked for.

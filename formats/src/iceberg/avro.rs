@@ -9,7 +9,7 @@ use crate::report::Failure;
 /// The Avro crate reserves memory for whatever length a file states, up to this many items.
 const LENGTH_LIMIT: usize = 32 << 20;
 
-pub(super) fn open(content: &[u8]) -> Result<Reader<'_, &[u8]>, Failure> {
+pub(crate) fn open(content: &[u8]) -> Result<Reader<'_, &[u8]>, Failure> {
     apache_avro::util::max_allocation_bytes(LENGTH_LIMIT);
     Reader::new(content).map_err(|error| match error.details() {
         Details::CodecNotSupported(codec) => Failure::unknown(format!("Avro's {codec} codec")),

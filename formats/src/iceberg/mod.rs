@@ -1,7 +1,7 @@
 //! Apache Iceberg, formats 1 and 2, after its table specification.
 
 pub(crate) mod audit;
-mod avro;
+pub(crate) mod avro;
 mod follower;
 mod manifest;
 mod metadata;

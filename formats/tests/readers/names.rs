@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use lakequake_formats::{classify, retention_properties};
 use lakequake_history::Class::*;
-use lakequake_history::Format::{Delta, Iceberg};
+use lakequake_history::Format::{Delta, Hudi, Iceberg};
 
 #[test]
 fn objects_are_classified_by_name() {
@@ -29,6 +29,18 @@ fn objects_are_classified_by_name() {
         (Iceberg, "metadata/00001-a.gz.metadata.json", Commit),
         (Iceberg, "metadata/version-hint.text", Pointer),
         (Iceberg, "metadata/partition-stats-1.parquet", Other),
+        (Hudi, "part=a/1f-0_0-1-1_20260101000000000.parquet", Data),
+        (Hudi, ".1f-0_20260101000000000.log.1_0-1-1", Data),
+        (Hudi, "part=a/.hoodie_partition_metadata", Other),
+        (Hudi, ".hoodie/hoodie.properties", Pointer),
+        (Hudi, ".hoodie/20260101000000000.replacecommit", Commit),
+        (Hudi, ".hoodie/timeline/20260101000000000_20260101000000001.deltacommit", Commit),
+        (Hudi, ".hoodie/timeline/20260101000000000.deltacommit.inflight", Other),
+        (Hudi, ".hoodie/timeline/history/1_2_0.parquet", Checkpoint),
+        (Hudi, ".hoodie/.heartbeat/20260101000000000", Lock),
+        (Hudi, ".hoodie/.temp/1/1f-0_0-1-1_1.parquet.marker.CREATE", Other),
+        (Hudi, ".hoodie/metadata/files/.files-0000-0_1.log.1_0-1-1", Other),
+        (Hudi, ".hoodie/metadata/.hoodie/timeline/1_2.deltacommit", Other),
     ] {
         assert_eq!(classify(format, path), class, "{path}");
     }

@@ -190,11 +190,12 @@ pub(crate) struct PerFormat<T> {
     pub all: Option<T>,
     pub delta: Option<T>,
     pub iceberg: Option<T>,
+    pub hudi: Option<T>,
 }
 
 impl<T> Default for PerFormat<T> {
     fn default() -> Self {
-        Self { all: None, delta: None, iceberg: None }
+        Self { all: None, delta: None, iceberg: None, hudi: None }
     }
 }
 
@@ -203,11 +204,12 @@ impl<T> PerFormat<T> {
         let own = match format {
             Format::Delta => &self.delta,
             Format::Iceberg => &self.iceberg,
+            Format::Hudi => &self.hudi,
         };
         own.as_ref().or(self.all.as_ref())
     }
 
     pub(crate) fn values(&self) -> impl Iterator<Item = &T> {
-        [&self.all, &self.delta, &self.iceberg].into_iter().flatten()
+        [&self.all, &self.delta, &self.iceberg, &self.hudi].into_iter().flatten()
     }
 }

@@ -70,7 +70,7 @@ async fn rejects_unknown_setting(client: &Client) -> anyhow::Result<()> {
 
 async fn knows_limits(client: &Client) -> anyhow::Result<()> {
     let foreign = match client.format() {
-        Format::Delta => Operation::RewriteManifests,
+        Format::Delta | Format::Hudi => Operation::RewriteManifests,
         Format::Iceberg => Operation::Checkpoint,
     };
     if client.lacks(foreign.kind(), &[]).is_none() {

@@ -1,0 +1,237 @@
+//! Turns the writes to a Hudi timeline into publications, in the order in which instants complete.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+
+use lakequake_history::{
+    Body, FlawKind, MAIN, Publication, Ref, RefKind, Schema, Snapshot, SnapshotId,
+};
+use twox_hash::XxHash3_128;
+
+use super::commit::Commit;
+use super::config::Config;
+use super::live::{Live, Reading};
+use super::paths::{InstantFile, PROPERTIES, Time, is_archive};
+use super::services::{self, CleanPlan};
+use crate::location::Location;
+use crate::report::{Report, Stop};
+use crate::{Cause, Files, Follower};
+
+#[derive(Clone)]
+pub(crate) struct Table {
+    location: Location,
+    report: Report,
+    config: Option<Config>,
+    schema: Option<Schema>,
+    live: Live,
+    completed: BTreeMap<Time, Completed>,
+    /// The newest snapshot.
+    snapshot: Option<SnapshotId>,
+}
+
+#[derive(Clone)]
+struct Completed {
+    snapshot: SnapshotId,
+    digest: Option<u128>,
+    /// Its name holds the time at which it completed.
+    has_new_layout: bool,
+    /// Its files on the active timeline.
+    paths: BTreeSet<String>,
+    is_archived: bool,
+    /// Time travel to it has ended.
+    is_cut: bool,
+}
+
+impl Table {
+    pub(crate) fn new(location: Location) -> Self {
+        Self {
+            location,
+            report: Report::default(),
+            config: None,
+            schema: None,
+            live: Live::default(),
+            completed: BTreeMap::new(),
+            snapshot: None,
+        }
+    }
+
+    fn written(&mut self, path: &str, files: &dyn Files) -> Result<(), Stop> {
+        match InstantFile::parse(path) {
+            Some(instant) if instant.is_commit() => self.complete(&instant, path, files),
+            Some(InstantFile { kind: "clean.requested", .. }) => self.plan_clean(path, files),
+            Some(instant) if instant.kind.starts_with("restore") => {
+                Err(Stop::unknown("a restore to a savepoint"))
+            }
+            None if path == PROPERTIES => self.configure(files),
+            None if is_archive(path) => {
+                for time in self.report.read(files, path, services::archived)?.unwrap_or_default() {
+                    self.completed.entry(time).and_modify(|instant| instant.is_archived = true);
+                }
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Writers rewrite the file as they go. That publishes only if it changes how the table is read.
+    fn configure(&mut self, files: &dyn Files) -> Result<(), Stop> {
+        let decode = |content: bytes::Bytes| Config::decode(&content);
+        let Some(config) = self.report.read(files, PROPERTIES, decode)? else { return Ok(()) };
+        let shape = |config: &Config| (config.version, config.partition_by());
+        if self.config.as_ref().map(shape) != Some(shape(&config)) {
+            let publication = Publication {
+                path: PROPERTIES.into(),
+                refs: self.refs(),
+                ..Publication::default()
+            };
+            self.report.publish(publication, Some(config.definition(self.schema.clone())));
+        }
+        self.config = Some(config);
+        Ok(())
+    }
+
+    fn complete(
+        &mut self,
+        instant: &InstantFile,
+        path: &str,
+        files: &dyn Files,
+    ) -> Result<(), Stop> {
+        let content = files.get(path).map_err(Stop::Io)?;
+        let digest = content.as_deref().map(XxHash3_128::oneshot);
+        let has_new_layout = instant.completed.is_some();
+        if let Some(known) = self.completed.get_mut(&instant.time) {
+            // An upgrade writes each instant again in the other layout. Anything else is a resend.
+            if known.has_new_layout == has_new_layout && known.digest != digest {
+                return Err(Stop::unknown("an instant that completed twice, with other content"));
+            }
+            (known.has_new_layout, known.digest) = (has_new_layout, digest);
+            known.paths.insert(path.to_owned());
+            return Ok(());
+        }
+        let config = self.config.as_ref();
+        let config = config.ok_or_else(|| Stop::unknown("commits before `hoodie.properties`"))?;
+
+        let decode = |content| self.report.decode(path, || Commit::decode(content));
+        let commit = content.as_deref().map(decode).transpose()?.flatten();
+        let (unreadable, commit) = (commit.is_none(), commit.unwrap_or_default());
+        let mut publication = Publication { path: path.to_owned(), ..Publication::default() };
+        let is_completed = |time| time == instant.time || self.completed.contains_key(&time);
+        let mut reading = Reading {
+            instant,
+            config,
+            is_completed: &is_completed,
+            files,
+            report: &mut self.report,
+        };
+        let change = self.live.follow(&commit, &mut reading, &mut publication)?;
+        publication.features_written.extend(match commit.operation.as_str() {
+            "COMPACT" => Some("compaction".into()),
+            "CLUSTER" => Some("clustering".into()),
+            _ => None,
+        });
+
+        let id = SnapshotId(self.snapshot.map_or(0, |newest| newest.0 + 1));
+        publication.snapshots.push(Snapshot {
+            id,
+            parent: self.snapshot.replace(id),
+            version: instant.time,
+            added: change.added,
+            removed: change.removed,
+            files_added: change.files_added,
+            live_files: self.live.files,
+            live_bytes: self.live.bytes,
+            opaque: unreadable || change.opaque,
+        });
+        let completed = Completed {
+            snapshot: id,
+            digest,
+            has_new_layout,
+            paths: [path.to_owned()].into(),
+            is_archived: false,
+            is_cut: false,
+        };
+        self.completed.insert(instant.time, completed);
+        self.schema = commit.schema.or(self.schema.take());
+        publication.refs = self.refs();
+        self.report.publish(publication, Some(config.definition(self.schema.clone())));
+        Ok(())
+    }
+
+    fn refs(&self) -> BTreeMap<String, Ref> {
+        let main = |snapshot| (MAIN.to_owned(), Ref { kind: RefKind::Branch, snapshot });
+        self.snapshot.map(main).into_iter().collect()
+    }
+
+    /// Holds the cleaner to the boundary that it states itself. Time travel ends there.
+    fn plan_clean(&mut self, path: &str, files: &dyn Files) -> Result<(), Stop> {
+        let plan = self.report.read(files, path, |content| CleanPlan::decode(&content))?;
+        let Some(CleanPlan { retains_from: Some(first), victims }) = plan else { return Ok(()) };
+        for victim in victims {
+            let victim = self.location.relative(&victim)?;
+            if let Some(until) = self.live.superseded.get(&victim).filter(|&&until| until > first) {
+                let detail = format!(
+                    "The plan retains the instants from {first} on, and deletes {victim}, which \
+                     those before {until} need."
+                );
+                self.report.flaw(FlawKind::Metadata, path, detail);
+            }
+        }
+        self.cut(path, ..first);
+        Ok(())
+    }
+
+    /// The newest snapshot stays, though an instant that was requested later completed before it.
+    fn cut(&mut self, path: &str, times: impl std::ops::RangeBounds<Time>) {
+        let mut lost = Vec::new();
+        for instant in self.completed.range_mut(times).map(|(_, instant)| instant) {
+            if Some(instant.snapshot) != self.snapshot
+                && !std::mem::replace(&mut instant.is_cut, true)
+            {
+                lost.push(instant.snapshot);
+            }
+        }
+        if !lost.is_empty() {
+            let attempt = self.report.cause.attempt;
+            self.report.push(Body::LogCut { path: path.to_owned(), lost, attempt });
+        }
+    }
+}
+
+impl Follower for Table {
+    fn fork(&self) -> Box<dyn Follower> {
+        Box::new(self.clone())
+    }
+
+    fn stored(&mut self, path: &str, cause: &Cause, files: &dyn Files) -> io::Result<Vec<Body>> {
+        self.report.cause = *cause;
+        let outcome = if self.report.is_stopped() { Ok(()) } else { self.written(path, files) };
+        self.report.conclude(outcome)
+    }
+
+    fn deleted(&mut self, path: &str, cause: &Cause) -> Vec<Body> {
+        self.report.cause = *cause;
+        self.live.superseded.remove(path);
+        if let Some(InstantFile { time, .. }) = InstantFile::parse(path)
+            && let Some(instant) = self.completed.get_mut(&time)
+            && instant.paths.remove(path)
+            && instant.paths.is_empty()
+        {
+            if instant.is_archived {
+                self.cut(path, time..=time);
+            } else {
+                let detail = "The completed instant was deleted, and the archive does not hold it.";
+                self.report.flaw(FlawKind::Gap, path, detail.into());
+            }
+        }
+        self.report.take()
+    }
+
+    fn committed(&mut self, _: &[u8], _: &[u8], _: &Cause, _: &dyn Files) -> io::Result<Vec<Body>> {
+        self.report.conclude(Err(Stop::unknown("catalog-managed commits")))
+    }
+
+    /// No instant waits for another.
+    fn finish(&mut self) -> Vec<Body> {
+        Vec::new()
+    }
+}

@@ -1,0 +1,53 @@
+//! Hudi's schemas, which are Avro's.
+
+use apache_avro::Schema as Avro;
+use arrow::datatypes::DataType;
+use lakequake_history::{Column, ColumnType, Schema};
+use strum::VariantArray;
+
+use super::values;
+use crate::report::Failure;
+
+pub(super) const RECORD_KEY: &str = "_hoodie_record_key";
+
+/// The columns that Hudi adds to every record.
+const META: [&str; 5] = [
+    "_hoodie_commit_time",
+    "_hoodie_commit_seqno",
+    RECORD_KEY,
+    "_hoodie_partition_path",
+    "_hoodie_file_name",
+];
+
+/// Whether a column is the user's. Hudi's other columns mark records as deleted or changed.
+pub(super) fn is_users(column: &str) -> Result<bool, Failure> {
+    match column {
+        _ if META.contains(&column) => Ok(false),
+        _ if column.starts_with("_hoodie_") => {
+            Err(Failure::unknown(format!("the column {column}")))
+        }
+        _ => Ok(true),
+    }
+}
+
+/// The user's columns, in the order of their names: Hudi finds columns by name, and its writers
+/// differ on where the partition columns stand.
+pub(super) fn decode(json: &str) -> Result<Schema, Failure> {
+    let Avro::Record(record) = Avro::parse_str(json)? else {
+        return Err(Failure::unparsable("the schema is not a record"));
+    };
+    let mut columns = Vec::new();
+    for field in &record.fields {
+        if is_users(&field.name)? {
+            let kind = name(values::column(&field.schema, &[])?.data_type());
+            columns.push(Column { name: field.name.clone(), id: field.name.clone(), kind });
+        }
+    }
+    columns.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(Schema(columns))
+}
+
+fn name(kind: &DataType) -> String {
+    let ours = ColumnType::VARIANTS.iter().find(|ours| ours.arrow() == *kind);
+    ours.map_or_else(|| kind.to_string(), ColumnType::to_string)
+}
