@@ -166,8 +166,11 @@ impl Tracker {
                 let object = &table.objects[path];
                 let by_cleanup =
                     world.attempt(*attempt).is_some_and(|cleaner| cleaner.kind().is_cleanup());
+                // A cleaner that drops its own lock or scratch file has removed nothing.
+                let is_tables =
+                    |stored: &Stored| !matches!(stored.class, Class::Lock | Class::Other);
                 if !by_cleanup
-                    || object.stored.is_none()
+                    || !object.stored.as_ref().is_some_and(is_tables)
                     || object.deleted.is_some_and(|first| first.t_us != event.t_us)
                 {
                     return;

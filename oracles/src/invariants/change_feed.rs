@@ -1,6 +1,6 @@
 //! A change feed replays to the difference between its two versions.
 
-use lakequake_history::{Body, Observed, Operation, OperationKind, RowSet};
+use lakequake_history::{Body, Format, Observed, Operation, OperationKind, RowSet};
 
 use super::Oracle;
 use crate::Kind;
@@ -31,7 +31,10 @@ impl Oracle for ChangeFeed {
         if owners.any(|owner| charges.harmful.contains(&owner)) {
             return;
         }
-        let right = if appends_only {
+        let right = if appends_only && table.format == Format::Hudi {
+            // Its incremental query gives each new or changed row as it is at the end.
+            Diff::new(&table.ledger.between(Some(*from), Some(*to)).added, &RowSet::default())
+        } else if appends_only {
             let owner =
                 |born: usize| world.attempt(table.versions[born].attempt).map(|owner| owner.kind());
             // Some clients commit another operation's new rows as an append snapshot. Which ones

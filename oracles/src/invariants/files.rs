@@ -142,7 +142,9 @@ fn accuse_cleaner(
     summary: String,
 ) -> Charge {
     let victim = object.used_since().and_then(|at| table.versions[at].attempt);
-    let cleaner = world.attempt(deletion.attempt).filter(|cleaner| cleaner.kind().is_cleanup());
+    // Every Hudi writer cleans after its commit.
+    let cleaner = world.attempt(deletion.attempt);
+    let cleaner = cleaner.filter(|it| it.kind().is_cleanup() || table.format == Format::Hudi);
     let Some(first) = cleaner.map(|cleaner| world.oldest_seen(cleaner)) else {
         return Charge::new(Kind::MissingFile, deletion.attempt, summary);
     };

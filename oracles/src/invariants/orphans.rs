@@ -1,6 +1,6 @@
 //! Orphan removal that succeeds leaves no file that it promises to remove.
 
-use lakequake_history::{Body, Operation, Outcome};
+use lakequake_history::{Body, Format, Operation, OperationKind, Outcome};
 
 use super::Oracle;
 use crate::Kind;
@@ -40,8 +40,11 @@ impl Oracle for Orphans {
             let is_old = Some(stored.answered_us) < world.last_aged_us(cleaner.started_us)
                 || world.wall_ms(stored.answered_us) < by_clock_ms;
             // A writer that committed may have files that no snapshot lists, such as change data.
-            let is_abandoned =
-                world.attempt(stored.attempt).is_some_and(|writer| writer.published.is_empty());
+            // Hudi keeps the plan of a failed compaction, and its files until the plan runs again.
+            let is_abandoned = world.attempt(stored.attempt).is_some_and(|writer| {
+                writer.published.is_empty()
+                    && (table.format, writer.kind()) != (Format::Hudi, OperationKind::Compact)
+            });
             object.current_use() == Use::Never
                 && is_old
                 && is_abandoned

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use lakequake_history::{
-    At, AttemptId, Body, Filter, MAIN, Observed, Operation, Outcome, Phase, RowSet, Schema,
+    At, AttemptId, Body, Filter, Format, MAIN, Observed, Operation, Outcome, Phase, RowSet, Schema,
 };
 
 use super::Oracle;
@@ -110,6 +110,10 @@ impl<'a> Read<'a> {
                 let summary = "was served a stale answer, and returned a version that had been replaced before it began.";
                 Some(charge(summary.to_owned()).blame(Blame::Catalog).warn_if(true))
             }
+            Fit::None if self.travels_among_overtakers() => {
+                let summary = "travelled to a time at which commits overtook each other, and returned a state that the table never had. Hudi travels by when a commit began.";
+                Some(charge(summary.to_owned()).blame(Blame::Protocol).warn_if(true))
+            }
             Fit::None => {
                 let differences = self
                     .candidates(floor)
@@ -132,6 +136,17 @@ impl<'a> Read<'a> {
                 Some(charge(summary).rows(&added, &removed))
             }
         }
+    }
+
+    /// Whether the Hudi commits that began by its target differ from those that completed by then.
+    fn travels_among_overtakers(&self) -> bool {
+        let Some(at) = self.at.filter(|_| self.table.format == Format::Hudi) else { return false };
+        let ledger = &self.table.ledger;
+        let targets = self.table.resolve(self.world, at, self.attempt.floor);
+        targets.into_iter().flatten().filter_map(|id| ledger.node(id)).any(|target| {
+            let mut others = ledger.nodes().iter();
+            others.any(|other| (other.born < target.born) != (other.version < target.version))
+        })
     }
 
     fn best_fit(&self, first: usize, rows: &RowSet, columns: &[String]) -> Fit {

@@ -19,11 +19,11 @@ impl Oracle for Refs {
             return;
         };
         let kind = attempt.kind();
-        // Every Delta commit moves main, whether or not it changes a row.
+        // Every Delta or Hudi commit moves main, whether or not it changes a row.
         let rewrites = kind.writes_rows()
             || matches!(kind, OperationKind::Compact | OperationKind::RewriteManifests);
         let may_move =
-            (rewrites || table.format == Format::Delta).then(|| attempt.operation.branch());
+            (rewrites || table.format != Format::Iceberg).then(|| attempt.operation.branch());
         let named = match &attempt.operation {
             Operation::Tag { name, .. } | Operation::Branch { name, .. } => Some(&**name),
             _ => None,

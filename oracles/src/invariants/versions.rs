@@ -100,7 +100,9 @@ fn cut(
     let is_retained = |born: usize| {
         let started_us =
             world.attempt(table.versions[born].attempt).map_or(0, |maker| maker.started_us);
-        born == table.newest() || world.wall_ms(started_us) > cutoff_ms
+        // Hudi's cleaner and archiver count commits, and its tables state no time to hold them to.
+        let is_young = table.format != Format::Hudi && world.wall_ms(started_us) > cutoff_ms;
+        born == table.newest() || is_young
     };
     let retained: Vec<i64> = lost
         .iter()

@@ -4,6 +4,7 @@ mod checks;
 mod erasure;
 mod files;
 mod generated;
+mod hudi;
 mod metadata;
 mod outcomes;
 mod reads;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-pub(crate) use lakequake_history::Format::{Delta, Iceberg};
+pub(crate) use lakequake_history::Format::{Delta, Hudi, Iceberg};
 pub(crate) use lakequake_history::*;
 pub(crate) use lakequake_oracles::*;
 
@@ -301,7 +301,7 @@ impl Trial {
         self.refs = p.refs.clone();
         p.expired.iter().for_each(|id| self.states[id.0 as usize].expired = true);
         let needed: BTreeSet<String> = match self.format {
-            Delta => self.state(MAIN).files.into_iter().collect(),
+            Delta | Hudi => self.state(MAIN).files.into_iter().collect(),
             Iceberg => {
                 self.states.iter().filter(|s| !s.expired).flat_map(|s| s.files.clone()).collect()
             }
