@@ -5,14 +5,35 @@ use std::ops::RangeInclusive;
 
 use lakequake_history::Format;
 
-pub const FEATURES: [&str; 1] = ["change_feed"];
+pub const FEATURES: [&str; 8] = [
+    "change_feed",
+    "merge_on_read",
+    "copy_on_write",
+    "column_mapping",
+    "type_widening",
+    "v2_checkpoints",
+    "in_commit_timestamps",
+    "row_tracking",
+];
 
 /// The table properties that switch a feature on, or `None` if the format lacks it.
 pub fn feature_properties(format: Format, feature: &str) -> Option<BTreeMap<String, String>> {
+    let modes = |mode| {
+        ["write.delete.mode", "write.update.mode", "write.merge.mode"].map(|key| (key, mode))
+    };
     let properties: &[(&str, &str)] = match (format, feature) {
         (Format::Delta, "change_feed") => &[("delta.enableChangeDataFeed", "true")],
-        // Iceberg's changes follow from its snapshots.
-        (Format::Iceberg, "change_feed") => &[],
+        (Format::Delta, "merge_on_read") => &[("delta.enableDeletionVectors", "true")],
+        (Format::Delta, "copy_on_write") => &[("delta.enableDeletionVectors", "false")],
+        (Format::Delta, "column_mapping") => &[("delta.columnMapping.mode", "name")],
+        (Format::Delta, "type_widening") => &[("delta.enableTypeWidening", "true")],
+        (Format::Delta, "v2_checkpoints") => &[("delta.checkpointPolicy", "v2")],
+        (Format::Delta, "in_commit_timestamps") => &[("delta.enableInCommitTimestamps", "true")],
+        (Format::Delta, "row_tracking") => &[("delta.enableRowTracking", "true")],
+        (Format::Iceberg, "merge_on_read") => &modes("merge-on-read"),
+        (Format::Iceberg, "copy_on_write") => &modes("copy-on-write"),
+        // Iceberg's changes follow from its snapshots, and its columns always go by id.
+        (Format::Iceberg, "change_feed" | "column_mapping" | "type_widening") => &[],
         (Format::Hudi, "change_feed") => &[("hoodie.table.cdc.enabled", "true")],
         (Format::Hudi, "merge_on_read") => &[("hoodie.table.type", "MERGE_ON_READ")],
         (Format::Hudi, "copy_on_write") => &[("hoodie.table.type", "COPY_ON_WRITE")],
@@ -21,13 +42,31 @@ pub fn feature_properties(format: Format, feature: &str) -> Option<BTreeMap<Stri
     Some(properties.iter().map(|&(key, value)| (key.to_owned(), value.to_owned())).collect())
 }
 
+/// What `features_written` holds once a client has really used a feature. `None` for a feature that
+/// leaves no such mark in this format.
+pub fn feature_mark(format: Format, feature: &str) -> Option<&'static str> {
+    match (format, feature) {
+        (_, "merge_on_read") => Some("merge_on_read"),
+        (Format::Delta, "column_mapping") => Some("column_mapping"),
+        (Format::Delta, "v2_checkpoints") => Some("v2_checkpoint"),
+        (Format::Delta, "in_commit_timestamps") => Some("in_commit_timestamp"),
+        (Format::Delta, "row_tracking") => Some("row_tracking"),
+        _ => None,
+    }
+}
+
 /// The format versions that the readers know. For Delta these are writer versions.
 pub fn versions(format: Format) -> RangeInclusive<u32> {
     match format {
         Format::Hudi => 6..=9,
         Format::Delta => 2..=7,
-        Format::Iceberg => 1..=2,
+        Format::Iceberg => 1..=3,
     }
+}
+
+/// Those that a generated trial may use unasked. Few clients write Iceberg's format 3 yet.
+pub fn common_versions(format: Format) -> RangeInclusive<u32> {
+    if format == Format::Iceberg { 1..=2 } else { versions(format) }
 }
 
 /// Sets of table properties that send a writer down other paths, and change no promise.

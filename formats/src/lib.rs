@@ -19,7 +19,9 @@ use std::time::Duration;
 use bytes::Bytes;
 use lakequake_history::{AttemptId, Body, Class, Format, RequestId, RowSet};
 
-pub use crate::features::{FEATURES, feature_properties, tunings, versions};
+pub use crate::features::{
+    FEATURES, common_versions, feature_mark, feature_properties, tunings, versions,
+};
 use crate::location::Location;
 
 /// A table's content as it was written, by path relative to the table.
@@ -55,6 +57,11 @@ pub trait Follower: Send {
         cause: &Cause,
         files: &dyn Files,
     ) -> io::Result<Vec<Body>>;
+
+    /// As [`rows_in`], with the names that this table gives to its columns.
+    fn rows_in(&self, content: Bytes) -> Option<RowSet> {
+        rows_in(content)
+    }
 
     /// A follower that goes on from here by itself, for a backup of the table.
     fn fork(&self) -> Box<dyn Follower>;

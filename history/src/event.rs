@@ -72,6 +72,10 @@ pub enum Body {
         version: i64,
         attempt: Option<AttemptId>,
     },
+    /// A file outside any commit, such as a checkpoint, really used this feature of the format.
+    Wrote {
+        feature: String,
+    },
     Flawed(Flaw),
     /// The table is out of reach from here until `Online`, as when its catalog is lost.
     Offline,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use lakequake_history::{FlawKind, Row};
 
 use super::file::note_distinct;
-use super::{DataFile, PartitionValue};
+use super::{DataFile, PartitionValue, Positions};
 use crate::report::Report;
 
 /// Delta writers end a truncated upper bound with one of these, to stand for any continuation.
@@ -37,12 +37,14 @@ pub(super) struct Summary {
     origin: Bounds<i64>,
     part: Bounds<String>,
     part_nulls: i64,
-    /// Some distinct values of each partition column that the file holds itself.
-    held: BTreeMap<String, Vec<Option<String>>>,
+    held: Held,
 }
 
+/// Some distinct values of each partition field whose column the file holds itself.
+pub(super) type Held = BTreeMap<String, Vec<Option<String>>>;
+
 impl Summary {
-    pub(super) fn new(rows: &[Row], held: BTreeMap<String, Vec<Option<String>>>) -> Self {
+    pub(super) fn new(rows: &[Row], held: Held) -> Self {
         let keys = || rows.iter().map(|row| row.key).filter(|&key| key != i64::MIN);
         let origins =
             || rows.iter().filter(|row| row.origin != i32::MIN).map(|row| i64::from(row.origin));
@@ -63,8 +65,34 @@ impl Summary {
 
 impl Claims {
     pub(crate) fn check(&self, path: &str, file: &DataFile, report: &mut Report) {
-        let truth = &file.summary;
-        let mut flaw = |detail| report.flaw(FlawKind::Metadata, path, detail);
+        self.check_remaining(path, file, &Positions::new(), report);
+    }
+
+    /// Statistics count every row of a file, but need describe only those that are not deleted.
+    pub(crate) fn check_remaining(
+        &self,
+        path: &str,
+        file: &DataFile,
+        deleted: &Positions,
+        report: &mut Report,
+    ) {
+        let mut found = self.breaches(&file.summary);
+        if !found.is_empty() && !deleted.is_empty() {
+            let Summary { rows, held, .. } = file.summary.clone();
+            let left = Summary::new(&file.rows_without(deleted), held);
+            let part_nulls = match left.rows {
+                0 => self.part_nulls.unwrap_or(0),
+                all if all == left.part_nulls => rows,
+                _ => left.part_nulls,
+            };
+            found = self.breaches(&Summary { rows, part_nulls, ..left });
+        }
+        found.into_iter().for_each(|detail| report.flaw(FlawKind::Metadata, path, detail));
+    }
+
+    fn breaches(&self, truth: &Summary) -> Vec<String> {
+        let mut found = Vec::new();
+        let mut flaw = |detail| found.push(detail);
         if let Some(rows) = self.rows.filter(|&rows| rows != truth.rows) {
             flaw(format!("The metadata states {rows} rows, but the file has {}.", truth.rows));
         }
@@ -83,22 +111,21 @@ impl Claims {
             flaw(format!("The metadata states {nulls} nulls in `part`, but the file has {found}."));
         }
 
-        for PartitionValue { label, value } in &self.partition {
-            let mut stated = Vec::new();
-            value.iter().for_each(|value| note_distinct(value, &mut stated));
+        for field in &self.partition {
+            let (name, mut stated) = (field.name(), Vec::new());
+            field.value.iter().for_each(|value| note_distinct(value, &mut stated));
             let Some(stated) = stated.first() else { continue };
             let differs = |held: &&Option<String>| {
                 held.as_ref().filter(|held| !(self.empty_is_null && held.is_empty()))
                     != stated.as_ref()
             };
-            if let Some(held) = truth.held.get(label).into_iter().flatten().find(differs) {
+            if let Some(held) = truth.held.get(&name).into_iter().flatten().find(differs) {
                 let [stated, held] = [stated, held]
                     .map(|value| value.as_ref().map_or("null".into(), |text| format!("{text:?}")));
-                flaw(format!(
-                    "The partition value of `{label}` is {stated}, but a row has {held}."
-                ));
+                flaw(format!("The partition value of {name} is {stated}, but a row has {held}."));
             }
         }
+        found
     }
 }
 

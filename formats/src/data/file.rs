@@ -1,56 +1,83 @@
 //! From a Parquet data file to rows.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array, new_null_array};
-use arrow::compute::{cast, take};
+use arrow::compute::{cast, concat, take};
 use arrow::datatypes::{DataType, Field};
 use bytes::Bytes;
-use lakequake_history::RowSet;
 use lakequake_history::rows::{CORE, Decoder};
+use lakequake_history::{Row, RowSet, Transform};
 
-use super::claims::Summary;
-use super::parquet;
+use super::claims::{Held, Summary};
+use super::{Positions, parquet, transform};
 use crate::report::Failure;
 
-/// The value that metadata gives to a column in all of a file's rows.
+/// The value that metadata gives to a column, or to a transform of it, in all of a file's rows.
 #[derive(Clone, Debug)]
 pub(crate) struct PartitionValue {
     pub(crate) label: String,
+    pub(crate) transform: Transform,
     /// One element. Absent if we cannot decode values of its type.
     pub(crate) value: Option<ArrayRef>,
+}
+
+/// What a physical column is to the table.
+pub(crate) enum Label {
+    /// A core column by its name, any other by its id.
+    Column(String),
+    /// The format's own, and no part of the rows.
+    Hidden,
+    /// Like a hidden one, but kept for [`DataFile::aside`].
+    Aside,
+}
+
+impl From<String> for Label {
+    fn from(label: String) -> Self {
+        Self::Column(label)
+    }
 }
 
 #[derive(Clone)]
 pub(crate) struct DataFile {
     rows: RowSet,
+    /// Where each row of the file is in `rows`. Absent if they have the same order.
+    ranks: Option<Arc<[u32]>>,
+    /// In the file's order.
+    pub(crate) aside: Option<ArrayRef>,
     pub(super) summary: Summary,
 }
 
 impl DataFile {
-    /// `label` names a physical column: a core column by its name, any other by its id.
-    pub(crate) fn decode(
+    pub(crate) fn decode<L: Into<Label>>(
         content: Bytes,
-        label: impl Fn(&Field) -> Result<String, Failure>,
+        label: impl Fn(&Field) -> Result<L, Failure>,
         partition: &[PartitionValue],
     ) -> Result<Self, Failure> {
         let (mut decoder, mut rows) = (Decoder::default(), Vec::new());
-        let mut held: BTreeMap<String, Vec<Option<String>>> = BTreeMap::new();
+        let (mut held, mut aside) = (Held::new(), Vec::new());
         for batch in parquet::batches(content)? {
             let batch = batch?;
             let mut columns = BTreeMap::new();
             for (field, values) in batch.schema_ref().fields().iter().zip(batch.columns()) {
-                columns.insert(label(field)?, values.clone());
-            }
-            for PartitionValue { label, value } in partition {
-                if let Some(values) = columns.get(label) {
-                    note_distinct(values, held.entry(label.clone()).or_default());
-                    continue;
+                match label(field)?.into() {
+                    Label::Column(label) => drop(columns.insert(label, values.clone())),
+                    Label::Aside => aside.push(values.clone()),
+                    Label::Hidden => {}
                 }
-                let unknown = || Failure::unknown(format!("the type of partition column {label}"));
-                let firsts = UInt32Array::from_value(0, batch.num_rows());
-                let filled = take(value.as_ref().ok_or_else(unknown)?, &firsts, None)?;
-                columns.insert(label.clone(), filled);
+            }
+            for field @ PartitionValue { label, transform, value } in partition {
+                if let Some(values) = columns.get(label) {
+                    let distinct = held.entry(field.name()).or_default();
+                    transform::apply(*transform, values).inspect(|it| note_distinct(it, distinct));
+                } else if *transform == Transform::Identity {
+                    let unknown =
+                        || Failure::unknown(format!("the type of partition column {label}"));
+                    let firsts = UInt32Array::from_value(0, batch.num_rows());
+                    let filled = take(value.as_ref().ok_or_else(unknown)?, &firsts, None)?;
+                    columns.insert(label.clone(), filled);
+                }
             }
             for (name, kind) in CORE {
                 let nulls = || new_null_array(&kind.arrow(), batch.num_rows());
@@ -58,13 +85,69 @@ impl DataFile {
             }
             decoder.decode(&RecordBatch::try_from_iter(columns)?, &mut rows)?;
         }
+        let aside: Vec<_> = aside.iter().map(AsRef::as_ref).collect();
+        let aside = (!aside.is_empty()).then(|| concat(&aside)).transpose()?;
         let summary = Summary::new(&rows, held);
-        Ok(Self { rows: RowSet::new(rows), summary })
+        let ranks = sort(&mut rows);
+        Ok(Self { rows: RowSet::new(rows), ranks, aside, summary })
     }
 
-    /// The rows that a reader sees. Row-level deletes would be taken away here.
+    /// Every row, deleted or not.
     pub(crate) fn rows(&self) -> RowSet {
         self.rows.clone()
+    }
+
+    pub(crate) fn row(&self, position: u64) -> Option<&Row> {
+        let position = usize::try_from(position).ok()?;
+        match &self.ranks {
+            Some(ranks) => self.rows.get(*ranks.get(position)? as usize),
+            None => self.rows.get(position),
+        }
+    }
+
+    pub(crate) fn positions(&self) -> Positions {
+        let mut all = Positions::new();
+        all.insert_range(0..self.rows.len() as u64);
+        all
+    }
+
+    /// Positions beyond the file's end name no row.
+    pub(crate) fn rows_at(&self, positions: &Positions) -> RowSet {
+        positions.iter().map_while(|position| self.row(position)).cloned().collect()
+    }
+
+    /// The rows that a reader sees.
+    pub(crate) fn rows_without(&self, deleted: &Positions) -> RowSet {
+        self.rows.minus(&self.rows_at(deleted))
+    }
+}
+
+/// Sorts the rows in place, and gives where each went, unless none moved.
+fn sort(rows: &mut [Row]) -> Option<Arc<[u32]>> {
+    if rows.is_sorted() {
+        return None;
+    }
+    let mut order: Vec<u32> = (0..rows.len() as u32).collect();
+    order.sort_by_key(|&position| &rows[position as usize]);
+    let mut ranks = vec![0; rows.len()];
+    (0..).zip(order).for_each(|(rank, position)| ranks[position as usize] = rank);
+    let result = Arc::from(&ranks[..]);
+    for at in 0..rows.len() {
+        while ranks[at] as usize != at {
+            let to = ranks[at] as usize;
+            rows.swap(at, to);
+            ranks.swap(at, to);
+        }
+    }
+    Some(result)
+}
+
+impl PartitionValue {
+    pub(super) fn name(&self) -> String {
+        match self.transform {
+            Transform::Identity => format!("`{}`", self.label),
+            transform => format!("`{}` by {}", self.label, format!("{transform:?}").to_lowercase()),
+        }
     }
 }
 

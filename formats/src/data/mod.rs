@@ -3,11 +3,14 @@
 mod claims;
 mod file;
 pub(crate) mod parquet;
+mod transform;
+pub(crate) mod vector;
 
 use lakequake_history::RowSet;
 
 pub(crate) use claims::{Bounds, Claims};
-pub(crate) use file::{DataFile, PartitionValue};
+pub(crate) use file::{DataFile, Label, PartitionValue};
+pub(crate) use vector::Positions;
 
 /// The rows that enter and leave a table with its files.
 #[derive(Default)]
@@ -19,14 +22,26 @@ pub(crate) struct Difference {
 }
 
 impl Difference {
-    pub(crate) fn add(&mut self, file: Option<&DataFile>) {
-        self.opaque |= file.is_none();
-        self.added.extend(file.map(DataFile::rows));
-    }
-
-    pub(crate) fn remove(&mut self, file: Option<&DataFile>) {
-        self.opaque |= file.is_none();
-        self.removed.extend(file.map(DataFile::rows));
+    /// Notes what becomes of one file. Each side has the deleted positions of each copy of the file
+    /// that the table lists, which is one unless something went wrong.
+    pub(crate) fn change(
+        &mut self,
+        file: Option<&DataFile>,
+        before: &[&Positions],
+        after: &[&Positions],
+    ) {
+        let Some(file) = file else {
+            self.opaque |= before != after;
+            return;
+        };
+        if let (&[before], &[after]) = (before, after) {
+            self.added.push(file.rows_at(&(before - after)));
+            self.removed.push(file.rows_at(&(after - before)));
+            return;
+        }
+        let same = before.iter().zip(after).take_while(|(before, after)| before == after).count();
+        self.added.extend(after[same..].iter().map(|deleted| file.rows_without(deleted)));
+        self.removed.extend(before[same..].iter().map(|deleted| file.rows_without(deleted)));
     }
 
     /// The added and the removed rows, without those that only moved.

@@ -1,25 +1,37 @@
 //! The actions of a log entry or a checkpoint.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use lakequake_history::{Protocol, Schema};
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Deserializer};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::{features, schema};
+use super::paths::sidecar_path;
+use super::vector::{self, FileId, Vector};
+use super::{checkpoint, features, schema};
 use crate::location::Location;
 use crate::report::Failure;
+
+/// Values by physical column name. Nulls are left out.
+pub(super) type Partition = BTreeMap<String, String>;
 
 #[derive(Clone, Default)]
 pub(super) struct Actions {
     pub(super) adds: Vec<Arc<Add>>,
     pub(super) removes: Vec<Remove>,
+    pub(super) change_data: Vec<Add>,
     pub(super) metadata: Option<Arc<Metadata>>,
     pub(super) protocol: Option<Protocol>,
     pub(super) txns: BTreeMap<String, i64>,
-    pub(super) features_written: BTreeSet<String>,
+    pub(super) has_domain_metadata: bool,
+    /// The in-commit timestamp, if the first action has one.
+    pub(super) timestamp_ms: Option<i64>,
+    /// What a V2 checkpoint says of itself.
+    pub(super) checkpoint_version: Option<i64>,
+    pub(super) sidecars: Vec<String>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -28,20 +40,16 @@ pub(super) struct Add {
     /// Decoded, and relative to the table.
     pub(super) path: String,
     pub(super) size: u64,
-    /// Nulls are left out.
-    #[serde(default, deserialize_with = "without_nulls")]
-    pub(super) partition_values: BTreeMap<String, String>,
+    #[serde(default, deserialize_with = "partition")]
+    pub(super) partition_values: Partition,
+    pub(super) data_change: Option<bool>,
     pub(super) stats: Option<String>,
+    pub(super) base_row_id: Option<i64>,
+    #[serde(default, deserialize_with = "vector::deserialize")]
     pub(super) deletion_vector: Option<Box<Vector>>,
-}
-
-#[derive(Clone, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Vector {
-    pub(super) storage_type: Option<String>,
-    pub(super) path_or_inline_dv: Option<String>,
-    pub(super) offset: Option<u32>,
-    pub(super) size_in_bytes: Option<u32>,
+    /// The file that holds the vector, named as `path` is.
+    #[serde(skip)]
+    pub(super) vector_file: Option<String>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -49,14 +57,21 @@ pub(super) struct Vector {
 pub(super) struct Remove {
     pub(super) path: String,
     pub(super) deletion_timestamp: Option<i64>,
+    #[serde(default, deserialize_with = "vector::deserialize")]
     pub(super) deletion_vector: Option<Box<Vector>>,
 }
 
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Metadata {
-    #[serde(rename = "schemaString", deserialize_with = "schema::deserialize")]
+    #[serde(skip)]
     pub(super) schema: Schema,
+    /// The physical names of the columns, by their ids.
+    #[serde(skip)]
+    pub(super) field_ids: BTreeMap<i64, String>,
+    /// From which type to which, at any depth.
+    #[serde(skip)]
+    pub(super) type_changes: Vec<(String, String)>,
     pub(super) partition_columns: Vec<String>,
     #[serde(default, deserialize_with = "without_nulls")]
     pub(super) configuration: BTreeMap<String, String>,
@@ -84,14 +99,35 @@ struct Txn {
     version: i64,
 }
 
+impl Add {
+    pub(super) fn id(&self) -> FileId {
+        FileId::new(&self.path, self.deletion_vector.as_deref())
+    }
+}
+
+impl Remove {
+    pub(super) fn id(&self) -> FileId {
+        FileId::new(&self.path, self.deletion_vector.as_deref())
+    }
+}
+
+impl Metadata {
+    pub(super) fn parse(action: &Value) -> Result<Self, Failure> {
+        let mut metadata = Self::deserialize(action)?;
+        schema::read(&String::deserialize(&action["schemaString"])?, &mut metadata)?;
+        Ok(metadata)
+    }
+}
+
 impl Actions {
-    pub(super) fn from_entry(content: &[u8], location: &Location) -> Result<Self, Failure> {
-        let mut actions = Self::default();
-        for line in serde_json::Deserializer::from_slice(content).into_iter::<Map<_, _>>() {
-            for (name, action) in line? {
-                actions.push(&name, action, location)?;
+    pub(super) fn from_entry(content: Bytes, location: &Location) -> Result<Self, Failure> {
+        let (mut actions, mut is_first) = (Self::default(), true);
+        checkpoint::each_line(&content, |name, action| {
+            if !action.is_null() && std::mem::take(&mut is_first) && name == "commitInfo" {
+                actions.timestamp_ms = action["inCommitTimestamp"].as_i64();
             }
-        }
+            actions.push(name, action, location)
+        })?;
         Ok(actions)
     }
 
@@ -108,12 +144,9 @@ impl Actions {
             _ if action.is_null() => {}
             "add" => {
                 let mut add = Add::deserialize(action)?;
-                if add.deletion_vector.is_some() {
-                    return Err(Failure::unknown("deletion vectors"));
-                }
                 add.path = relative(&add.path)?;
-                // The protocol reads an empty partition value of any type as null.
-                add.partition_values.retain(|_, value| !value.is_empty());
+                let file = add.deletion_vector.as_deref().map(Vector::file).transpose()?.flatten();
+                add.vector_file = file.map(|path| location.relative(&path)).transpose()?;
                 self.adds.push(Arc::new(add));
             }
             "remove" => {
@@ -121,7 +154,7 @@ impl Actions {
                 self.removes.push(Remove { path: relative(&remove.path)?, ..remove });
             }
             "metaData" => {
-                let metadata = Metadata::deserialize(action)?;
+                let metadata = Metadata::parse(&action)?;
                 features::check_metadata(&metadata)?;
                 self.metadata = Some(Arc::new(metadata));
             }
@@ -131,10 +164,16 @@ impl Actions {
                 self.protocol = Some(protocol);
             }
             "txn" => self.push_txn(action)?,
-            "cdc" => self.features_written.extend(["change_data".into()]),
-            "domainMetadata" => self.features_written.extend(["domain_metadata".into()]),
+            "cdc" => {
+                let file = Add::deserialize(action)?;
+                self.change_data.push(Add { path: relative(&file.path)?, ..file });
+            }
+            "domainMetadata" => self.has_domain_metadata = true,
             "commitInfo" => {}
-            "checkpointMetadata" | "sidecar" => return Err(Failure::unknown("V2 checkpoints")),
+            "checkpointMetadata" => self.checkpoint_version = action["version"].as_i64(),
+            "sidecar" => {
+                self.sidecars.push(sidecar_path(relative(&String::deserialize(&action["path"])?)?));
+            }
             _ => return Err(Failure::unknown(format!("the Delta action `{name}`"))),
         }
         Ok(())
@@ -143,7 +182,6 @@ impl Actions {
     pub(super) fn push_txn(&mut self, action: Value) -> Result<(), Failure> {
         let txn = Txn::deserialize(action)?;
         self.txns.insert(txn.app_id, txn.version);
-        self.features_written.insert("txn".into());
         Ok(())
     }
 }
@@ -158,6 +196,11 @@ pub(super) fn protocol(action: Value) -> Result<Protocol, Failure> {
     ];
     let features = lists.into_iter().flatten().flatten().collect();
     Ok(Protocol { reader, writer, features })
+}
+
+/// The protocol reads an empty partition value of any type as null.
+fn partition<'de, D: Deserializer<'de>>(map: D) -> Result<Partition, D::Error> {
+    Ok(without_nulls(map)?.into_iter().filter(|(_, value)| !value.is_empty()).collect())
 }
 
 fn without_nulls<'de, D: Deserializer<'de>>(map: D) -> Result<BTreeMap<String, String>, D::Error> {

@@ -6,29 +6,33 @@ use std::fmt::Debug;
 use arrow::array::{Array, AsArray};
 use arrow::datatypes::{DataType, Int32Type, Int64Type};
 use bytes::Bytes;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::actions::{Actions, Add};
-use super::schema::partition_value;
 use super::state::State;
+use super::vector::FileId;
 use crate::data::parquet;
-use crate::location::Location;
 use crate::report::Failure;
 
-/// Adds the actions of one part.
-pub(super) fn decode(
-    content: Bytes,
-    location: &Location,
-    actions: &mut Actions,
+pub(super) fn each_line(
+    content: &[u8],
+    mut visit: impl FnMut(&str, Value) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
-    each_action(content, |name, action| actions.push(name, action, location))
+    for line in serde_json::Deserializer::from_slice(content).into_iter::<Map<_, _>>() {
+        line?.into_iter().try_for_each(|(name, action)| visit(&name, action))?;
+    }
+    Ok(())
 }
 
-/// Visits every cell of one part, as the action that a log entry would have. Most are null.
+/// Visits the actions of a file in the log. In Parquet each cell is one, and most are null.
 pub(super) fn each_action(
+    path: &str,
     content: Bytes,
     mut visit: impl FnMut(&str, Value) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
+    if path.ends_with(".json") {
+        return each_line(&content, visit);
+    }
     for batch in parquet::batches(content)? {
         let batch = batch?;
         for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
@@ -79,20 +83,21 @@ pub(super) fn differences(checkpoint: &Actions, log: &State) -> Vec<String> {
     let mut found = Vec::new();
 
     let mut seen = BTreeSet::new();
-    let twice = checkpoint.adds.iter().map(|add| &add.path).filter(|path| !seen.insert(*path));
+    let twice = checkpoint.adds.iter().map(|add| add.id()).filter(|id| !seen.insert(id.clone()));
     found.extend(files("lists twice", twice));
-    found.extend(files("lacks", log.files.keys().filter(|path| !stated.files.contains_key(*path))));
+    let lacking = log.files.keys().filter(|id| !stated.files.contains_key(*id));
+    found.extend(files("lacks", lacking.cloned()));
     // A reader may let the tombstone win. Any other tombstone serves only vacuum.
-    let buried = checkpoint.removes.iter().map(|remove| &remove.path);
-    let buried = buried.filter(|path| stated.files.contains_key(*path));
+    let buried = checkpoint.removes.iter().map(|remove| remove.id());
+    let buried = buried.filter(|id| stated.files.contains_key(id));
     found.extend(files("has both an add and a tombstone for", buried));
-    let dead = stated.files.keys().filter(|path| !log.files.contains_key(*path));
-    found.extend(files("wrongly lists", dead));
-    let both = || log.files.values().filter_map(|add| Some((add, stated.files.get(&add.path)?)));
+    let dead = stated.files.keys().filter(|id| !log.files.contains_key(*id));
+    found.extend(files("wrongly lists", dead.cloned()));
+    let both = || log.files.iter().filter_map(|(id, add)| Some((add, stated.files.get(id)?)));
     let sizes = both().filter(|(ours, theirs)| ours.size != theirs.size);
-    found.extend(files("gives another size for", sizes.map(|(add, _)| &add.path)));
+    found.extend(files("gives another size for", sizes.map(|(add, _)| add.id())));
     let moved = both().filter(|(ours, theirs)| !same_partition(ours, theirs, log));
-    found.extend(files("gives other partition values for", moved.map(|(add, _)| &add.path)));
+    found.extend(files("gives other partition values for", moved.map(|(add, _)| add.id())));
 
     let (theirs, ours) = (stated.definition(), log.definition());
     found.extend(value("schema", theirs.schema, ours.schema));
@@ -108,19 +113,24 @@ pub(super) fn differences(checkpoint: &Actions, log: &State) -> Vec<String> {
     found
 }
 
+/// The same for the state that a log compaction file gives.
+pub(super) fn compaction_differences(stated: State, log: &State) -> Vec<String> {
+    let State { files, metadata, protocol, txns, .. } = stated;
+    let adds = files.into_values().collect();
+    let found = differences(&Actions { adds, metadata, protocol, txns, ..Actions::default() }, log);
+    found.iter().map(|sentence| sentence.replacen("checkpoint", "compacted log", 1)).collect()
+}
+
 /// A writer may spell a value anew, such as a timestamp with or without its fraction.
 fn same_partition(ours: &Add, theirs: &Add, log: &State) -> bool {
     let Some(metadata) = &log.metadata else { return true };
-    metadata.partition_columns.iter().all(|column| {
-        let texts = [ours, theirs].map(|add| add.partition_values.get(column).map(String::as_str));
-        texts[0] == texts[1] || {
-            let values = texts.map(|text| partition_value(&metadata.schema, column, text));
-            values[0] == values[1]
-        }
-    })
+    ours.partition_values == theirs.partition_values || {
+        let [ours, theirs] = [ours, theirs].map(|add| metadata.partition(&add.partition_values));
+        ours.iter().zip(theirs).all(|(ours, theirs)| ours.value == theirs.value)
+    }
 }
 
-fn files<'a>(fault: &str, mut paths: impl Iterator<Item = &'a String>) -> Option<String> {
+fn files(fault: &str, mut paths: impl Iterator<Item = FileId>) -> Option<String> {
     let first = paths.next()?;
     Some(match paths.count() {
         0 => format!("The checkpoint {fault} the file {first}."),

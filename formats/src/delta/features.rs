@@ -3,6 +3,7 @@
 use lakequake_history::Protocol;
 
 use super::actions::Metadata;
+use super::state::State;
 use crate::report::Stop;
 
 /// The newest versions, which are those that list their features.
@@ -28,16 +29,12 @@ const HARMLESS: &[&str] = &[
     "vacuumProtocolCheck",
 ];
 
+const IMPLEMENTED: &[&str] =
+    &["columnMapping", "deletionVectors", "typeWidening", "typeWidening-preview", "v2Checkpoint"];
+
 /// These are harmless until they are used, and each use is caught where it is read.
-const HARMLESS_UNUSED: &[&str] = &[
-    "columnMapping",
-    "deletionVectors",
-    "v2Checkpoint",
-    "variantShredding",
-    "variantShredding-preview",
-    "variantType",
-    "variantType-preview",
-];
+const HARMLESS_UNUSED: &[&str] =
+    &["variantShredding", "variantShredding-preview", "variantType", "variantType-preview"];
 
 /// These change how rows are read, but not which files a version needs.
 const SAME_FILES: &[&str] = &[
@@ -49,13 +46,15 @@ const SAME_FILES: &[&str] = &[
     "icebergWriterCompatV1",
     "inCommitTimestamp-preview",
     "liquid",
-    "typeWidening",
-    "typeWidening-preview",
 ];
 
 /// Whether an audit knows every file that a table with this feature may have.
 pub(super) fn is_auditable(feature: &str) -> bool {
-    [HARMLESS, HARMLESS_UNUSED, SAME_FILES].iter().any(|known| known.contains(&feature))
+    is_known(feature) || SAME_FILES.contains(&feature)
+}
+
+fn is_known(feature: &str) -> bool {
+    [HARMLESS, IMPLEMENTED, HARMLESS_UNUSED].iter().any(|known| known.contains(&feature))
 }
 
 pub(super) fn check_versions(Protocol { reader, writer, .. }: &Protocol) -> Result<(), Stop> {
@@ -67,19 +66,46 @@ pub(super) fn check_versions(Protocol { reader, writer, .. }: &Protocol) -> Resu
 
 pub(super) fn check_protocol(protocol: &Protocol) -> Result<(), Stop> {
     check_versions(protocol)?;
-    let known = |feature: &str| HARMLESS.contains(&feature) || HARMLESS_UNUSED.contains(&feature);
-    match protocol.features.iter().find(|feature| !known(feature)) {
+    match protocol.features.iter().find(|feature| !is_known(feature)) {
         Some(feature) => Err(Stop::unknown(format!("the Delta feature `{feature}`"))),
         None => Ok(()),
     }
 }
 
 pub(super) fn check_metadata(metadata: &Metadata) -> Result<(), Stop> {
-    let mapping = metadata.configuration.get("delta.columnMapping.mode");
-    if mapping.is_some_and(|mode| !mode.eq_ignore_ascii_case("none")) {
-        return Err(Stop::unknown("column mapping"));
+    if let Some(mode) = metadata.mapping().filter(|mode| mode != "name" && mode != "id") {
+        return Err(Stop::unknown(format!("column mapping by `{mode}`")));
     }
-    check_encoding(metadata)
+    match metadata.type_changes.iter().find(|(from, to)| !keeps_digests(from, to)) {
+        Some((from, to)) => {
+            Err(Stop::unknown(format!("a column that was widened from {from} to {to}")))
+        }
+        None => check_encoding(metadata),
+    }
+}
+
+/// Whether a value in an old file compares equal to what a reader makes of it.
+fn keeps_digests(from: &str, to: &str) -> bool {
+    let scale = |kind: &str| Some(kind.strip_prefix("decimal(")?.split_once(',')?.1.to_owned());
+    let families = [&["byte", "short", "integer", "long"][..], &["float", "double"]];
+    families.iter().any(|family| family.contains(&from) && family.contains(&to))
+        || scale(from).is_some_and(|kept| Some(kept) == scale(to))
+}
+
+/// Whether columns can still be followed by their physical names after a change of the table.
+pub(super) fn check_mapping(before: Option<&Metadata>, after: &State) -> Result<(), Stop> {
+    let (Some(metadata), Some(protocol)) = (&after.metadata, &after.protocol) else {
+        return Ok(());
+    };
+    let renames = |it: &Metadata| it.schema.0.iter().any(|column| column.id != column.name);
+    if renames(metadata) && protocol.reader != 2 && !after.supports("columnMapping") {
+        return Err(Stop::unknown("column mapping that the protocol does not allow"));
+    }
+    let was_renamed = |name| before.is_some_and(|before| before.physical(name) != name);
+    if !metadata.is_mapped() && metadata.schema.0.iter().any(|column| was_renamed(&column.name)) {
+        return Err(Stop::unknown("the removal of column mapping"));
+    }
+    Ok(())
 }
 
 pub(super) fn check_encoding(metadata: &Metadata) -> Result<(), Stop> {

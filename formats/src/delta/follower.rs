@@ -1,20 +1,21 @@
 //! Turns the writes to a Delta log into publications.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::io;
 
+use bytes::Bytes;
 use lakequake_history::{
-    Body, FlawKind, MAIN, Publication, Ref, RefKind, Replaced, Snapshot, SnapshotId,
+    Body, FlawKind, MAIN, Publication, Ref, RefKind, Replaced, RowSet, Snapshot, SnapshotId,
 };
-use serde::Deserialize;
 use twox_hash::XxHash3_128;
 
 use super::actions::Actions;
-use super::checkpoint;
 use super::live::Live;
 use super::log::{Log, Version};
-use super::paths::{LogFile, Part, entry_path};
+use super::paths::{LogFile, entry_path};
+use super::shortcuts::{Reading, Shortcuts, check_pointer};
 use super::state::State;
+use super::{change_data, columns, entry, features};
 use crate::location::Location;
 use crate::report::{Report, Stop};
 use crate::{Cause, Files, Follower};
@@ -26,26 +27,17 @@ pub(crate) struct Table {
     log: Log,
     head: State,
     live: Live,
-    /// The replay as of the last checkpoint that was verified, from which the next one goes on.
-    verified: State,
+    shortcuts: Shortcuts,
     /// The newest snapshot.
     snapshot: Option<SnapshotId>,
-    /// Writes that are ahead of the log, by their version.
+    /// Entries that are ahead of the log, by their version.
     early_entries: BTreeMap<usize, Vec<Entry>>,
-    early_checkpoints: BTreeMap<usize, Vec<Checkpoint>>,
 }
 
 #[derive(Clone)]
 struct Entry {
     cause: Cause,
-    content: Option<bytes::Bytes>,
-}
-
-#[derive(Clone)]
-struct Checkpoint {
-    cause: Cause,
-    path: String,
-    actions: Option<Actions>,
+    content: Option<Bytes>,
 }
 
 impl Table {
@@ -56,19 +48,24 @@ impl Table {
             log: Log::default(),
             head: State::default(),
             live: Live::default(),
-            verified: State::default(),
+            shortcuts: Shortcuts::default(),
             snapshot: None,
             early_entries: BTreeMap::new(),
-            early_checkpoints: BTreeMap::new(),
         }
     }
 
     fn written(&mut self, path: &str, files: &dyn Files) -> Result<(), Stop> {
+        let with = &mut Reading { location: &self.location, files, report: &mut self.report };
         match LogFile::parse(path) {
             None => return Ok(()),
-            Some(LogFile::CheckpointV2) => return Err(Stop::unknown("V2 checkpoints")),
-            Some(LogFile::LastCheckpoint) => return self.check_pointer(path, files),
-            Some(LogFile::Checkpoint(part)) => self.part_written(part, path, files)?,
+            Some(LogFile::Sidecar) => self.log.add_sidecar(path),
+            Some(LogFile::LastCheckpoint) => return check_pointer(path, &self.log, with),
+            Some(LogFile::Checkpoint(part)) => {
+                self.shortcuts.part_written(&part, path, &mut self.log, with)?
+            }
+            Some(LogFile::Compaction(first, last)) => {
+                self.shortcuts.compaction_written((first, last), path, with)?
+            }
             Some(LogFile::Entry(version)) => {
                 let content = files.get(path).map_err(Stop::Io)?;
                 let entry = Entry { cause: self.report.cause, content };
@@ -81,12 +78,7 @@ impl Table {
             let (version, entries) = next.remove_entry();
             entries.into_iter().try_for_each(|entry| self.accept(version, entry, files))?;
         }
-        while let Some(next) = self.early_checkpoints.first_entry()
-            && *next.key() < self.log.versions.len()
-        {
-            let (version, checkpoints) = next.remove_entry();
-            checkpoints.into_iter().for_each(|checkpoint| self.verify(version, checkpoint));
-        }
+        self.shortcuts.verify(&self.log, &mut self.report);
         Ok(())
     }
 
@@ -115,35 +107,42 @@ impl Table {
 
         let decode =
             |content| self.report.decode(&path, || Actions::from_entry(content, &self.location));
-        let actions = entry.content.as_deref().map(decode).transpose()?.flatten();
-        let (mut touched, mut files_added) = (BTreeMap::new(), Vec::new());
+        let actions = entry.content.map(decode).transpose()?.flatten();
         let unreadable = actions.is_none();
-        if let Some(actions) = &actions {
-            self.check_entry(version, &path, actions);
-            files_added.extend(actions.adds.iter().map(|add| add.path.clone()));
-            touched.extend(files_added.iter().map(|path| (path.clone(), None)));
-            touched.extend(actions.removes.iter().map(|r| (r.path.clone(), r.deletion_timestamp)));
-            publication.txns.clone_from(&actions.txns);
-            publication.features_written.clone_from(&actions.features_written);
-        }
+        let stated = actions.clone().unwrap_or_default();
+        let mut touched = entry::touched(&stated);
+        let files_added = entry::files_added(&stated, &self.head);
+        let fits = publication.replaced.is_none() && entry::fits(&stated, &self.head);
+        let old_metadata = self.head.metadata.clone();
 
         let id = SnapshotId(self.snapshot.map_or(0, |newest| newest.0 + 1));
         if publication.replaced.is_some() {
             self.overwrite(version, actions, digest, id);
-            for path in self.live.paths().chain(self.head.files.keys()) {
+            for path in self.live.paths().chain(self.head.files.keys().map(|file| &file.path)) {
                 touched.entry(path.clone()).or_default();
             }
         } else {
+            let earlier = self.log.versions.last().and_then(|it| it.actions.as_ref()?.timestamp_ms);
             self.head.apply(actions.as_ref());
+            for detail in actions.iter().flat_map(|it| entry::breaches(it, &self.head, earlier)) {
+                self.report.flaw(FlawKind::Metadata, &path, detail);
+            }
             self.log.push(Version { actions, digest, shadow: None, snapshot: id, exists: true });
         }
+        features::check_mapping(old_metadata.as_deref(), &self.head)?;
 
         let change = self.live.follow(&self.head, touched, files, &mut self.report)?;
         let definition = self.head.definition();
-        if !files_added.is_empty() && definition.partition_by.iter().flatten().next().is_some() {
-            publication.features_written.insert("partitioned".into());
-        }
+        publication.features_written = entry::features_written(&stated, &self.head);
+        publication.txns = stated.txns;
         let (added, removed) = change.rows.net();
+        // An entry that does not fit has a fault that the oracles name better.
+        if let Some(metadata) = self.head.metadata.as_ref().filter(|_| fits && !change.rows.opaque)
+            && !stated.change_data.is_empty()
+        {
+            let with = (files, &mut self.report);
+            change_data::check(&path, &stated.change_data, (&added, &removed), metadata, with)?;
+        }
         publication.snapshots.push(Snapshot {
             id,
             parent: self.snapshot.replace(id),
@@ -174,69 +173,15 @@ impl Table {
         self.log.versions[version].digest = digest;
         if !self.log.is_behind_checkpoint(version) {
             self.log.versions[version].actions = actions;
-            (self.head, self.verified) = Default::default();
-            self.log.replay(&mut self.head, newest);
-        }
-    }
-
-    fn check_entry(&mut self, version: usize, path: &str, actions: &Actions) {
-        if version == 0 && (actions.metadata.is_none() || actions.protocol.is_none()) {
-            let detail = "The first entry lacks the table's metadata or its protocol.";
-            self.report.flaw(FlawKind::Metadata, path, detail.into());
-        }
-        let removed: HashSet<_> = actions.removes.iter().map(|remove| &remove.path).collect();
-        if let Some(add) = actions.adds.iter().find(|add| removed.contains(&add.path)) {
-            let detail = format!("The entry both adds and removes {}.", add.path);
-            self.report.flaw(FlawKind::Metadata, path, detail);
+            self.head = State::default();
+            self.shortcuts.reset();
+            self.log.replay(&mut self.head, newest + 1);
         }
     }
 
     fn refs(&self) -> BTreeMap<String, Ref> {
         let main = |snapshot| (MAIN.to_owned(), Ref { kind: RefKind::Branch, snapshot });
         self.snapshot.map(main).into_iter().collect()
-    }
-
-    fn part_written(&mut self, part: Part, path: &str, files: &dyn Files) -> Result<(), Stop> {
-        let Some(paths) = self.log.add_part(part, path) else { return Ok(()) };
-        let (mut actions, mut whole) = (Actions::default(), true);
-        for path in &paths {
-            let decode = |content| checkpoint::decode(content, &self.location, &mut actions);
-            whole &= self.report.read(files, path, decode)?.is_some();
-        }
-        let (cause, actions) = (self.report.cause, whole.then_some(actions));
-        let checkpoint = Checkpoint { cause, path: path.to_owned(), actions };
-        self.early_checkpoints.entry(part.version).or_default().push(checkpoint);
-        Ok(())
-    }
-
-    fn verify(&mut self, version: usize, checkpoint: Checkpoint) {
-        self.report.cause = checkpoint.cause;
-        let attempt = checkpoint.cause.attempt;
-        self.report.announce(Body::Checkpointed { version: version as i64, attempt });
-        self.log.replay(&mut self.verified, version);
-        let Some(actions) = checkpoint.actions.filter(|_| !self.verified.incomplete) else {
-            return;
-        };
-        let differences = checkpoint::differences(&actions, &self.verified);
-        if !differences.is_empty() {
-            self.report.flaw(FlawKind::Checkpoint, &checkpoint.path, differences.join(" "));
-        }
-    }
-
-    fn check_pointer(&mut self, path: &str, files: &dyn Files) -> Result<(), Stop> {
-        #[derive(Deserialize)]
-        struct Pointer {
-            version: usize,
-        }
-        let pointer = self.report.read(files, path, |json| Ok(serde_json::from_slice(&json)?))?;
-        if let Some(Pointer { version }) = pointer
-            && !self.log.was_checkpointed(version)
-        {
-            let detail =
-                format!("It names a checkpoint of version {version}, which was never complete.");
-            self.report.flaw(FlawKind::Checkpoint, path, detail);
-        }
-        Ok(())
     }
 }
 
@@ -254,7 +199,17 @@ impl Follower for Table {
     fn deleted(&mut self, path: &str, cause: &Cause) -> Vec<Body> {
         let lost = match LogFile::parse(path) {
             Some(LogFile::Entry(version)) => self.log.set_exists(version, false),
-            Some(LogFile::Checkpoint(part)) => self.log.remove_part(part),
+            Some(LogFile::Checkpoint(part)) => self.log.remove_part(&part),
+            Some(LogFile::Sidecar) => {
+                let (lost, hurt) = self.log.remove_sidecar(path);
+                // Readers take the newest checkpoint that they find, even if the entries are whole.
+                if let Some(checkpoint) = hurt.filter(|_| lost.is_empty()) {
+                    self.report.cause = *cause;
+                    let detail = format!("The checkpoint's sidecar {path} was deleted.");
+                    self.report.flaw(FlawKind::Checkpoint, &checkpoint, detail);
+                }
+                lost
+            }
             _ => Vec::new(),
         };
         if !lost.is_empty() {
@@ -267,16 +222,14 @@ impl Follower for Table {
         self.report.conclude(Err(Stop::unknown("catalog-managed commits")))
     }
 
+    fn rows_in(&self, content: Bytes) -> Option<RowSet> {
+        columns::decode(content, self.head.metadata.as_deref(), &[]).ok().map(|file| file.rows())
+    }
+
     fn finish(&mut self) -> Vec<Body> {
         let next = self.log.versions.len();
         let entries = std::mem::take(&mut self.early_entries);
-        for (version, checkpoints) in std::mem::take(&mut self.early_checkpoints) {
-            for checkpoint in checkpoints.iter().filter(|_| !entries.contains_key(&version)) {
-                self.report.cause = checkpoint.cause;
-                let detail = format!("The checkpoint is of version {version}, which has no entry.");
-                self.report.flaw(FlawKind::Checkpoint, &checkpoint.path, detail);
-            }
-        }
+        self.shortcuts.finish(|version| entries.contains_key(&version), &mut self.report);
         for (version, entries) in entries {
             self.report.cause = entries[0].cause;
             let detail = format!("Version {version} was written, but version {next} never was.");

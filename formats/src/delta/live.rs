@@ -3,27 +3,30 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use lakequake_history::{Class, FileRef, Release};
+use lakequake_history::{Class, FileRef, FlawKind, Release};
 use serde_json::Value;
 
 use super::actions::{Add, Metadata};
 use super::state::State;
-use super::{features, schema};
+use super::{columns, features};
 use crate::Files;
-use crate::data::{Bounds, Claims, DataFile, Difference, PartitionValue};
+use crate::data::{Bounds, Claims, DataFile, Difference, Positions};
 use crate::report::{Report, Stop};
 
 #[derive(Clone, Default)]
 pub(super) struct Live {
     files: HashMap<String, LiveFile>,
+    /// How many live files use each file of deletion vectors.
+    vector_files: HashMap<String, usize>,
     pub(super) bytes: u64,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct LiveFile {
-    add: Arc<Add>,
     /// Absent if the file could not be read.
     data: Option<DataFile>,
+    /// Each add with the rows that its vector deletes. Two make a reader see the file twice.
+    copies: Vec<(Arc<Add>, Arc<Positions>)>,
 }
 
 #[derive(Default)]
@@ -31,6 +34,12 @@ pub(super) struct Change {
     pub(super) rows: Difference,
     pub(super) protects: Vec<FileRef>,
     pub(super) releases: Vec<Release>,
+}
+
+impl LiveFile {
+    fn deleted(&self) -> Vec<&Positions> {
+        self.copies.iter().map(|(_, deleted)| &**deleted).collect()
+    }
 }
 
 impl Live {
@@ -47,84 +56,145 @@ impl Live {
         report: &mut Report,
     ) -> Result<Change, Stop> {
         let mut change = Change::default();
+        // For each file of vectors: the change in its users, and the latest tombstone among them.
+        let mut vector_files: BTreeMap<String, (isize, Option<i64>)> = BTreeMap::new();
+        let mut contents = HashMap::new();
         for (path, tombstone_ms) in touched {
-            let old = self.files.remove(&path);
-            self.bytes = self.bytes.wrapping_sub(old.as_ref().map_or(0, |old| old.add.size));
-            let Some(add) = state.files.get(&path) else {
-                match old {
-                    Some(old) => {
-                        change.rows.remove(old.data.as_ref());
-                        let tombstone_ms = tombstone_ms.or(Some(0));
-                        change.releases.push(Release { path, tombstone_ms });
+            let old = self.files.remove(&path).unwrap_or_default();
+            let mut new = LiveFile::default();
+            for add in state.copies(&path) {
+                let known = old.copies.iter().find(|(known, _)| known.id() == add.id());
+                let deleted = match known {
+                    Some((_, deleted)) => Some(deleted.clone()),
+                    None => deleted(add, &mut contents, files, report)?.map(Arc::new),
+                };
+                change.rows.opaque |= deleted.is_none();
+                new.copies.push((add.clone(), deleted.unwrap_or_default()));
+            }
+            for (file, sign) in [(&old, -1), (&new, 1)] {
+                for (add, _) in &file.copies {
+                    self.bytes = self.bytes.wrapping_add(add.size.wrapping_mul(sign as u64));
+                    if let Some(path) = &add.vector_file {
+                        let (users, latest) = vector_files.entry(path.clone()).or_default();
+                        (*users, *latest) = (*users + sign, tombstone_ms.max(*latest));
                     }
-                    // An entry that we could not read may have added it.
-                    None => change.rows.opaque |= state.incomplete,
                 }
-                continue;
-            };
-
-            let claims = claims(add, state.metadata.as_deref());
-            let data = match old {
-                Some(old) if old.add.partition_values == add.partition_values => old.data,
-                old => {
-                    state.metadata.as_deref().map_or(Ok(()), features::check_data)?;
-                    let data = report.read(files, &path, |content| {
-                        DataFile::decode(
-                            content,
-                            |field| Ok(field.name().clone()),
-                            &claims.partition,
-                        )
-                    })?;
-                    change.rows.add(data.as_ref());
+            }
+            match (old.copies.first(), new.copies.first()) {
+                // An entry that we could not read may have added it.
+                (None, None) => change.rows.opaque |= state.incomplete,
+                (Some(_), None) => {
+                    change.releases.push(release(path.clone(), tombstone_ms));
+                    change.rows.change(old.data.as_ref(), &old.deleted(), &[]);
+                }
+                (Some((was, _)), Some((add, _)))
+                    if was.partition_values == add.partition_values =>
+                {
+                    change.rows.change(old.data.as_ref(), &old.deleted(), &new.deleted());
+                    new.data = old.data;
+                }
+                (was, Some((add, _))) => {
+                    let needed =
+                        FileRef { path: path.clone(), class: Class::Data, size: Some(add.size) };
+                    change.protects.extend(was.is_none().then_some(needed));
+                    new.data = read(add, state.metadata.as_deref(), files, report)?;
+                    change.rows.change(new.data.as_ref(), &[], &new.deleted());
+                    change.rows.change(old.data.as_ref(), &old.deleted(), &[]);
                     // Without metadata we do not know the partition columns.
                     change.rows.opaque |= state.metadata.is_none();
-                    match old {
-                        Some(old) => change.rows.remove(old.data.as_ref()),
-                        None => change.protects.push(FileRef {
-                            path: path.clone(),
-                            class: Class::Data,
-                            size: Some(add.size),
-                        }),
-                    }
-                    data
                 }
-            };
-            if let Some(data) = &data {
-                claims.check(&path, data, report);
             }
-            self.bytes = self.bytes.wrapping_add(add.size);
-            self.files.insert(path, LiveFile { add: add.clone(), data });
+            if let Some((data, metadata)) = new.data.as_ref().zip(state.metadata.as_deref()) {
+                for (add, deleted) in &new.copies {
+                    claims(add, metadata).check_remaining(&path, data, deleted, report);
+                }
+            }
+            if !new.copies.is_empty() {
+                self.files.insert(path, new);
+            }
+        }
+        for (path, (users, tombstone_ms)) in vector_files {
+            self.count_users(path, users, tombstone_ms, &mut change);
         }
         Ok(change)
     }
+
+    fn count_users(&mut self, path: String, more: isize, at_ms: Option<i64>, change: &mut Change) {
+        let before = self.vector_files.remove(&path).unwrap_or(0);
+        match before.saturating_add_signed(more) {
+            0 => change.releases.push(release(path, at_ms)),
+            users => {
+                let needed = FileRef { path: path.clone(), class: Class::DeleteFile, size: None };
+                change.protects.extend((before == 0).then_some(needed));
+                self.vector_files.insert(path, users);
+            }
+        }
+    }
 }
 
-fn claims(add: &Add, metadata: Option<&Metadata>) -> Claims {
-    let Some(metadata) = metadata else { return Claims::default() };
+fn release(path: String, tombstone_ms: Option<i64>) -> Release {
+    Release { path, tombstone_ms: tombstone_ms.or(Some(0)) }
+}
+
+fn read(
+    add: &Add,
+    metadata: Option<&Metadata>,
+    files: &dyn Files,
+    report: &mut Report,
+) -> Result<Option<DataFile>, Stop> {
+    metadata.map_or(Ok(()), features::check_data)?;
+    let partition = metadata.map(|it| it.partition(&add.partition_values)).unwrap_or_default();
+    report.read(files, &add.path, |content| columns::decode(content, metadata, &partition))
+}
+
+/// `None` if the vector could not be read. `contents` keeps its file, which may hold many.
+fn deleted(
+    add: &Add,
+    contents: &mut HashMap<String, Option<bytes::Bytes>>,
+    files: &dyn Files,
+    report: &mut Report,
+) -> Result<Option<Positions>, Stop> {
+    let Some(vector) = &add.deletion_vector else { return Ok(Some(Positions::new())) };
+    let deleted = match &add.vector_file {
+        None => report.decode(&add.path, || vector.decode_inline())?,
+        Some(path) => {
+            if !contents.contains_key(path) {
+                contents.insert(path.clone(), files.get(path).map_err(Stop::Io)?);
+            }
+            let Some(content) = &contents[path] else { return Ok(None) };
+            report.decode(path, || vector.decode_in(content))?
+        }
+    };
+    if let Some((count, stated)) = deleted.as_ref().map(Positions::len).zip(vector.cardinality)
+        && count.cast_signed() != stated
+    {
+        let detail = format!("The log states {stated} deleted rows, but the vector has {count}.");
+        report.flaw(FlawKind::Metadata, &add.path, detail);
+    }
+    Ok(deleted)
+}
+
+fn claims(add: &Add, metadata: &Metadata) -> Claims {
     // Statistics are optional, and readers do without those that they cannot parse.
     let stats: Value =
         add.stats.as_deref().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
     // Readers take a partition column's range from its partition value.
     let stat = |group: &str, column: &str| {
-        stats[group].get(column).filter(|_| !metadata.partition_columns.iter().any(|c| c == column))
+        let stat = stats[group].get(metadata.physical(column));
+        stat.filter(|_| !metadata.partition_columns.iter().any(|c| c == column))
     };
     let numbers = |column| Bounds {
         lower: stat("minValues", column).and_then(Value::as_i64),
         upper: stat("maxValues", column).and_then(Value::as_i64),
     };
     let part = |group| stat(group, "part").and_then(Value::as_str).map(str::to_owned);
-    let partition = metadata.partition_columns.iter().map(|column| {
-        let text = add.partition_values.get(column).map(String::as_str);
-        let value = schema::partition_value(&metadata.schema, column, text);
-        PartitionValue { label: column.clone(), value }
-    });
     Claims {
         rows: stats["numRecords"].as_i64(),
         key: numbers("key"),
         origin: numbers("origin"),
         part: Bounds { lower: part("minValues"), upper: part("maxValues") },
         part_nulls: stat("nullCount", "part").and_then(Value::as_i64),
-        partition: partition.collect(),
+        partition: metadata.partition(&add.partition_values),
         empty_is_null: true,
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use lakequake_history::SnapshotId;
 
 use super::actions::Actions;
-use super::paths::Part;
+use super::paths::{Part, Set};
 use super::state::State;
 
 /// A version that was published.
@@ -25,8 +25,10 @@ pub(super) struct Version {
 pub(super) struct Log {
     pub(super) versions: Vec<Version>,
     loadable: Vec<bool>,
-    /// The parts that exist, by version and then by the number of parts in their checkpoint.
-    parts: BTreeMap<usize, BTreeMap<Option<u32>, BTreeMap<u32, String>>>,
+    /// The parts that exist, by version and then by their checkpoint.
+    parts: BTreeMap<usize, BTreeMap<Set, BTreeMap<u32, String>>>,
+    /// The sidecars that exist, each with the checkpoints that have named it, by their paths.
+    sidecars: BTreeMap<String, BTreeMap<String, Part>>,
     /// Versions that have had a complete checkpoint.
     checkpointed: BTreeSet<usize>,
 }
@@ -47,22 +49,56 @@ impl Log {
     }
 
     /// Gives the paths of all parts, if the checkpoint is complete with this one.
-    pub(super) fn add_part(&mut self, part: Part, path: &str) -> Option<Vec<String>> {
-        let parts = self.parts.entry(part.version).or_default().entry(part.of).or_default();
+    pub(super) fn add_part(&mut self, part: &Part, path: &str) -> Option<Vec<String>> {
+        let parts =
+            self.parts.entry(part.version).or_default().entry(part.set.clone()).or_default();
         parts.insert(part.number, path.to_owned());
-        let paths = is_complete(part.of, parts).then(|| parts.values().cloned().collect())?;
+        let paths = (parts.len() == part.set.size()).then(|| parts.values().cloned().collect())?;
         self.checkpointed.insert(part.version);
         self.reconsider(part.version);
         Some(paths)
     }
 
     /// Gives the snapshots that were lost with the part.
-    pub(super) fn remove_part(&mut self, part: Part) -> Vec<SnapshotId> {
-        if let Some(parts) = self.parts.get_mut(&part.version).and_then(|all| all.get_mut(&part.of))
-        {
+    pub(super) fn remove_part(&mut self, part: &Part) -> Vec<SnapshotId> {
+        let sets = self.parts.get_mut(&part.version);
+        if let Some(parts) = sets.and_then(|sets| sets.get_mut(&part.set)) {
             parts.remove(&part.number);
         }
         self.reconsider(part.version)
+    }
+
+    pub(super) fn add_sidecar(&mut self, path: &str) {
+        self.sidecars.entry(path.to_owned()).or_default();
+    }
+
+    pub(super) fn has_sidecar(&self, path: &str) -> bool {
+        self.sidecars.contains_key(path)
+    }
+
+    /// Notes that the checkpoint at `path` needs these sidecars, and no others.
+    pub(super) fn set_sidecars(&mut self, part: &Part, path: &str, sidecars: Vec<String>) {
+        if part.set == Set::Classic {
+            self.sidecars.values_mut().for_each(|users| drop(users.remove(path)));
+        }
+        for sidecar in sidecars {
+            if let Some(users) = self.sidecars.get_mut(&sidecar) {
+                users.insert(path.to_owned(), part.clone());
+            }
+        }
+    }
+
+    /// Gives the snapshots that were lost with it, and the newest checkpoint's path if that needs it.
+    pub(super) fn remove_sidecar(&mut self, path: &str) -> (Vec<SnapshotId>, Option<String>) {
+        let users = self.sidecars.remove(path).unwrap_or_default();
+        let newest = self.parts.keys().rfind(|&&version| self.has_checkpoint(version)).copied();
+        let exists = |part: &Part| {
+            let parts = self.parts.get(&part.version).and_then(|sets| sets.get(&part.set));
+            parts.is_some_and(|parts| parts.contains_key(&part.number))
+        };
+        let hurt = users.iter().find(|(_, part)| Some(part.version) == newest && exists(part));
+        let hurt = hurt.map(|(path, _)| path.clone());
+        (users.values().flat_map(|part| self.remove_part(part)).collect(), hurt)
     }
 
     pub(super) fn was_checkpointed(&self, version: usize) -> bool {
@@ -74,18 +110,18 @@ impl Log {
         self.parts.range(version..self.versions.len()).any(|(&at, _)| self.has_checkpoint(at))
     }
 
-    /// Brings `state` to `version`, going on from where it is if that is not later.
-    pub(super) fn replay(&self, state: &mut State, version: usize) {
-        if state.entries > version + 1 {
+    /// Brings `state` to the first so many entries, going on from where it is if that is not later.
+    pub(super) fn replay(&self, state: &mut State, entries: usize) {
+        if state.entries > entries {
             *state = State::default();
         }
-        for entry in &self.versions[state.entries..=version] {
+        for entry in &self.versions[state.entries..entries] {
             state.apply(entry.actions.as_ref());
         }
     }
 
     fn has_checkpoint(&self, version: usize) -> bool {
-        self.parts.get(&version).into_iter().flatten().any(|(&of, parts)| is_complete(of, parts))
+        self.parts.get(&version).into_iter().flatten().any(|(set, parts)| parts.len() == set.size())
     }
 
     /// A version loads from its checkpoint, or from its entry on top of the version before. So a
@@ -104,8 +140,4 @@ impl Log {
         }
         lost
     }
-}
-
-fn is_complete(of: Option<u32>, parts: &BTreeMap<u32, String>) -> bool {
-    parts.len() == of.unwrap_or(1) as usize
 }

@@ -2,14 +2,19 @@
 
 mod actions;
 pub(crate) mod audit;
+mod change_data;
 mod checkpoint;
+mod columns;
+mod entry;
 mod features;
 mod follower;
 mod live;
 mod log;
 mod paths;
 mod schema;
+mod shortcuts;
 mod state;
+mod vector;
 
 use std::collections::BTreeMap;
 use std::time::Duration;

@@ -7,19 +7,35 @@ pub(super) const LOG: &str = "_delta_log/";
 pub(super) enum LogFile {
     Entry(usize),
     Checkpoint(Part),
-    /// A checkpoint that is named by a UUID, or a sidecar.
-    CheckpointV2,
+    Sidecar,
+    /// The first and the last version that it covers.
+    Compaction(usize, usize),
     LastCheckpoint,
 }
 
 /// One file of a checkpoint.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct Part {
     pub(super) version: usize,
     /// From 1.
     pub(super) number: u32,
-    /// How many parts there are. Absent for a classic checkpoint, which is one file.
-    pub(super) of: Option<u32>,
+    pub(super) set: Set,
+}
+
+/// Which of a version's checkpoints a file belongs to.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Set {
+    Classic,
+    /// With how many parts there are.
+    Parts(u32),
+    /// With what follows the version in its name.
+    Named(String),
+}
+
+impl Set {
+    pub(super) fn size(&self) -> usize {
+        if let Self::Parts(count) = self { *count as usize } else { 1 }
+    }
 }
 
 impl LogFile {
@@ -29,20 +45,26 @@ impl LogFile {
             return Some(Self::LastCheckpoint);
         }
         if name.starts_with("_sidecars/") {
-            return Some(Self::CheckpointV2);
+            return Some(Self::Sidecar);
         }
         let (version, rest) = version_in(path)?;
         match rest.split('.').collect::<Vec<_>>()[..] {
             ["json"] => Some(Self::Entry(version)),
             ["checkpoint", "parquet"] => {
-                Some(Self::Checkpoint(Part { version, number: 1, of: None }))
+                Some(Self::Checkpoint(Part { version, number: 1, set: Set::Classic }))
             }
             ["checkpoint", number, of, "parquet"] => {
                 let (number, of) = (padded(number, 10)?, padded(of, 10)?);
-                let part = Part { version, number, of: Some(of) };
+                let part = Part { version, number, set: Set::Parts(of) };
                 (1..=of).contains(&number).then_some(Self::Checkpoint(part))
             }
-            ["checkpoint", _, "json" | "parquet"] => Some(Self::CheckpointV2),
+            ["checkpoint", _, "json" | "parquet"] => {
+                Some(Self::Checkpoint(Part { version, number: 1, set: Set::Named(rest.into()) }))
+            }
+            [last, "compacted", "json"] => {
+                let last = usize::try_from(padded::<i64>(last, 20)?).ok()?;
+                (version <= last).then_some(Self::Compaction(version, last))
+            }
             _ => None,
         }
     }
@@ -63,11 +85,18 @@ pub(super) fn entry_path(version: usize) -> String {
     format!("{LOG}{version:020}.json")
 }
 
+/// A checkpoint may name a sidecar without its folder.
+pub(super) fn sidecar_path(stated: String) -> String {
+    if stated.contains('/') { stated } else { format!("{LOG}_sidecars/{stated}") }
+}
+
 pub(crate) fn classify(path: &str) -> Class {
     let name = path.rsplit('/').next().unwrap_or(path);
     match LogFile::parse(path) {
         Some(LogFile::Entry(_)) => Class::Commit,
-        Some(LogFile::Checkpoint(_) | LogFile::CheckpointV2) => Class::Checkpoint,
+        Some(LogFile::Checkpoint(_) | LogFile::Sidecar | LogFile::Compaction(..)) => {
+            Class::Checkpoint
+        }
         Some(LogFile::LastCheckpoint) => Class::Pointer,
         None if path.starts_with(LOG) => Class::Other,
         None if name.starts_with("deletion_vector_") && name.ends_with(".bin") => Class::DeleteFile,

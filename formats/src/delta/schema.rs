@@ -6,7 +6,11 @@ use arrow::array::{ArrayRef, StringArray};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, TimeUnit};
 use lakequake_history::{Column, ColumnType, Schema};
-use serde::{Deserialize, Deserializer, de};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::actions::Metadata;
+use crate::report::Failure;
 
 #[derive(Deserialize)]
 struct Struct {
@@ -18,6 +22,8 @@ struct Field {
     name: String,
     #[serde(rename = "type")]
     kind: Type,
+    #[serde(default)]
+    metadata: Value,
 }
 
 #[derive(Deserialize)]
@@ -29,7 +35,29 @@ enum Type {
     Map { key_type: Box<Type>, value_type: Box<Type> },
 }
 
+impl Field {
+    fn note_changes(&self, changes: &mut Vec<(String, String)>) {
+        for change in self.metadata["delta.typeChanges"].as_array().into_iter().flatten() {
+            let kind = |side: &str| change[side].as_str().unwrap_or_default().replace(' ', "");
+            changes.push((kind("fromType"), kind("toType")));
+        }
+        self.kind.note_changes(changes);
+    }
+}
+
 impl Type {
+    fn note_changes(&self, changes: &mut Vec<(String, String)>) {
+        match self {
+            Self::Primitive(_) => {}
+            Self::Struct(inner) => inner.fields.iter().for_each(|it| it.note_changes(changes)),
+            Self::Array { element_type } => element_type.note_changes(changes),
+            Self::Map { key_type, value_type } => {
+                key_type.note_changes(changes);
+                value_type.note_changes(changes);
+            }
+        }
+    }
+
     fn spelling(&self) -> String {
         match self {
             Self::Primitive(name) => name.replace(' ', ""),
@@ -57,24 +85,26 @@ impl Type {
     }
 }
 
-/// Reads a `schemaString`: JSON inside a JSON string.
-pub(super) fn deserialize<'de, D: Deserializer<'de>>(text: D) -> Result<Schema, D::Error> {
-    let root: Struct =
-        serde_json::from_str(&String::deserialize(text)?).map_err(de::Error::custom)?;
-    let column =
-        |field: Field| Column { id: field.name.clone(), kind: field.kind.name(), name: field.name };
-    Ok(Schema(root.fields.into_iter().map(column).collect()))
+/// Fills in what follows from a `schemaString`.
+pub(super) fn read(json: &str, metadata: &mut Metadata) -> Result<(), Failure> {
+    let root: Struct = serde_json::from_str(json)?;
+    let mut columns = Vec::new();
+    for field in root.fields {
+        let physical = field.metadata["delta.columnMapping.physicalName"].as_str();
+        let id = physical.filter(|_| metadata.is_mapped()).unwrap_or(&field.name).to_owned();
+        let number = field.metadata["delta.columnMapping.id"].as_i64();
+        metadata.field_ids.extend(number.map(|number| (number, id.clone())));
+        field.note_changes(&mut metadata.type_changes);
+        columns.push(Column { id, kind: field.kind.name(), name: field.name });
+    }
+    metadata.schema = Schema(columns);
+    Ok(())
 }
 
-/// A partition value as an array of one. `None` if we cannot read it as the column's type.
-pub(super) fn partition_value(
-    schema: &Schema,
-    column: &str,
-    text: Option<&str>,
-) -> Option<ArrayRef> {
-    let column = schema.0.iter().find(|known| known.name.eq_ignore_ascii_case(column))?;
+/// A partition value as an array of one. `None` if we cannot read it as that type.
+pub(super) fn partition_value(kind: &str, text: Option<&str>) -> Option<ArrayRef> {
     let value: ArrayRef = Arc::new(StringArray::from(vec![text]));
-    let kind = match column.kind.as_str() {
+    let kind = match kind {
         _ if text.is_none() => return Some(value),
         "byte" | "short" => DataType::Int64,
         "timestamp" => DataType::Timestamp(TimeUnit::Microsecond, None),

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use lakequake_history::{PartitionField, Protocol, Transform};
 
 use super::actions::{Actions, Add, Metadata};
+use super::vector::FileId;
 use crate::report::Definition;
 
 #[derive(Clone, Default)]
 pub(super) struct State {
     /// How many entries were applied.
     pub(super) entries: usize,
-    pub(super) files: BTreeMap<String, Arc<Add>>,
+    pub(super) files: BTreeMap<FileId, Arc<Add>>,
     pub(super) metadata: Option<Arc<Metadata>>,
     pub(super) protocol: Option<Protocol>,
     pub(super) txns: BTreeMap<String, i64>,
@@ -31,9 +32,9 @@ impl State {
             return;
         };
         for remove in &actions.removes {
-            self.files.remove(&remove.path);
+            self.files.remove(&remove.id());
         }
-        self.files.extend(actions.adds.iter().map(|add| (add.path.clone(), add.clone())));
+        self.files.extend(actions.adds.iter().map(|add| (add.id(), add.clone())));
         self.txns.extend(actions.txns.clone());
         if let Some(metadata) = &actions.metadata {
             self.txns_expire |=
@@ -43,6 +44,35 @@ impl State {
         if actions.protocol.is_some() {
             self.protocol.clone_from(&actions.protocol);
         }
+    }
+
+    /// The live adds of one data file.
+    pub(super) fn copies<'a>(&'a self, path: &'a str) -> impl Iterator<Item = &'a Arc<Add>> {
+        let from_first = self.files.range(FileId::new(path, None)..).map(|(_, add)| add);
+        from_first.take_while(move |add| add.path == path)
+    }
+
+    /// A copy with only the files that these entries name.
+    pub(super) fn narrowed<'a>(&self, entries: impl Iterator<Item = &'a Actions>) -> Self {
+        let ids = entries.flat_map(|entry| {
+            entry.adds.iter().map(|add| add.id()).chain(entry.removes.iter().map(|it| it.id()))
+        });
+        Self {
+            files: ids.filter_map(|id| self.files.get(&id).cloned().map(|add| (id, add))).collect(),
+            metadata: self.metadata.clone(),
+            protocol: self.protocol.clone(),
+            txns: self.txns.clone(),
+            ..*self
+        }
+    }
+
+    pub(super) fn supports(&self, feature: &str) -> bool {
+        self.protocol.as_ref().is_some_and(|protocol| protocol.features.contains(feature))
+    }
+
+    pub(super) fn enables(&self, property: &str) -> bool {
+        let value = self.metadata.as_ref().and_then(|it| it.configuration.get(property));
+        value.is_some_and(|value| value.eq_ignore_ascii_case("true"))
     }
 
     pub(super) fn definition(&self) -> Definition {

@@ -41,6 +41,11 @@ impl<'a> Node<'a> {
         field.map_or(Self(&Value::Null), |(_, value)| Self::new(value))
     }
 
+    pub(super) fn items(self) -> impl Iterator<Item = Self> {
+        let items = if let Value::Array(items) = self.0 { &items[..] } else { &[] };
+        items.iter().map(Self::new)
+    }
+
     /// Looks into a map from field ids, which Iceberg writes as an array of pairs.
     pub(super) fn by_id(self, id: Option<i32>) -> Self {
         let (Value::Array(pairs), Some(id)) = (self.0, id) else { return Self(&Value::Null) };

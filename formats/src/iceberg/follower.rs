@@ -6,11 +6,13 @@ use std::sync::Arc;
 
 use lakequake_history::{Body, FlawKind, MAIN, Publication, Ref, Replaced, Snapshot, SnapshotId};
 
+use super::content::Content;
+use super::lineage::Lineage;
 use super::manifest::Context;
 use super::metadata::{self, Metadata, Reply};
 use super::rules::{self, FieldIds};
 use super::schema::Labels;
-use super::tree::{Content, Reading, Tree};
+use super::tree::{Reading, Step, Tree};
 use super::updates::Request;
 use crate::location::Location;
 use crate::report::{Report, Stop};
@@ -51,7 +53,8 @@ struct Commit {
 struct Known {
     id: SnapshotId,
     declared: metadata::Snapshot,
-    content: Content,
+    content: Arc<Content>,
+    lineage: Lineage,
 }
 
 impl Table {
@@ -183,13 +186,15 @@ impl Table {
     ) -> Result<(), Stop> {
         let context = Context { location: &self.location, metadata, labels: &self.labels };
         let with = &mut Reading { context, files, report: &mut self.report };
-        let content = self.tree.read(declared, with)?;
+        let content = Arc::new(self.tree.read(declared, with)?);
         publication.protects.extend(self.tree.hold(&content, with)?);
 
         let parent = declared.parent_snapshot_id.and_then(|id| self.known.get(&id));
-        let empty = Content::default();
-        let base = parent.map_or(&empty, |parent| &parent.content);
-        let (rows, files_added) = self.tree.difference(base, &content, with)?;
+        let empty = (Arc::default(), Lineage::default());
+        let base = parent.map_or((&empty.0, &empty.1), |parent| (&parent.content, &parent.lineage));
+        let Step { rows, files_added, features, lineage } =
+            self.tree.step(base, (&content, declared), with)?;
+        publication.features_written.extend(features.into_iter().map(str::to_owned));
         let (added, removed) = rows.net();
         let id = SnapshotId(self.snapshot_count);
         self.snapshot_count += 1;
@@ -204,7 +209,7 @@ impl Table {
             live_bytes: content.live_bytes(),
             opaque: rows.opaque,
         });
-        let known = Arc::new(Known { id, declared: declared.clone(), content });
+        let known = Arc::new(Known { id, declared: declared.clone(), content, lineage });
         self.known.insert(declared.snapshot_id, known.clone());
         self.retained.insert(declared.snapshot_id, known);
         Ok(())
@@ -237,6 +242,7 @@ impl Table {
         found.extend(self.field_ids.reused(before, after));
         if let Some(before) = before {
             found.extend(rules::sequence(before, after, added));
+            found.extend(rules::row_ids(before, after, added));
             let changed = added.iter().map(|it| it.snapshot_id).filter(|id| left.contains_key(id));
             found.extend(changed.map(|id| format!("Snapshot {id} now has other manifests.")));
         }

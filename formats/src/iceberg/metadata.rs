@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use lakequake_history::{MAIN, PartitionField, Protocol, RefKind, Transform};
+use lakequake_history::{Format, MAIN, PartitionField, Protocol, RefKind, Transform};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::schema::Struct;
+use super::schema::{self, Struct};
 use crate::report::{Definition, Failure, Stop};
 
 #[derive(Deserialize)]
@@ -24,6 +24,7 @@ pub(super) struct Metadata {
     pub(super) format_version: u32,
     pub(super) table_uuid: Option<String>,
     pub(super) last_sequence_number: Option<i64>,
+    pub(super) next_row_id: Option<i64>,
     pub(super) last_column_id: Option<i32>,
     pub(super) current_snapshot_id: Option<i64>,
     current_schema_id: Option<i32>,
@@ -60,6 +61,8 @@ pub(super) struct Snapshot {
     pub(super) snapshot_id: i64,
     pub(super) parent_snapshot_id: Option<i64>,
     pub(super) sequence_number: Option<i64>,
+    pub(super) first_row_id: Option<i64>,
+    pub(super) added_rows: Option<i64>,
     pub(super) timestamp_ms: Option<i64>,
     pub(super) summary: Option<BTreeMap<String, serde_json::Value>>,
     pub(super) manifest_list: Option<String>,
@@ -81,6 +84,29 @@ struct Earlier {
     metadata_file: String,
 }
 
+impl Snapshot {
+    pub(super) fn operation(&self) -> Option<&str> {
+        self.summary.as_ref()?.get("operation")?.as_str()
+    }
+}
+
+impl SpecField {
+    /// `None` for `void`, and for a transform that we do not know.
+    pub(super) fn transform(&self) -> Option<Transform> {
+        let width = |text: &str| text.trim_end_matches(']').parse().ok();
+        Some(match self.transform.split_once('[').unwrap_or((&self.transform, "")) {
+            ("identity", _) => Transform::Identity,
+            ("year", _) => Transform::Year,
+            ("month", _) => Transform::Month,
+            ("day", _) => Transform::Day,
+            ("hour", _) => Transform::Hour,
+            ("bucket", count) => Transform::Bucket(width(count)?),
+            ("truncate", length) => Transform::Truncate(width(length)?),
+            _ => return None,
+        })
+    }
+}
+
 impl Metadata {
     pub(super) fn parse(json: &RawValue) -> Result<Self, Failure> {
         #[derive(Deserialize)]
@@ -90,12 +116,28 @@ impl Metadata {
         }
         // A later format may not fit our types, so its number is read first.
         let Version { format_version } = serde_json::from_str(json.get())?;
-        if !(1..=2).contains(&format_version) {
+        if !crate::versions(Format::Iceberg).contains(&format_version) {
             return Err(Failure::unknown(format!("Iceberg format {format_version}")));
+        }
+        if format_version > 2 && json.get().contains("\"source-ids\"") {
+            return Err(Failure::unknown("transforms of several columns"));
         }
         let mut metadata: Self = serde_json::from_str(json.get())?;
         metadata.normalize();
+        if metadata.property("encryption.key-id").is_some() {
+            return Err(Failure::unknown("an encrypted table"));
+        }
+        schema::check(metadata.all_schemas())?;
         Ok(metadata)
+    }
+
+    fn all_schemas(&self) -> impl Iterator<Item = &Struct> {
+        self.schemas.iter().flatten().chain(&self.schema)
+    }
+
+    /// Whether no schema has this field as a column.
+    pub(super) fn is_nested(&self, id: i32) -> bool {
+        !self.all_schemas().flat_map(|schema| &schema.fields).any(|field| field.id == id)
     }
 
     pub(super) fn normalize(&mut self) {
@@ -164,17 +206,7 @@ impl Metadata {
 
     fn partition_field(&self, field: &SpecField) -> Result<PartitionField, Stop> {
         let unknown = || Stop::unknown(format!("the partition transform `{}`", field.transform));
-        let width = |text: &str| text.trim_end_matches(']').parse().map_err(|_| unknown());
-        let transform = match field.transform.split_once('[').unwrap_or((&field.transform, "")) {
-            ("identity", _) => Transform::Identity,
-            ("year", _) => Transform::Year,
-            ("month", _) => Transform::Month,
-            ("day", _) => Transform::Day,
-            ("hour", _) => Transform::Hour,
-            ("bucket", count) => Transform::Bucket(width(count)?),
-            ("truncate", length) => Transform::Truncate(width(length)?),
-            _ => return Err(unknown()),
-        };
+        let transform = field.transform().ok_or_else(unknown)?;
         let mut columns = self.schema().into_iter().flat_map(|schema| &schema.fields);
         let source = columns.find(|column| column.id == field.source_id);
         let column = source.map_or(&field.name, |column| &column.name).clone();

@@ -1,12 +1,16 @@
-//! Apache Iceberg, formats 1 and 2, after its table specification.
+//! Apache Iceberg, formats 1 to 3, after its table specification.
 
 pub(crate) mod audit;
 pub(crate) mod avro;
+mod content;
+mod deletes;
 mod follower;
+mod lineage;
 mod manifest;
 mod metadata;
 mod paths;
 mod rules;
+mod scan;
 mod schema;
 mod tree;
 mod updates;

@@ -72,6 +72,26 @@ pub(super) fn sequence(before: &Metadata, after: &Metadata, added: &[&Snapshot])
     found
 }
 
+/// Checks the row ids that the snapshots of one commit reserve.
+pub(super) fn row_ids(before: &Metadata, after: &Metadata, added: &[&Snapshot]) -> Vec<String> {
+    let mut found = Vec::new();
+    let Some(mut free) = before.next_row_id else { return found };
+    for Snapshot { snapshot_id: id, first_row_id, added_rows, .. } in added {
+        let Some((first, count)) = first_row_id.zip(*added_rows) else {
+            found.push(format!("Snapshot {id} lacks `first-row-id` or `added-rows`."));
+            continue;
+        };
+        if first < free {
+            found.push(format!("Snapshot {id} has the first row id {first}, below {free}."));
+        }
+        free = free.max(first.saturating_add(count));
+    }
+    if let Some(next) = after.next_row_id.filter(|&next| next < free) {
+        found.push(format!("The next row id is {next}, but those below {free} are taken."));
+    }
+    found
+}
+
 /// The names that each top-level field id has had.
 #[derive(Clone, Default)]
 pub(super) struct FieldIds {

@@ -4,7 +4,19 @@ use std::collections::HashMap;
 
 use lakequake_history::rows::is_core;
 use lakequake_history::{Column, ColumnType, Schema};
+use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 use serde::Deserialize;
+use serde_json::Value;
+
+use crate::data::Label;
+use crate::report::{Failure, Stop};
+
+/// Higher ids are those of the format's own columns.
+const LAST_USER_ID: i32 = i32::MAX - 200;
+const ROW_ID: i32 = 2_147_483_540;
+/// Types of format 3 whose values we cannot compare.
+const UNKNOWN_TYPES: [&str; 5] =
+    ["variant", "timestamp_ns", "timestamptz_ns", "geometry", "geography"];
 
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -20,6 +32,8 @@ pub(super) struct Field {
     pub(super) name: String,
     #[serde(rename = "type")]
     pub(super) kind: Type,
+    #[serde(rename = "initial-default")]
+    initial_default: Option<Value>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -47,7 +61,42 @@ impl Struct {
     }
 }
 
+/// Stops at what would make a reader see other values than the data files hold.
+pub(super) fn check<'a>(schemas: impl Iterator<Item = &'a Struct>) -> Result<(), Stop> {
+    let mut is_date = HashMap::new();
+    schemas.flat_map(|schema| &schema.fields).try_for_each(|field| field.check(&mut is_date))
+}
+
+impl Field {
+    fn check(&self, is_date: &mut HashMap<i32, bool>) -> Result<(), Stop> {
+        if self.initial_default.is_some() {
+            return Err(Stop::unknown("default values of columns"));
+        }
+        self.kind.check(self.id, is_date)
+    }
+}
+
 impl Type {
+    fn check(&self, id: i32, is_date: &mut HashMap<i32, bool>) -> Result<(), Stop> {
+        match self {
+            Self::Primitive(name) if UNKNOWN_TYPES.iter().any(|it| name.starts_with(it)) => {
+                Err(Stop::unknown(format!("{name} columns")))
+            }
+            Self::Primitive(name) if name == "date" || name == "timestamp" => {
+                match is_date.insert(id, name == "date") == Some(name != "date") {
+                    true => Err(Stop::unknown("a date column that became a timestamp")),
+                    false => Ok(()),
+                }
+            }
+            Self::Primitive(_) => Ok(()),
+            Self::Struct(inner) => inner.fields.iter().try_for_each(|field| field.check(is_date)),
+            Self::List { element_id, element } => element.check(*element_id, is_date),
+            Self::Map { key_id, key, value_id, value } => {
+                key.check(*key_id, is_date).and_then(|()| value.check(*value_id, is_date))
+            }
+        }
+    }
+
     fn ids(&self, own: i32) -> Vec<i32> {
         let mut ids = match self {
             Self::Primitive(_) => Vec::new(),
@@ -107,8 +156,21 @@ impl Labels {
         self.core.get(core).copied()
     }
 
+    pub(super) fn physical(&self, field: &arrow::datatypes::Field) -> Result<Label, Failure> {
+        Ok(match field_id(field)? {
+            ROW_ID => Label::Aside,
+            id if id > LAST_USER_ID => Label::Hidden,
+            id => Label::Column(self.label(id)),
+        })
+    }
+
     pub(super) fn label(&self, id: i32) -> String {
         let core = self.core.iter().find(|&(_, &core)| core == id);
         core.map_or_else(|| format!("#{id}"), |(name, _)| name.clone())
     }
+}
+
+pub(super) fn field_id(field: &arrow::datatypes::Field) -> Result<i32, Failure> {
+    let id = field.metadata().get(PARQUET_FIELD_ID_META_KEY).and_then(|id| id.parse().ok());
+    id.ok_or_else(|| Failure::unknown("data files without field ids"))
 }

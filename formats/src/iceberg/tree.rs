@@ -1,53 +1,22 @@
 //! The files under a table's snapshots: which are needed, and what rows they hold.
 //!
-//! Manifests are small and are kept for good, since a stale commit may name any of them. Rows are
-//! kept only while a snapshot in the current metadata has their file.
+//! Manifests and deletes are small and are kept for good, since a stale commit may name any of them.
+//! Rows are kept only while a snapshot in the current metadata has their file.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use arrow::datatypes::Field;
-use lakequake_history::{Class, FileRef, Release};
-use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
+use lakequake_history::{Class, FileRef, FlawKind, Release};
 
-use super::manifest::{self, Context, Entry, Listed};
+use super::content::{Content, Manifest};
+use super::deletes::Deletes;
+use super::lineage::{Lineage, Moves};
+use super::manifest::{self, Context, Entry, Kind, Listed};
 use super::metadata::Snapshot;
+use super::scan::{Scan, Visible};
 use crate::Files;
-use crate::data::{DataFile, Difference};
-use crate::report::{Failure, Report, Stop};
-
-/// What one snapshot holds.
-#[derive(Default)]
-pub(super) struct Content {
-    list: Option<String>,
-    manifests: Vec<Arc<Manifest>>,
-    /// The manifest list could not be read.
-    unknown: bool,
-}
-
-struct Manifest {
-    path: String,
-    size: Option<u64>,
-    /// Absent if the manifest could not be read.
-    entries: Option<Vec<Entry>>,
-    live_bytes: u64,
-}
-
-impl Manifest {
-    fn entries(&self) -> &[Entry] {
-        self.entries.as_deref().unwrap_or_default()
-    }
-}
-
-impl Content {
-    pub(super) fn live_files(&self) -> u64 {
-        self.manifests.iter().map(|manifest| manifest.entries().len() as u64).sum()
-    }
-
-    pub(super) fn live_bytes(&self) -> u64 {
-        self.manifests.iter().map(|manifest| manifest.live_bytes).fold(0, u64::saturating_add)
-    }
-}
+use crate::data::{DataFile, Difference, Positions};
+use crate::report::{Report, Stop};
 
 /// The means to read files during one commit.
 pub(super) struct Reading<'a> {
@@ -58,20 +27,28 @@ pub(super) struct Reading<'a> {
 
 impl Reading<'_> {
     fn data(&mut self, entry: &Entry) -> Result<Option<DataFile>, Stop> {
-        let label = |field: &Field| {
-            let id = field.metadata().get(PARQUET_FIELD_ID_META_KEY).and_then(|id| id.parse().ok());
-            let id = id.ok_or_else(|| Failure::unknown("data files without field ids"))?;
-            Ok(self.context.labels.label(id))
-        };
+        let label = |field: &_| self.context.labels.physical(field);
         let decode = |content| DataFile::decode(content, label, &entry.claims.partition);
         self.report.read(self.files, &entry.path, decode)
     }
 }
 
+/// What a snapshot does to its parent.
+pub(super) struct Step {
+    pub(super) rows: Difference,
+    /// A path for each copy of a file that it adds.
+    pub(super) files_added: Vec<String>,
+    pub(super) features: BTreeSet<&'static str>,
+    pub(super) lineage: Lineage,
+}
+
 #[derive(Clone, Default)]
 pub(super) struct Tree {
     manifests: HashMap<String, Arc<Manifest>>,
-    /// How often snapshots name each manifest list and manifest, and those manifests each data file.
+    /// `None` for one that could not be read.
+    deletes: HashMap<(String, Kind), Option<Arc<Deletes>>>,
+    scan: Scan,
+    /// How often snapshots name each manifest list and manifest, and those manifests each file.
     holders: HashMap<String, usize>,
     /// The data files that have holders. `None` for one that could not be read.
     data: HashMap<String, Option<DataFile>>,
@@ -86,9 +63,8 @@ impl Tree {
         let location = with.context.location;
         let list =
             snapshot.manifest_list.as_deref().map(|path| location.relative(path)).transpose()?;
-        let inline = |path: &String| {
-            Ok(Listed { path: location.relative(path)?, size: None, spec_id: None })
-        };
+        let inline =
+            |path: &String| Ok(Listed { path: location.relative(path)?, ..Listed::default() });
         let listed = match (&list, &snapshot.manifests) {
             (Some(list), _) => {
                 with.report.read(with.files, list, |avro| manifest::decode_list(&avro, location))?
@@ -97,21 +73,58 @@ impl Tree {
             (None, None) => None,
         };
         let unknown = listed.is_none();
-        let manifests = listed.into_iter().flatten().map(|listed| self.manifest(listed, with));
-        Ok(Content { list, manifests: manifests.collect::<Result<_, _>>()?, unknown })
+        let manifests = listed.into_iter().flatten().map(|listed| {
+            let inherited = listed.inherited;
+            Ok((self.manifest(listed, with)?, inherited))
+        });
+        Ok(Content { list, manifests: manifests.collect::<Result<_, Stop>>()?, unknown })
     }
 
     fn manifest(&mut self, listed: Listed, with: &mut Reading) -> Result<Arc<Manifest>, Stop> {
-        let Listed { path, size, spec_id } = listed;
+        let Listed { path, size, spec_id, .. } = listed;
         if let Some(known) = self.manifests.get(&path) {
             return Ok(known.clone());
         }
         let decode = |avro: bytes::Bytes| manifest::decode(&avro, spec_id, with.context);
-        let entries = with.report.read(with.files, &path, decode)?;
-        let live_bytes = entries.iter().flatten().map(|it| it.size).fold(0, u64::saturating_add);
-        let manifest = Arc::new(Manifest { path: path.clone(), size, entries, live_bytes });
+        let read = with.report.read(with.files, &path, decode)?;
+        let (unknown, mut entries) = (read.is_none(), Vec::new());
+        let (mut data_files, mut data_bytes) = (0, 0);
+        for entry in read.into_iter().flatten() {
+            let mut deletes = None;
+            if entry.kind == Kind::Data {
+                (data_files, data_bytes) = (data_files + 1, entry.size.saturating_add(data_bytes));
+            } else {
+                deletes = self.deletes(&entry, with)?;
+            }
+            entries.push((Arc::new(entry), deletes));
+        }
+        let manifest = Arc::new(Manifest {
+            path: path.clone(),
+            size,
+            entries,
+            unknown,
+            data_files,
+            data_bytes,
+        });
         self.manifests.insert(path, manifest.clone());
         Ok(manifest)
+    }
+
+    fn deletes(&mut self, entry: &Entry, with: &mut Reading) -> Result<Option<Arc<Deletes>>, Stop> {
+        let id = (entry.path.clone(), entry.kind.clone());
+        if let Some(known) = self.deletes.get(&id) {
+            return Ok(known.clone());
+        }
+        let decode = |content| Deletes::decode(content, &entry.kind, with.context);
+        let deletes = with.report.read(with.files, &entry.path, decode)?.map(Arc::new);
+        if let Some((Deletes { count, .. }, stated)) = deletes.as_deref().zip(entry.claims.rows)
+            && count.cast_signed() != stated
+        {
+            let detail = format!("The metadata states {stated} deletes, but the file has {count}.");
+            with.report.flaw(FlawKind::Metadata, &entry.path, detail);
+        }
+        self.deletes.insert(id, deletes.clone());
+        Ok(deletes)
     }
 
     /// Notes that a snapshot entered the metadata, and gives the files that are needed only now.
@@ -130,11 +143,15 @@ impl Tree {
         if let Some(list) = &content.list {
             is_first(list, Class::Manifest, None);
         }
-        for manifest in &content.manifests {
+        for (manifest, _) in &content.manifests {
             if !is_first(&manifest.path, Class::Manifest, manifest.size) {
                 continue;
             }
-            for entry in manifest.entries() {
+            for (entry, _) in &manifest.entries {
+                if entry.kind != Kind::Data {
+                    is_first(&entry.path, Class::DeleteFile, Some(entry.size));
+                    continue;
+                }
                 if is_first(&entry.path, Class::Data, Some(entry.size)) {
                     self.data.insert(entry.path.clone(), with.data(entry)?);
                 }
@@ -163,9 +180,9 @@ impl Tree {
         if let Some(list) = &content.list {
             is_last(list);
         }
-        for manifest in &content.manifests {
+        for (manifest, _) in &content.manifests {
             if is_last(&manifest.path) {
-                for entry in manifest.entries() {
+                for (entry, _) in &manifest.entries {
                     is_last(&entry.path);
                 }
             }
@@ -173,51 +190,71 @@ impl Tree {
         released
     }
 
-    /// The change of rows from `parent` to `child`, and a path for each copy of a file that it adds.
-    pub(super) fn difference(
-        &self,
-        parent: &Content,
-        child: &Content,
+    pub(super) fn step(
+        &mut self,
+        (parent, lineage): (&Arc<Content>, &Lineage),
+        (child, declared): (&Arc<Content>, &Snapshot),
         with: &mut Reading,
-    ) -> Result<(Difference, Vec<String>), Stop> {
-        let mut manifests: BTreeMap<&str, (&Manifest, i64)> = BTreeMap::new();
-        for (content, sign) in [(parent, -1), (child, 1)] {
-            for manifest in &content.manifests {
-                manifests.entry(&manifest.path).or_insert((manifest, 0)).1 += sign;
-            }
-        }
-        let (mut parent_known, mut child_known) = (!parent.unknown, !child.unknown);
-        let mut files: BTreeMap<&str, (&Entry, i64)> = BTreeMap::new();
-        for (manifest, copies) in manifests.into_values().filter(|&(_, copies)| copies != 0) {
-            let known = if copies < 0 { &mut parent_known } else { &mut child_known };
-            *known &= manifest.entries.is_some();
-            for entry in manifest.entries() {
-                files.entry(&entry.path).or_insert((entry, 0)).1 += copies;
-            }
+    ) -> Result<Step, Stop> {
+        let changes = parent.changes_to(child);
+        let mut rows = Difference::default();
+        let mut deletes = changes.files.iter().filter(|(live, _)| live.entry.kind != Kind::Data);
+        rows.opaque = changes.known != [true; 2] || deletes.any(|(live, _)| live.deletes.is_none());
+
+        self.scan.seek(parent);
+        let arriving = changes.files.iter().map(|(live, _)| (&live.entry.path, live));
+        let arriving: HashMap<_, _> = arriving.collect();
+        let mut touched = Vec::new();
+        for path in self.scan.touched(&changes.files) {
+            // A delete may name a file that is gone.
+            let Some(live) = self.scan.copies(&path).first().or(arriving.get(&path).copied())
+            else {
+                continue;
+            };
+            // Only an expired parent has files that are not held.
+            let file = self.data.get(&path).cloned().map_or_else(|| with.data(&live.entry), Ok)?;
+            let before = self.scan.visible(&path, file.as_ref());
+            touched.push((path, file, before));
         }
 
-        let (mut rows, mut files_added) = (Difference::default(), Vec::new());
-        rows.opaque = !(parent_known && child_known);
-        for (entry, copies) in files.into_values() {
+        self.scan.apply(child, &changes.files);
+        let mut moves = Moves::new(declared);
+        let mut breaches = Vec::new();
+        for (path, file, before) in touched {
+            let after = self.scan.visible(&path, file.as_ref());
             // A file that seems to be on one side only may be in what we could not read of the other.
-            if !((copies > 0 && parent_known) || (copies < 0 && child_known)) {
+            if !changes.known[usize::from(after.len() < before.len())] {
                 continue;
             }
-            // Only an expired parent has files that are not held.
-            let again;
-            let data = match self.data.get(&entry.path) {
-                Some(held) => held,
-                None => {
-                    again = with.data(entry)?;
-                    &again
-                }
-            };
-            for _ in 0..copies {
-                rows.add(data.as_ref());
-                files_added.push(entry.path.clone());
+            if has_two_vectors(&after) && !has_two_vectors(&before) {
+                breaches.push(format!("The snapshot has two deletion vectors for {path}."));
             }
-            (copies..0).for_each(|_| rows.remove(data.as_ref()));
+            rows.change(file.as_ref(), &deleted(&before), &deleted(&after));
+            file.inspect(|file| moves.note(file, &before, &after));
         }
-        Ok((rows, files_added))
+        let (lineage, breach) = moves.conclude(lineage, rows.opaque);
+        breaches.extend(breach);
+
+        let mut added = changes.added();
+        let format_version = with.context.metadata.format_version;
+        breaches.extend(added.iter().find_map(|entry| entry.misfit(format_version, declared)));
+        for breach in breaches {
+            with.report.flaw(FlawKind::Metadata, child.list.as_deref().unwrap_or_default(), breach);
+        }
+        let mut features: BTreeSet<_> =
+            added.iter().flat_map(|entry| entry.kind.features()).copied().collect();
+        features.extend(declared.added_rows.filter(|&count| count > 0).map(|_| "row_lineage"));
+        // One Puffin file holds many vectors.
+        added.dedup_by(|a, b| a.path == b.path && a.kind != b.kind);
+        let files_added = added.iter().map(|entry| entry.path.clone()).collect();
+        Ok(Step { rows, files_added, features, lineage })
     }
+}
+
+fn deleted(copies: &[Visible]) -> Vec<&Positions> {
+    copies.iter().map(|copy| &copy.deleted).collect()
+}
+
+fn has_two_vectors(copies: &[Visible]) -> bool {
+    copies.iter().any(|copy| copy.vectors > 1)
 }

@@ -189,15 +189,15 @@ fn an_entry_waits_for_its_predecessor() {
 fn unknown_features_end_the_judging() {
     let features = |features: &[&str]| json!({"protocol": {"minReaderVersion": 3, "minWriterVersion": 7, "writerFeatures": features}});
     let harmless = features(&["deletionVectors", "variantType", "changeDataFeed"]);
-    let read = published(commit(&mut table(), 1, &[harmless, json!({"cdc": {}}), add("a")]));
-    assert!(read.features_written.contains("change_data"));
+    let read = published(commit(&mut table(), 1, &[harmless, add("a")]));
+    assert!(read.features_written.is_empty());
     assert_eq!(read.protocol.unwrap().features.len(), 3);
 
     for (action, words) in [
         (features(&["catalogManaged"]), "catalogManaged"),
         (json!({"protocol": {"minReaderVersion": 4, "minWriterVersion": 7}}), "reader version 4"),
-        (add_with("a", "deletionVector", json!({"storageType": "u"})), "deletion vectors"),
-        (metadata(&[], &[], json!({"delta.columnMapping.mode": "name"})), "column mapping"),
+        (add_with("a", "deletionVector", json!({"storageType": "x"})), "of the type `x`"),
+        (metadata(&[], &[], json!({"delta.columnMapping.mode": "hash"})), "column mapping"),
         (metadata(&[("v", json!("variant"))], &[], json!({})), "variant"),
         (json!({"teleport": {}}), "teleport"),
         (add("s3://bucket/trial/table2/a"), "outside"),
@@ -207,6 +207,4 @@ fn unknown_features_end_the_judging() {
         assert_eq!(commit(&mut store, 2, &[add("c")]), []);
         assert_eq!((store.delete(&entry_path(0)), store.follower.finish()), (vec![], vec![]));
     }
-    let named = "_delta_log/00000000000000000000.checkpoint.80a083e8-7026.json";
-    assert_unjudgeable(&table().put(named, ""), "V2 checkpoints");
 }

@@ -68,6 +68,10 @@ fn after_checkpointed(mut events: Vec<Body>, at: i64) -> Vec<Body> {
     events
 }
 
+fn wrote(feature: &str) -> Body {
+    Body::Wrote { feature: feature.into() }
+}
+
 #[track_caller]
 fn lost(events: Vec<Body>) -> Vec<u32> {
     match &events[..] {
@@ -136,7 +140,8 @@ fn a_checkpoint_in_parts_counts_only_when_whole() {
         |number: u32| format!("_delta_log/{:020}.checkpoint.{number:010}.{:010}.parquet", 3, 2);
     assert_eq!(store.put(&part(2), checkpoint(&state(3)[4..])), []);
     assert_flaw(&store.put(POINTER, r#"{"version": 3}"#), FlawKind::Checkpoint, "version 3");
-    assert_eq!(after_checkpointed(store.put(&part(1), checkpoint(&state(3)[..4])), 3), []);
+    let events = after_checkpointed(store.put(&part(1), checkpoint(&state(3)[..4])), 3);
+    assert_eq!(events, [wrote("multi_part_checkpoint")]);
     assert_eq!(lost(store.delete(&entry_path(2))), [2]);
     assert_eq!(lost(store.delete(&part(1))), [3]);
 }
@@ -175,4 +180,69 @@ fn an_entry_behind_a_checkpoint_changes_nothing_for_a_fresh_reader() {
     let over = published(commit(&mut store, 2, &[remove("a")]));
     assert_eq!((over.replaced, change(&over)), (Some(Replaced::Overwrote), (vec![], vec![])));
     assert_eq!(after_checkpointed(store.put(&path(3), checkpoint(&state(3))), 3), []);
+}
+
+const SIDECAR: &str = "_delta_log/_sidecars/s.parquet";
+const NAMED: &str = "_delta_log/00000000000000000002.checkpoint.80a083e8-7026.json";
+
+/// Writes a V2 checkpoint of version 2, and gives the flaws.
+fn v2_checkpoint(store: &mut Store, stated_version: u32) -> Vec<Body> {
+    let own = [
+        json!({"checkpointMetadata": {"version": stated_version}}),
+        json!({"sidecar": {"path": "s.parquet"}}),
+    ];
+    let mut events =
+        after_checkpointed(store.put(NAMED, lines(&[&own, &state(2)[..3]].concat())), 2);
+    let flaws = events.split_off(2);
+    assert_eq!(events, [wrote("v2_checkpoint"), wrote("sidecar")]);
+    flaws
+}
+
+#[test]
+fn a_v2_checkpoint_is_judged_with_its_sidecars() {
+    let mut store = three_versions();
+    assert_flaw(&v2_checkpoint(&mut store, 2), FlawKind::Checkpoint, "s.parquet does not exist");
+    store.put(SIDECAR, checkpoint(&[add("a")]));
+    assert_flaw(&v2_checkpoint(&mut store, 2), FlawKind::Checkpoint, "lacks the file b");
+    store.put(SIDECAR, checkpoint(&[add("a"), add("b")]));
+    assert_flaw(&v2_checkpoint(&mut store, 1), FlawKind::Checkpoint, "checkpointMetadata");
+    assert_eq!(v2_checkpoint(&mut store, 2), []);
+}
+
+#[test]
+fn a_v2_checkpoint_needs_its_sidecars_for_as_long_as_it_exists() {
+    let checkpointed = || {
+        let mut store = three_versions();
+        store.put(SIDECAR, checkpoint(&[add("a"), add("b")]));
+        assert_eq!(v2_checkpoint(&mut store, 2), []);
+        store
+    };
+    assert_flaw(&checkpointed().delete(SIDECAR), FlawKind::Checkpoint, "was deleted");
+
+    let mut store = checkpointed();
+    assert_eq!(lost(store.delete(&entry_path(0))), [0, 1]);
+    assert_eq!(lost(store.delete(SIDECAR)), [2, 3]);
+
+    let mut store = checkpointed();
+    assert_eq!((store.delete(NAMED), store.delete(SIDECAR)), (vec![], vec![]));
+}
+
+#[test]
+fn a_compacted_log_must_do_what_its_entries_do() {
+    let compacted = |actions: &[Value]| {
+        let mut store = three_versions();
+        published(commit(&mut store, 4, &[remove("a"), remove("c")]));
+        let path = format!("_delta_log/{:020}.{:020}.compacted.json", 2, 4);
+        let mut events = store.put(&path, lines(actions));
+        assert_eq!(events.remove(0), wrote("log_compaction"));
+        events
+    };
+    assert_eq!(compacted(&[add("b"), remove("a"), remove("c"), txn(3)]), []);
+    for (actions, words) in [
+        (vec![add("b"), txn(3)], "compacted log wrongly lists the file a"),
+        (vec![remove("a"), txn(3)], "lacks the file b"),
+        (vec![add("b"), remove("a")], "transaction `app`"),
+    ] {
+        assert_flaw(&compacted(&actions), FlawKind::Checkpoint, words);
+    }
 }

@@ -51,7 +51,11 @@ pub(crate) fn txn(version: i64) -> Value {
 }
 
 pub(crate) fn commit(store: &mut Store, version: u32, actions: &[Value]) -> Vec<Body> {
-    store.put(&entry_path(version), actions.iter().map(|it| format!("{it}\n")).collect::<String>())
+    store.put(&entry_path(version), lines(actions))
+}
+
+pub(crate) fn lines(actions: &[Value]) -> String {
+    actions.iter().map(|it| format!("{it}\n")).collect()
 }
 
 /// A table at version 0, beside the uncommitted files `a` (keys 1 and 2), `b` (3) and `c` (4).

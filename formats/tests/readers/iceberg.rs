@@ -255,7 +255,7 @@ fn a_damaged_manifest_never_stops_the_reader() {
 #[test]
 fn unknown_features_end_the_judging() {
     for (field, value, words) in [
-        ("content", json!(1), "delete files"),
+        ("content", json!(3), "the content 3"),
         ("file_format", json!("ORC"), "ORC"),
         ("file_path", json!("s3://elsewhere/a"), "outside"),
     ] {
@@ -263,5 +263,14 @@ fn unknown_features_end_the_judging() {
         assert_unjudgeable(&first_commit(&mut store, &[entry_with("a", 2, field, value)]), words);
         assert_eq!((store.reply(reply(2, &[])), store.follower.finish()), (vec![], vec![]));
     }
-    assert_unjudgeable(&table().reply(with(reply(1, &[]), "format-version", json!(3))), "format 3");
+    assert_unjudgeable(&table().reply(with(reply(1, &[]), "format-version", json!(4))), "format 4");
+    for (key, value, words) in [
+        ("initial-default", json!(7), "default values"),
+        ("type", json!("variant"), "variant"),
+        ("type", json!("timestamp_ns"), "timestamp_ns"),
+    ] {
+        let mut reply = with(reply(1, &[]), "format-version", json!(3));
+        reply["metadata"]["schemas"][0]["fields"][6][key] = value;
+        assert_unjudgeable(&table().reply(reply), words);
+    }
 }

@@ -12,7 +12,10 @@ pub(crate) fn absolute(path: &str) -> String {
 }
 
 pub(crate) fn record(name: &str, fields: Value) -> Value {
-    let field = |(name, kind)| json!({"name": name, "type": kind});
+    let field = |(name, kind): (_, &Value)| match kind[0] == "null" {
+        true => json!({"name": name, "type": kind, "default": null}),
+        false => json!({"name": name, "type": kind}),
+    };
     let fields: Vec<_> = fields.as_object().unwrap().iter().map(field).collect();
     json!({"type": "record", "name": name, "fields": fields})
 }
@@ -52,9 +55,14 @@ pub(crate) fn manifest(store: &mut Store, path: &str, entries: &[Value]) {
         "record_count": "long", "file_size_in_bytes": "long",
         "null_value_counts": map("nulls", "long"),
         "lower_bounds": map("lower", "bytes"), "upper_bounds": map("upper", "bytes"),
+        "equality_ids": ["null", {"type": "array", "items": "int"}],
+        "referenced_data_file": ["null", "string"], "first_row_id": ["null", "long"],
+        "content_offset": ["null", "long"], "content_size_in_bytes": ["null", "long"],
     });
-    let schema = record("entry", json!({"status": "int", "data_file": record("file", file)}));
-    store.put(path, avro(&schema, entries.to_vec()));
+    let entry = json!({
+        "status": "int", "sequence_number": ["null", "long"], "data_file": record("file", file),
+    });
+    store.put(path, avro(&record("entry", entry), entries.to_vec()));
 }
 
 /// Writes the manifest list `list-ID`. The snapshot's sequence number is its id.
@@ -64,10 +72,26 @@ pub(crate) fn snapshot(
     parent: Option<i64>,
     manifests: &[&str],
 ) -> Value {
-    let fields =
-        json!({"manifest_path": "string", "manifest_length": "long", "partition_spec_id": "int"});
-    let listed = manifests.iter().map(|path| {
-        json!({"manifest_path": absolute(path), "manifest_length": 20, "partition_spec_id": 0})
+    let manifests: Vec<_> = manifests.iter().map(|&path| (path, 0, None)).collect();
+    numbered_snapshot(store, id, parent, &manifests)
+}
+
+/// Each manifest comes with its sequence number and its first row id.
+pub(crate) fn numbered_snapshot(
+    store: &mut Store,
+    id: i64,
+    parent: Option<i64>,
+    manifests: &[(&str, i64, Option<i64>)],
+) -> Value {
+    let fields = json!({
+        "manifest_path": "string", "manifest_length": "long", "partition_spec_id": "int",
+        "sequence_number": "long", "first_row_id": ["null", "long"],
+    });
+    let listed = manifests.iter().map(|(path, sequence, first_row_id)| {
+        json!({
+            "manifest_path": absolute(path), "manifest_length": 20, "partition_spec_id": 0,
+            "sequence_number": sequence, "first_row_id": first_row_id,
+        })
     });
     let list = format!("list-{id}");
     store.put(&list, avro(&record("manifest", fields), listed));

@@ -22,7 +22,7 @@ fn objects_are_classified_by_name() {
         (Delta, "_delta_log/_commit_1f.json.tmp", Other),
         (Delta, "_delta_log/7.json", Other),
         (Delta, "_delta_log/99999999999999999999.json", Other),
-        (Delta, "_delta_log/00000000000000000001.00000000000000000003.compacted.json", Other),
+        (Delta, "_delta_log/00000000000000000001.00000000000000000003.compacted.json", Checkpoint),
         (Iceberg, "data/part=a/0.parquet", Data),
         (Iceberg, "data/0-deletes.parquet", DeleteFile),
         (Iceberg, "metadata/snap-1.avro", Manifest),

@@ -116,6 +116,20 @@ pub(crate) fn data(keys: &[i64], part: Option<&str>) -> Vec<u8> {
     parquet(&batch(core(keys, part)))
 }
 
+/// A deletion vector: its magic number and its bitmap.
+pub(crate) fn vector(positions: &[u64]) -> Vec<u8> {
+    let mut vector = vec![0xd1, 0xd3, 0x39, 0x64];
+    roaring::RoaringTreemap::from_iter(positions).serialize_into(&mut vector).unwrap();
+    vector
+}
+
+/// The same between its length and its checksum.
+pub(crate) fn framed(positions: &[u64]) -> Vec<u8> {
+    let (vector, mut crc) = (vector(positions), flate2::Crc::new());
+    crc.update(&vector);
+    [&(vector.len() as u32).to_be_bytes()[..], &vector, &crc.sum().to_be_bytes()].concat()
+}
+
 pub(crate) fn keys(rows: &RowSet) -> Vec<i64> {
     rows.iter().map(|row| row.key).collect()
 }

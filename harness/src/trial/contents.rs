@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::io;
 
 use bytes::Bytes;
-use lakequake_formats::Files;
+use lakequake_formats::{Files, Follower};
 use lakequake_gateway::Blob;
 use lakequake_history::{Class, Filter};
 
@@ -34,14 +34,19 @@ impl Contents {
     }
 
     /// The files that still exist and hold rows that the filter on keys selects, with how many.
-    pub(super) fn holding(&self, filter: &Filter) -> anyhow::Result<Vec<(String, u64)>> {
+    pub(super) fn holding(
+        &self,
+        filter: &Filter,
+        reader: &dyn Follower,
+    ) -> anyhow::Result<Vec<(String, u64)>> {
         let mut found = Vec::new();
         for (path, (_, content)) in self
             .live
             .iter()
             .filter(|(_, (class, content))| *class == Class::Data && !content.is_empty())
         {
-            let rows = lakequake_formats::rows_in(content.read()?)
+            let rows = reader
+                .rows_in(content.read()?)
                 .ok_or_else(|| anyhow::anyhow!("cannot search {path} for erased rows"))?;
             let count = rows.iter().filter(|row| filter.selects(row)).count() as u64;
             found.extend((count > 0).then(|| (path.clone(), count)));

@@ -111,7 +111,8 @@ impl Recorder {
 
     /// Records which of the table's objects hold rows that the filter selects.
     pub(super) fn find_remnants(&mut self, table: &Name, filter: Filter) -> anyhow::Result<()> {
-        let files = self.tables[table].1.holding(&filter)?;
+        let (follower, contents) = &self.tables[table];
+        let files = contents.holding(&filter, &**follower)?;
         self.emit_all(self.now_us, table, vec![Body::Remnants { filter, files }])
     }
 

@@ -85,6 +85,7 @@ impl Table {
     pub(super) fn apply(&mut self, body: &Body, now_us: u64) {
         match body {
             Body::Published(publication) => self.publish(publication),
+            Body::Wrote { feature } => drop(self.features_written.insert(feature.clone())),
             Body::Offline => self.offline_until_us = Some(u64::MAX),
             Body::Online => (self.offline_until_us, self.is_current) = (Some(now_us), true),
             Body::Superseded { .. } => self.is_current = false,

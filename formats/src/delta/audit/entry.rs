@@ -1,24 +1,17 @@
 //! Reads entries and checkpoints for the files that they name.
-//!
-//! The log tells files apart by path and deletion vector. So here an action's `path` is its file's
-//! name followed by the vector's id, and the replay and the comparison of checkpoints hold as they are.
 
 use std::sync::Arc;
 
-use bytes::Bytes;
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::audit::{Survey, Unread};
-use crate::delta::actions::{self, Actions, Add, Metadata, Remove, Vector};
-use crate::delta::paths::LOG;
+use crate::delta::actions::{self, Actions, Add, Metadata, Remove};
+use crate::delta::paths::sidecar_path;
+use crate::delta::vector::{FileId, Vector};
 use crate::delta::{checkpoint, features};
 use crate::report::{Failure, Stop};
-
-/// A vector in a file stands between its length and its checksum.
-const VECTOR_FRAME_BYTES: u64 = 8;
-const ENCODED_UUID_CHARS: usize = 20;
 
 #[derive(Default)]
 pub(super) struct Entry {
@@ -26,7 +19,7 @@ pub(super) struct Entry {
     /// Every file that it mentions.
     pub(super) names: Vec<String>,
     /// The adds that bring rows, as opposed to new statistics.
-    pub(super) new_data: Vec<String>,
+    pub(super) new_data: Vec<FileId>,
     /// Change data files, with their sizes.
     pub(super) changes: Vec<(String, u64)>,
     pub(super) timestamp_ms: Option<i64>,
@@ -53,7 +46,9 @@ impl Entry {
         // A sidecar names no others.
         for _ in 0..2 {
             for name in names {
-                if let Err(unread) = survey.decode(&name, |it| entry.decode(&name, it, survey))? {
+                let push = |kind: &str, action| entry.push(kind, action, survey);
+                let decode = |content| checkpoint::each_action(&name, content, push);
+                if let Err(unread) = survey.decode(&name, decode)? {
                     return Ok(Err((name, unread)));
                 }
             }
@@ -62,35 +57,20 @@ impl Entry {
         Ok(Ok(entry))
     }
 
-    fn decode(&mut self, name: &str, content: Bytes, survey: &Survey) -> Result<(), Failure> {
-        if !name.ends_with(".json") {
-            return checkpoint::each_action(content, |kind, action| {
-                self.push(kind, action, survey)
-            });
-        }
-        for line in serde_json::Deserializer::from_slice(&content).into_iter::<Map<_, _>>() {
-            for (kind, action) in line? {
-                self.push(&kind, action, survey)?;
-            }
-        }
-        Ok(())
-    }
-
     fn push(&mut self, kind: &str, mut action: Value, survey: &Survey) -> Result<(), Failure> {
         match kind {
             _ if action.is_null() => {}
             "add" => {
-                let is_new_data = action["dataChange"] == true;
                 let mut add = Add { stats: None, ..Add::deserialize(action)? };
-                add.path = self.identify(&add.path, add.deletion_vector.as_deref(), survey)?;
-                add.partition_values.retain(|_, value| !value.is_empty());
-                self.new_data.extend(is_new_data.then(|| add.path.clone()));
+                add.path = self.mention(&add.path, survey)?;
+                add.vector_file = self.mention_vector(add.deletion_vector.as_deref(), survey)?;
+                self.new_data.extend((add.data_change == Some(true)).then(|| add.id()));
                 self.actions.adds.push(Arc::new(add));
             }
             "remove" => {
                 let remove = Remove::deserialize(action)?;
-                let path =
-                    self.identify(&remove.path, remove.deletion_vector.as_deref(), survey)?;
+                let path = self.mention(&remove.path, survey)?;
+                self.mention_vector(remove.deletion_vector.as_deref(), survey)?;
                 self.actions.removes.push(Remove { path, ..remove });
             }
             "cdc" => {
@@ -99,8 +79,7 @@ impl Entry {
             }
             "sidecar" => {
                 let path = decoded(&String::deserialize(&action["path"])?)?;
-                let path = if path.contains('/') { path } else { format!("{LOG}_sidecars/{path}") };
-                self.sidecars.push(survey.name(&path));
+                self.sidecars.push(survey.name(&sidecar_path(path)));
             }
             "metaData" => {
                 // Databricks creates a streaming table before it knows the schema.
@@ -110,7 +89,7 @@ impl Entry {
                         *schema = json!(r#"{"fields": []}"#);
                     }
                 }
-                let metadata = Metadata::deserialize(action)?;
+                let metadata = Metadata::parse(&action)?;
                 features::check_encoding(&metadata)?;
                 self.actions.metadata = Some(Arc::new(metadata));
             }
@@ -139,59 +118,24 @@ impl Entry {
         Ok(())
     }
 
-    fn identify(
+    /// Notes a file, and gives its name.
+    fn mention(&mut self, path: &str, survey: &Survey) -> Result<String, Failure> {
+        let name = survey.name(&decoded(path)?);
+        self.names.push(name.clone());
+        Ok(name)
+    }
+
+    fn mention_vector(
         &mut self,
-        path: &str,
         vector: Option<&Vector>,
         survey: &Survey,
-    ) -> Result<String, Failure> {
-        let name = survey.name(&decoded(path)?);
-        let identity = format!("{name}{}", suffix(vector));
-        self.names.push(name);
-        self.names.extend(vector_file(vector, survey)?.map(|(name, _)| name));
-        Ok(identity)
+    ) -> Result<Option<String>, Failure> {
+        let name = vector.map(Vector::file).transpose()?.flatten().map(|path| survey.name(&path));
+        self.names.extend(name.clone());
+        Ok(name)
     }
 }
 
 fn decoded(path: &str) -> Result<String, Failure> {
     Ok(percent_decode_str(path).decode_utf8()?.into_owned())
-}
-
-/// How a vector is stored, and where. Old delta-rs checkpoints hold an empty vector for none.
-fn storage(vector: Option<&Vector>) -> Option<(&str, &str)> {
-    let kind = vector?.storage_type.as_deref().filter(|kind| !kind.is_empty())?;
-    Some((kind, vector?.path_or_inline_dv.as_deref().unwrap_or_default()))
-}
-
-fn suffix(vector: Option<&Vector>) -> String {
-    let Some((kind, place)) = storage(vector) else { return String::new() };
-    let offset = vector.and_then(|it| it.offset).map(|offset| format!("@{offset}"));
-    format!(" (deletion vector {kind}{place}{})", offset.unwrap_or_default())
-}
-
-/// The name of the data file behind an add that [`Entry`] has read.
-pub(super) fn data_file(add: &Add) -> &str {
-    add.path.strip_suffix(&suffix(add.deletion_vector.as_deref())).unwrap_or(&add.path)
-}
-
-/// The file that holds a vector, and the least size that it must have.
-pub(super) fn vector_file(
-    vector: Option<&Vector>,
-    survey: &Survey,
-) -> Result<Option<(String, u64)>, Failure> {
-    let (Some((kind, place)), Some(vector)) = (storage(vector), vector) else { return Ok(None) };
-    let path = match kind {
-        "i" => return Ok(None),
-        "p" => decoded(place)?,
-        "u" => {
-            let bad = || Failure::unparsable(format_args!("`{place}` names no deletion vector"));
-            let at = place.len().checked_sub(ENCODED_UUID_CHARS).ok_or_else(bad)?;
-            let (folder, id) = place.split_at_checked(at).ok_or_else(bad)?;
-            let id = uuid::Uuid::from_slice(&z85::decode(id).map_err(|_| bad())?)?;
-            format!("./{folder}/deletion_vector_{id}.bin")
-        }
-        _ => return Err(Failure::unknown(format!("deletion vectors of the type `{kind}`"))),
-    };
-    let sizes = [vector.offset, vector.size_in_bytes].map(|it| u64::from(it.unwrap_or(0)));
-    Ok(Some((survey.name(&path), sizes[0] + sizes[1] + VECTOR_FRAME_BYTES)))
 }

@@ -31,26 +31,20 @@ impl Listing {
                     listing.entries.insert(version, object.modified_ms);
                 }
                 (Some(LogFile::Checkpoint(part)), _) => {
-                    parts.entry((part.version, part.of)).or_default().push(name.to_owned());
+                    parts.entry((part.version, part.set)).or_default().push(name.to_owned());
                 }
-                (Some(LogFile::CheckpointV2), Some((version, _))) => {
-                    listing.checkpoints.entry(version).or_default().push(vec![name.to_owned()]);
+                (Some(LogFile::Compaction(first, last)), _) => {
+                    listing.compactions.entry(first).or_default().push((last, name.to_owned()));
                 }
                 (Some(LogFile::LastCheckpoint), _) => listing.pointer = Some(name.to_owned()),
                 (None, Some((version, "crc"))) => {
                     listing.checksums.insert(version, name.to_owned());
                 }
-                (None, Some((first, rest))) => {
-                    let last = rest.strip_suffix(".compacted.json").and_then(|it| it.parse().ok());
-                    if let Some(last) = last {
-                        listing.compactions.entry(first).or_default().push((last, name.to_owned()));
-                    }
-                }
                 _ => {}
             }
         }
-        for ((version, of), mut names) in parts {
-            if names.len() == of.unwrap_or(1) as usize {
+        for ((version, set), mut names) in parts {
+            if names.len() == set.size() {
                 listing.checkpoints.entry(version).or_default().push(names);
             } else {
                 listing.incomplete.push((version, names.swap_remove(0)));

@@ -44,7 +44,7 @@ pub(crate) fn folder(survey: &mut Survey) -> Result<(), Stop> {
         return Ok(());
     };
     let mut vectors = BTreeMap::<_, u32>::new();
-    state.files.values().for_each(|add| *vectors.entry(entry::data_file(add)).or_default() += 1);
+    state.files.values().for_each(|add| *vectors.entry(&add.path).or_default() += 1);
     for (name, times) in vectors.into_iter().filter(|(_, times)| *times > 1) {
         let detail = format!("It is live {times} times, with different deletion vectors.");
         survey.fail(DefectKind::ListedTwice, name, detail);
@@ -78,10 +78,9 @@ fn check_files(survey: &mut Survey, replay: &mut Replay) -> Result<(), Stop> {
         let last = replay.versions[versions.end - 1].id as usize;
         let is_current = replay.state.is_some() && versions.end == replay.versions.len();
         let need = if is_current { Need::Current } else { need(last, *released_ms) };
-        let data =
-            (entry::data_file(add).to_owned(), Size::Exactly(add.size), Some(Ending::Parquet));
-        let vector = entry::vector_file(add.deletion_vector.as_deref(), survey).ok().flatten();
-        let vector = vector.map(|(name, size)| (name, Size::AtLeast(size), None));
+        let data = (add.path.clone(), Size::Exactly(add.size), Some(Ending::Parquet));
+        let vector = add.vector_file.clone().zip(add.deletion_vector.as_ref());
+        let vector = vector.map(|(name, vector)| (name, Size::AtLeast(vector.span().1), None));
         for (name, size, ending) in [data].into_iter().chain(vector) {
             let want = Want { name, size, ending, need, user: format!("version {last}") };
             uses.push((wants.add(want), versions));

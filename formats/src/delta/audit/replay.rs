@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::entry::{Entry, data_file};
+use super::entry::Entry;
 use super::listing::Listing;
 use crate::audit::{DefectKind, Survey, Unread, Version, in_parallel};
-use crate::delta::actions::{Actions, Add};
-use crate::delta::checkpoint::differences;
+use crate::delta::actions::Add;
+use crate::delta::checkpoint::{compaction_differences, differences};
 use crate::delta::paths::entry_path;
 use crate::delta::state::State;
+use crate::delta::vector::FileId;
 use crate::report::Stop;
 
 /// How many entries are in memory at once.
@@ -44,7 +45,7 @@ pub(super) struct Replay {
     /// The log may name files that we have not seen.
     pub(super) is_partial: bool,
     /// The live files, with the place of the version since which they are.
-    open: BTreeMap<String, (Arc<Add>, usize)>,
+    open: BTreeMap<FileId, (Arc<Add>, usize)>,
     /// The checkpoint that readers of this version start from, if it is bad.
     bad_start: Option<String>,
     /// What each compaction file makes of the table, by the last version that it covers.
@@ -158,25 +159,25 @@ impl Replay {
         let change = |(name, size)| Change { name, size, version, written_ms: at_ms };
         self.changes.extend(changes.into_iter().map(change));
         let mut seen = HashSet::new();
-        for add in actions.adds.iter().filter(|add| !seen.insert(&add.path)) {
+        for add in actions.adds.iter().filter(|add| !seen.insert(add.id())) {
             let detail = format!("Version {version} adds it twice.");
-            survey.fail(DefectKind::ListedTwice, data_file(add), detail);
+            survey.fail(DefectKind::ListedTwice, &add.path, detail);
         }
         let Some(state) = &mut self.state else { return };
         state.apply(Some(&actions));
         for remove in &actions.removes {
-            self.close(&remove.path, remove.deletion_timestamp.or(at_ms));
+            self.close(&remove.id(), remove.deletion_timestamp.or(at_ms));
         }
         for (add, _) in new_data.iter().filter_map(|path| self.open.get(path)) {
             let detail = format!(
                 "Version {version} adds it as new data while it is live. A scan reads it once, but \
                  a stream or a change feed may read it twice."
             );
-            survey.warn(DefectKind::ListedTwice, data_file(add), detail);
+            survey.warn(DefectKind::ListedTwice, &add.path, detail);
         }
         for add in actions.adds {
-            self.close(&add.path, None);
-            self.open.insert(add.path.clone(), (add, self.versions.len()));
+            self.close(&add.id(), None);
+            self.open.insert(add.id(), (add, self.versions.len()));
         }
     }
 
@@ -194,7 +195,7 @@ impl Replay {
         let state = self.state.get_or_insert_with(|| {
             let mut state = State::default();
             state.apply(Some(&actions));
-            let since = |add: &Arc<Add>| (add.path.clone(), (add.clone(), self.versions.len()));
+            let since = |add: &Arc<Add>| (add.id(), (add.clone(), self.versions.len()));
             self.open = state.files.values().map(since).collect();
             state
         });
@@ -211,22 +212,16 @@ impl Replay {
     fn compare_compactions(&mut self, survey: &mut Survey, version: usize) {
         let Some(state) = &self.state else { return };
         for (name, stated) in self.compacted.remove(&version).unwrap_or_default() {
-            let State { files, metadata, protocol, txns, .. } = stated;
-            let adds = files.into_values().collect();
-            let found = differences(
-                &Actions { adds, metadata, protocol, txns, ..Actions::default() },
-                state,
-            );
+            let found = compaction_differences(stated, state);
             if !found.is_empty() {
-                let detail = found.join(" ").replace("checkpoint", "compacted log");
-                survey.fail(DefectKind::BadCheckpoint, &name, detail);
+                survey.fail(DefectKind::BadCheckpoint, &name, found.join(" "));
             }
         }
     }
 
     /// Ends a file's span before the version at hand.
-    fn close(&mut self, path: &str, released_ms: Option<i64>) {
-        let Some((add, since)) = self.open.remove(path) else { return };
+    fn close(&mut self, file: &FileId, released_ms: Option<i64>) {
+        let Some((add, since)) = self.open.remove(file) else { return };
         let versions = since..self.versions.len();
         self.spans.extend((!versions.is_empty()).then_some(Span { add, versions, released_ms }));
     }

@@ -224,7 +224,7 @@ impl<'a> Maker<'a> {
             }
             K::EvolvePartitioning => self.append(),
             K::Upgrade => {
-                let versions = lakequake_formats::versions(self.repertoire.format());
+                let versions = lakequake_formats::common_versions(self.repertoire.format());
                 (
                     Action::Upgrade(version(
                         self.dice.between(versions.start() + 1..=*versions.end()),

@@ -124,8 +124,12 @@ impl Explore {
                 version(*lakequake_formats::versions(self.repertoire.format()).start());
         }
         table.retention = swarm.ages.then_some(Span(swarm.retention));
-        let given = self.repertoire.0.scenario.table.as_ref().map(|given| &given.format_version);
-        table.format_version = given.cloned().unwrap_or(table.format_version);
+        if let Some(given) = &self.repertoire.0.scenario.table {
+            if given.format_version.values().next().is_some() {
+                table.format_version = given.format_version.clone();
+            }
+            table.features.extend(given.features.iter().cloned());
+        }
 
         let model = Model::of(table.clone());
         let mut draft = Draft { table, swarm, setup: Vec::new(), model, episodes: Vec::new() };

@@ -8,6 +8,8 @@ use super::lore::Feature;
 use crate::scenario::{PartitionSpec, TableSpec};
 use crate::search::repertoire::{Repertoire, version};
 
+/// Those that any client of a format may be asked for. `--feature` gives the others.
+const COMMON_FEATURES: [&str; 1] = ["change_feed"];
 /// Values that paths, URLs, SQL and statistics each have to treat with care.
 const ODD_PARTS: [&str; 12] =
     ["a b", "a/b", "a=b", "50%", "%20", "a+b", "a:b", "it's", "é€", "P0", "007", "#?&"];
@@ -32,10 +34,10 @@ pub(super) fn shape(dice: &mut Dice, repertoire: &Repertoire) -> TableSpec {
             std::iter::once("p0").chain(parts).map(|part| Some(part.to_owned())).collect();
     }
     if dice.chance(0.25) {
-        table.format_version = version(dice.between(lakequake_formats::versions(format)));
+        table.format_version = version(dice.between(lakequake_formats::common_versions(format)));
     }
     if dice.chance(0.25) {
-        table.features = vec![dice.one_of(lakequake_formats::FEATURES).to_owned()];
+        table.features = vec![dice.one_of(COMMON_FEATURES).to_owned()];
     }
     for _ in 0..dice.one_of([0, 0, 1, 1, 2]) {
         let tuning = dice.any(lakequake_formats::tunings(format)).unwrap_or_default();
