@@ -33,7 +33,7 @@
 
 - clients: [iceberg-reference]
   isolation: {append: commit_order, overwrite: commit_order, delete: commit_order, update: commit_order, upsert: commit_order, restore: commit_order}
-  removes_orphans: [data, manifest]
+  removes_orphans: [data, delete_file, manifest]
   source: It is lakequake's own client, and redoes an operation on the new head after a conflict.
 
 - clients: [spark-iceberg]

@@ -63,6 +63,11 @@ fn arrow_field(field: &NestedField, by: By) -> Result<Field> {
     Ok(Field::new(&field.name, kind, !field.required).with_metadata(HashMap::from_iter(id)))
 }
 
+/// One of the format's own columns.
+pub(crate) fn reserved_field(name: &str, id: i32, kind: DataType) -> Field {
+    Field::new(name, kind, true).with_metadata([(FIELD_ID.to_owned(), id.to_string())].into())
+}
+
 /// A new optional field. It and its children take the ids after `last_id`.
 pub(crate) fn new_field(name: &str, kind: &DataType, last_id: &mut i32) -> Result<NestedField> {
     *last_id += 1;

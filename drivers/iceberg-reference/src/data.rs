@@ -14,9 +14,11 @@ use iceberg::spec::{
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
+use roaring::RoaringTreemap;
 
 use crate::columns::{By, fit};
 use crate::defect::Defect;
+use crate::lineage;
 use crate::manifests::LiveFile;
 use crate::partition::Layout;
 use crate::session::{Session, Unsupported};
@@ -24,7 +26,7 @@ use crate::store::in_parallel;
 
 const BOUNDED_COLUMNS: [&str; 2] = ["key", "origin"];
 
-/// A data file that no snapshot has yet.
+/// A data or delete file that no snapshot has yet.
 #[derive(Clone)]
 pub(crate) struct NewFile {
     pub(crate) layout: Rc<Layout>,
@@ -32,17 +34,21 @@ pub(crate) struct NewFile {
 }
 
 impl Session<'_> {
-    /// The file's rows in the target schema, whose fields carry their ids.
+    /// The file's rows in the target schema, whose fields carry their ids, and the positions of the
+    /// deleted ones, which are left out.
     pub(crate) async fn read_file(
         &self,
         file: &LiveFile,
         target: &ArrowSchemaRef,
-    ) -> Result<RecordBatch> {
+    ) -> Result<(RecordBatch, RoaringTreemap)> {
         if file.data().file_format() != DataFileFormat::Parquet {
             bail!(Unsupported(format!("{} data files", file.data().file_format())));
         }
         let parquet = self.store.get(file.location()).await?;
-        decode(parquet, target).with_context(|| format!("cannot read {}", file.location()))
+        let rows =
+            decode(parquet, target).with_context(|| format!("cannot read {}", file.location()))?;
+        let (rows, deleted) = (lineage::inherit(rows, file)?, self.deleted(file).await?);
+        Ok((select(&rows, (0..rows.num_rows() as u64).map(|at| !deleted.contains(at)))?, deleted))
     }
 
     pub(crate) async fn read_files(
@@ -52,7 +58,7 @@ impl Session<'_> {
     ) -> Result<RecordBatch> {
         let batches =
             in_parallel(files.into_iter().map(|file| self.read_file(file, target))).await?;
-        Ok(concat_batches(target, &batches)?)
+        Ok(concat_batches(target, batches.iter().map(|(rows, _)| rows))?)
     }
 
     /// Writes one file for each partition that the rows fall in.
@@ -74,10 +80,7 @@ impl Session<'_> {
         partition: Struct,
         rows: RecordBatch,
     ) -> Result<NewFile> {
-        let options = ArrowWriterOptions::new().with_skip_arrow_metadata(true);
-        let mut writer = ArrowWriter::try_new_with_options(Vec::new(), rows.schema(), options)?;
-        writer.write(&rows)?;
-        let parquet = Bytes::from(writer.into_inner()?);
+        let parquet = encode(&rows)?;
         let location = self.store.fresh("data/", ".parquet");
         let data = self
             .statistics(schema, &rows)?
@@ -88,12 +91,16 @@ impl Session<'_> {
             .partition_spec_id(layout.spec.spec_id())
             .partition(partition)
             .build()?;
-        if self.has(Defect::CommitBeforeFile) {
-            self.postponed.borrow_mut().push((location, parquet));
-        } else {
-            self.store.put(&location, parquet).await?;
-        }
+        self.upload_file(location, parquet).await?;
         Ok(NewFile { layout: layout.clone(), data })
+    }
+
+    pub(crate) async fn upload_file(&self, location: String, content: Bytes) -> Result<()> {
+        if self.has(Defect::CommitBeforeFile) {
+            self.postponed.borrow_mut().push((location, content));
+            return Ok(());
+        }
+        self.store.put(&location, content).await
     }
 
     fn statistics(&self, schema: &Schema, rows: &RecordBatch) -> Result<DataFileBuilder> {
@@ -123,7 +130,14 @@ impl Session<'_> {
     }
 }
 
-fn decode(parquet: Bytes, target: &ArrowSchemaRef) -> Result<RecordBatch> {
+pub(crate) fn encode(rows: &RecordBatch) -> Result<Bytes> {
+    let options = ArrowWriterOptions::new().with_skip_arrow_metadata(true);
+    let mut writer = ArrowWriter::try_new_with_options(Vec::new(), rows.schema(), options)?;
+    writer.write(rows)?;
+    Ok(writer.into_inner()?.into())
+}
+
+pub(crate) fn decode(parquet: Bytes, target: &ArrowSchemaRef) -> Result<RecordBatch> {
     // Parquet's own schema gives the same Arrow types, whichever library wrote the file.
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
     let reader =

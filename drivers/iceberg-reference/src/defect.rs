@@ -32,6 +32,18 @@ pub(crate) enum Defect {
     CompactionIgnoresDelete,
     /// Compaction writes as many files as it replaces.
     CompactionKeepsFiles,
+    /// After a conflict, compaction overlooks new deletes in the files that it replaces.
+    CompactionMissesDeletes,
+    /// Compaction gives new row ids to the rows that it moves.
+    CompactionRenumbersRows,
+    /// A delete file or deletion vector names the row after the one that was meant.
+    DeleteOffByOne,
+    /// A new deletion vector leaves out the deletes that it replaces.
+    VectorForgetsDeletes,
+    /// A read applies no delete file and no deletion vector.
+    ReadIgnoresDeletes,
+    /// Orphan removal takes delete files and deletion vectors for orphans.
+    CleanupTakesDeleteFiles,
     /// Expiry also deletes files that retained snapshots still reach.
     ExpireLiveFile,
     /// Expiry removes snapshots that tags point at.

@@ -8,7 +8,9 @@ mod columns;
 mod commit;
 mod data;
 mod defect;
+mod deletes;
 mod driver;
+mod lineage;
 mod manifests;
 mod operations;
 mod partition;
@@ -16,6 +18,7 @@ mod predicate;
 mod session;
 mod snapshot;
 mod store;
+mod summary;
 mod table;
 
 use std::process::ExitCode;

@@ -7,10 +7,11 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
 use iceberg::spec::{
-    DataFile, FormatVersion, Manifest, ManifestContentType, ManifestEntryRef, ManifestFile,
-    ManifestList, ManifestStatus, SnapshotRef,
+    DataContentType, DataFile, DataFileFormat, FormatVersion, Manifest, ManifestEntryRef,
+    ManifestFile, ManifestList, ManifestStatus, SnapshotRef,
 };
 
+use crate::defect::Defect;
 use crate::partition::Layout;
 use crate::session::{Session, Unsupported};
 use crate::store::in_parallel;
@@ -38,7 +39,7 @@ impl Parsed {
     }
 }
 
-/// A data file in a snapshot, with what its entry inherits from the manifest list.
+/// A data or delete file in a snapshot, with what its entry inherits from the manifest list.
 #[derive(Clone)]
 pub(crate) struct LiveFile {
     entry: ManifestEntryRef,
@@ -47,6 +48,11 @@ pub(crate) struct LiveFile {
     pub(crate) snapshot_id: i64,
     pub(crate) sequence_number: i64,
     pub(crate) file_sequence_number: i64,
+    pub(crate) first_row_id: Option<i64>,
+    /// What a reader must apply to it.
+    pub(crate) deletes: Vec<LiveFile>,
+    /// The ids of the position delete files that name only it, and that its vector overrides.
+    overridden: Vec<String>,
 }
 
 impl LiveFile {
@@ -57,6 +63,41 @@ impl LiveFile {
     pub(crate) fn location(&self) -> &str {
         self.entry.file_path()
     }
+
+    pub(crate) fn is_data(&self) -> bool {
+        self.entry.content_type() == DataContentType::Data
+    }
+
+    /// Tells it from the other vectors in the same file.
+    pub(crate) fn id(&self) -> String {
+        let offset = self.data().content_offset().map(|offset| format!("@{offset}"));
+        format!("{}{}", self.location(), offset.unwrap_or_default())
+    }
+
+    /// Stays the same for as long as it gives a reader the same rows.
+    pub(crate) fn state(&self) -> BTreeSet<String> {
+        self.deletes.iter().chain([self]).map(Self::id).collect()
+    }
+
+    /// The ids of the deletes that serve no other file, and so go when it goes.
+    pub(crate) fn own_deletes(&self) -> impl Iterator<Item = String> {
+        let own = self.deletes.iter().filter(|it| it.data().referenced_data_file().is_some());
+        own.map(Self::id).chain(self.overridden.iter().cloned())
+    }
+
+    fn take_deletes(&mut self, candidates: impl Iterator<Item = Self>) {
+        let applicable = candidates.filter(|delete| {
+            self.sequence_number <= delete.sequence_number
+                && self.layout.spec.spec_id() == delete.layout.spec.spec_id()
+                && self.data().partition() == delete.data().partition()
+        });
+        let (vectors, files): (Vec<_>, _) =
+            applicable.partition(|delete| delete.data().file_format() == DataFileFormat::Puffin);
+        self.deletes = files;
+        if !vectors.is_empty() {
+            (self.overridden, self.deletes) = (self.own_deletes().collect(), vectors);
+        }
+    }
 }
 
 /// A snapshot's manifests, each with its live files.
@@ -64,21 +105,38 @@ impl LiveFile {
 pub(crate) struct Contents(pub(crate) Vec<(ManifestFile, Vec<LiveFile>)>);
 
 impl Contents {
-    pub(crate) fn files(&self) -> impl Iterator<Item = &LiveFile> {
+    pub(crate) fn entries(&self) -> impl Iterator<Item = &LiveFile> {
         self.0.iter().flat_map(|(_, files)| files)
     }
 
-    pub(crate) fn locations(&self) -> BTreeSet<&str> {
-        self.files().map(LiveFile::location).collect()
+    /// The data files.
+    pub(crate) fn files(&self) -> impl Iterator<Item = &LiveFile> {
+        self.entries().filter(|file| file.is_data())
+    }
+
+    fn with_deletes(mut self) -> Result<Self> {
+        let mut by_target: HashMap<Option<String>, Vec<LiveFile>> = HashMap::new();
+        for delete in self.entries().filter(|file| !file.is_data()) {
+            if delete.data().content_type() == DataContentType::EqualityDeletes {
+                bail!(Unsupported("equality deletes".into()));
+            }
+            by_target.entry(delete.data().referenced_data_file()).or_default().push(delete.clone());
+        }
+        for file in self.0.iter_mut().flat_map(|(_, files)| files).filter(|file| file.is_data()) {
+            let candidates = [Some(file.location().to_owned()), None].map(|it| by_target.get(&it));
+            file.take_deletes(candidates.into_iter().flatten().flatten().cloned());
+        }
+        Ok(self)
     }
 }
 
 impl Session<'_> {
     pub(crate) async fn manifest_list(&self, snapshot: &SnapshotRef) -> Result<Vec<ManifestFile>> {
         let avro = self.store.get(snapshot.manifest_list()).await?;
-        // An upgraded table has lists of both versions. The parser for 2 reads either, unless the
+        // An upgraded table has lists of each version. The parser for 2 reads 1 too, unless the
         // counts are null; the one for 1 loses the counts that other writers spell differently.
-        let list = ManifestList::parse_with_version(&avro, FormatVersion::V2).or_else(|error| {
+        let version = snapshot.first_row_id().map_or(FormatVersion::V2, |_| FormatVersion::V3);
+        let list = ManifestList::parse_with_version(&avro, version).or_else(|error| {
             let may_be_old = snapshot.sequence_number() == 0;
             if may_be_old {
                 ManifestList::parse_with_version(&avro, FormatVersion::V1)
@@ -89,9 +147,6 @@ impl Session<'_> {
         let list = list.with_context(|| format!("bad {}", snapshot.manifest_list()))?;
         let mut manifests: Vec<_> = list.consume_entries().into_iter().collect();
         for manifest in &mut manifests {
-            if manifest.content == ManifestContentType::Deletes && has_live_files(manifest) {
-                bail!(Unsupported("tables with delete files".into()));
-            }
             self.complete_counts(manifest).await?;
         }
         Ok(manifests)
@@ -139,12 +194,19 @@ impl Session<'_> {
             let spec = metadata.partition_spec.clone().with_spec_id(listed.partition_spec_id);
             let layout = Layout::new(metadata.schema.clone(), spec)?;
             let entries = manifest.entries().iter().filter(|entry| entry.is_alive());
+            let mut next_row_id = listed.first_row_id.map(u64::cast_signed);
             let files = entries.map(|entry| LiveFile {
                 entry: entry.clone(),
                 layout: layout.clone(),
                 snapshot_id: entry.snapshot_id.unwrap_or(listed.added_snapshot_id),
                 sequence_number: entry.sequence_number.unwrap_or(listed.sequence_number),
                 file_sequence_number: entry.file_sequence_number.unwrap_or(listed.sequence_number),
+                first_row_id: entry.data_file().first_row_id().or_else(|| {
+                    let after = next_row_id? + entry.record_count().cast_signed();
+                    next_row_id.replace(after)
+                }),
+                deletes: Vec::new(),
+                overridden: Vec::new(),
             });
             let files = files.collect();
             Ok((listed, files))
@@ -154,12 +216,14 @@ impl Session<'_> {
 
     pub(crate) async fn contents(&self, snapshot: Option<&SnapshotRef>) -> Result<Contents> {
         match snapshot {
-            Some(snapshot) => self.open_manifests(self.manifest_list(snapshot).await?).await,
+            Some(snapshot) => {
+                self.open_manifests(self.manifest_list(snapshot).await?).await?.with_deletes()
+            }
             None => Ok(Contents::default()),
         }
     }
 
-    /// Every manifest list, manifest and live data file of the snapshots.
+    /// Every manifest list, manifest and live file of the snapshots.
     pub(crate) async fn reach(
         &self,
         snapshots: impl IntoIterator<Item = &SnapshotRef>,
@@ -171,7 +235,10 @@ impl Session<'_> {
         let mut reached: BTreeSet<_> = manifests.keys().cloned().collect();
         reached.extend(snapshots.iter().map(|snapshot| snapshot.manifest_list().to_owned()));
         let contents = self.open_manifests(manifests.into_values()).await?;
-        reached.extend(contents.files().map(|file| file.location().to_owned()));
+        let files = contents.entries();
+        let files =
+            files.filter(|file| file.is_data() || !self.has(Defect::CleanupTakesDeleteFiles));
+        reached.extend(files.map(|file| file.location().to_owned()));
         Ok(reached)
     }
 }

@@ -1,6 +1,6 @@
 //! Turning a change of files into manifests, a manifest list and a commit.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -8,26 +8,31 @@ use anyhow::Result;
 use iceberg::TableUpdate;
 use iceberg::io::FileIO;
 use iceberg::spec::{
-    FormatVersion, MAIN_BRANCH, ManifestFile, ManifestListWriter, ManifestWriterBuilder, Operation,
-    SchemaRef, Snapshot, SnapshotRef, Summary, UNASSIGNED_SEQUENCE_NUMBER,
+    DataContentType, FormatVersion, MAIN_BRANCH, ManifestFile, ManifestListWriter,
+    ManifestWriterBuilder, Operation, SchemaRef, Snapshot, SnapshotRef, UNASSIGNED_SEQUENCE_NUMBER,
 };
 use uuid::Uuid;
 
 use crate::commit::{Mark, Plan, Round};
 use crate::data::NewFile;
 use crate::defect::Defect;
+use crate::lineage::relisted;
 use crate::manifests::{Contents, LiveFile, has_live_files};
 use crate::operations::make_current;
 use crate::partition::Layout;
 use crate::session::Session;
 use crate::store::in_parallel;
+use crate::summary::summary;
 use crate::table::Table;
 
 /// What a snapshot does to its parent's files.
 #[derive(Clone, Default)]
 pub(crate) struct Change {
     pub(crate) operation: Operation,
+    /// The ids of data files, delete files and vectors.
     pub(crate) removed: BTreeSet<String>,
+    /// The state of each data file that it removes or deletes from, by the file's location.
+    pub(crate) inputs: Vec<(String, BTreeSet<String>)>,
     pub(crate) added: Vec<NewFile>,
     /// A schema that becomes current in the same commit.
     pub(crate) schema: Option<SchemaRef>,
@@ -52,9 +57,24 @@ pub(crate) trait Writer {
 }
 
 impl Change {
+    pub(crate) fn depend_on(&mut self, file: &LiveFile) {
+        self.inputs.push((file.id(), file.state()));
+    }
+
+    pub(crate) fn remove(&mut self, file: &LiveFile) {
+        self.depend_on(file);
+        self.removed.extend(file.own_deletes().chain([file.id()]));
+    }
+
     pub(crate) fn inputs_are_live(&self, contents: &Contents) -> bool {
-        let live = contents.locations();
-        self.removed.iter().all(|location| live.contains(location.as_str()))
+        let live: BTreeSet<_> = contents.files().map(LiveFile::location).collect();
+        self.inputs.iter().all(|(location, _)| live.contains(location.as_str()))
+    }
+
+    /// Whether they are live, and have lost no rows either.
+    pub(crate) fn inputs_are_unchanged(&self, contents: &Contents) -> bool {
+        let live: BTreeSet<_> = contents.files().map(LiveFile::state).collect();
+        self.inputs.iter().all(|(_, state)| live.contains(state))
     }
 }
 
@@ -64,6 +84,15 @@ enum Entry<'a> {
     Deleted(&'a LiveFile),
 }
 
+impl Entry<'_> {
+    fn is_data(&self) -> bool {
+        match self {
+            Self::Added(file) => file.data.content_type() == DataContentType::Data,
+            Self::Existing(file) | Self::Deleted(file) => file.is_data(),
+        }
+    }
+}
+
 /// A snapshot in the making.
 struct Draft<'a> {
     session: &'a Session<'a>,
@@ -71,6 +100,7 @@ struct Draft<'a> {
     parent: Option<&'a SnapshotRef>,
     id: i64,
     sequence_number: i64,
+    first_row_id: u64,
 }
 
 impl Session<'_> {
@@ -97,7 +127,8 @@ impl Session<'_> {
                 id = new_snapshot_id();
             }
             let kept = staged.take().filter(|(before, change)| {
-                let same_layout = before.assert_layout() == base.assert_layout();
+                let same_layout = before.assert_layout() == base.assert_layout()
+                    && before.metadata.format_version() == base.metadata.format_version();
                 round.blind || (same_layout && writer.still_stands(change, &contents))
             });
             let change = match kept {
@@ -106,7 +137,9 @@ impl Session<'_> {
             };
             let Some(change) = change else { return Ok(None) };
             let sequence_number = round.base.metadata.next_sequence_number();
-            let draft = Draft { session: self, base: &base, parent, id, sequence_number };
+            let first_row_id = round.base.metadata.next_row_id();
+            let draft =
+                Draft { session: self, base: &base, parent, id, sequence_number, first_row_id };
             let plan = draft.plan(branch, draft.write(&contents, &change).await?, &change);
             staged = Some((base, change));
             Ok(Some(plan))
@@ -139,11 +172,14 @@ impl Draft<'_> {
     }
 
     async fn write(&self, contents: &Contents, change: &Change) -> Result<Snapshot> {
-        let is_removed = |file: &LiveFile| change.removed.contains(file.location());
+        let is_removed = |file: &LiveFile| change.removed.contains(&file.id());
         let mut groups: Vec<(&Layout, Vec<Entry>)> = Vec::new();
-        let mut note = |layout, entry| match groups.iter_mut().find(|(l, _)| *l == layout) {
-            Some((_, entries)) => entries.push(entry),
-            None => groups.push((layout, vec![entry])),
+        let mut note = |layout, entry| {
+            let is_data = Entry::is_data(&entry);
+            match groups.iter_mut().find(|(l, all)| *l == layout && all[0].is_data() == is_data) {
+                Some((_, entries)) => entries.push(entry),
+                None => groups.push((layout, vec![entry])),
+            }
         };
         change.added.iter().for_each(|file| note(&*file.layout, Entry::Added(file)));
         let mut untouched = Vec::new();
@@ -164,19 +200,24 @@ impl Draft<'_> {
         let written = groups.iter().map(|(layout, entries)| self.manifest(schema, layout, entries));
         let mut manifests = in_parallel(written).await?;
         manifests.extend(untouched);
-        let removed: Vec<_> = contents.files().filter(|file| is_removed(file)).collect();
-        let summary = self.summary(change, &removed, &manifests);
-        let manifest_list = self.manifest_list(manifests).await?;
+        let removed: Vec<_> = contents.entries().filter(|file| is_removed(file)).collect();
+        let summary = summary(self.parent, change, &removed, &manifests);
+        let (manifest_list, next_row_id) = self.manifest_list(manifests).await?;
         let now_ms = SystemTime::now().duration_since(UNIX_EPOCH)?.as_millis().try_into()?;
-        Ok(Snapshot::builder()
+        let snapshot = Snapshot::builder()
             .with_snapshot_id(self.id)
             .with_parent_snapshot_id(self.parent_id())
             .with_sequence_number(self.sequence_number)
             .with_timestamp_ms(metadata.last_updated_ms().max(now_ms))
             .with_manifest_list(manifest_list)
             .with_summary(summary)
-            .with_schema_id(schema.schema_id())
-            .build())
+            .with_schema_id(schema.schema_id());
+        Ok(match next_row_id {
+            Some(next) => {
+                snapshot.with_row_range(self.first_row_id, next - self.first_row_id).build()
+            }
+            None => snapshot.build(),
+        })
     }
 
     fn parent_id(&self) -> Option<i64> {
@@ -194,9 +235,12 @@ impl Draft<'_> {
         let (output, schema) = (memory.new_output(&location)?, layout.describing_schema(schema));
         let builder =
             ManifestWriterBuilder::new(output, Some(self.id), schema, layout.spec.clone());
-        let mut writer = match self.base.metadata.format_version() {
-            FormatVersion::V1 => builder.build_v1(),
-            _ => builder.build_v2_data(),
+        let mut writer = match (self.base.metadata.format_version(), entries[0].is_data()) {
+            (FormatVersion::V1, _) => builder.build_v1(),
+            (FormatVersion::V2, true) => builder.build_v2_data(),
+            (FormatVersion::V2, false) => builder.build_v2_deletes(),
+            (FormatVersion::V3, true) => builder.build_v3_data(),
+            (FormatVersion::V3, false) => builder.build_v3_deletes(),
         };
         for entry in entries {
             match entry {
@@ -204,13 +248,13 @@ impl Draft<'_> {
                     writer.add_file(file.data.clone(), UNASSIGNED_SEQUENCE_NUMBER)
                 }
                 Entry::Existing(file) => writer.add_existing_file(
-                    file.data().clone(),
+                    relisted(file)?,
                     file.snapshot_id,
                     file.sequence_number,
                     Some(file.file_sequence_number),
                 ),
                 Entry::Deleted(file) => writer.add_delete_file(
-                    file.data().clone(),
+                    relisted(file)?,
                     file.sequence_number,
                     Some(file.file_sequence_number),
                 ),
@@ -221,51 +265,28 @@ impl Draft<'_> {
         Ok(manifest)
     }
 
-    async fn manifest_list(&self, manifests: Vec<ManifestFile>) -> Result<String> {
+    /// Gives its location, and in format 3 the first row id that it leaves free.
+    async fn manifest_list(&self, manifests: Vec<ManifestFile>) -> Result<(String, Option<u64>)> {
         let location = self.session.store.fresh(&format!("metadata/snap-{}-1-", self.id), ".avro");
         let memory = FileIO::new_with_memory();
         let output = memory.new_output(&location)?.writer().await?;
+        let (id, parent, sequence) = (self.id, self.parent_id(), self.sequence_number);
         let mut writer = match self.base.metadata.format_version() {
-            FormatVersion::V1 => ManifestListWriter::v1(output, self.id, self.parent_id()),
-            _ => ManifestListWriter::v2(output, self.id, self.parent_id(), self.sequence_number),
+            FormatVersion::V1 => ManifestListWriter::v1(output, id, parent),
+            FormatVersion::V2 => ManifestListWriter::v2(output, id, parent, sequence),
+            FormatVersion::V3 => {
+                ManifestListWriter::v3(output, id, parent, sequence, Some(self.first_row_id))
+            }
         };
         writer.add_manifests(manifests.into_iter())?;
+        let next_row_id = writer.next_row_id();
         writer.close().await?;
         self.upload(&memory, &location).await?;
-        Ok(location)
+        Ok((location, next_row_id))
     }
 
     async fn upload(&self, memory: &FileIO, location: &str) -> Result<()> {
         self.session.store.put(location, memory.new_input(location)?.read().await?).await
-    }
-
-    /// Other writers compute their totals from these.
-    fn summary(&self, change: &Change, removed: &[&LiveFile], all: &[ManifestFile]) -> Summary {
-        let added_size: u64 = change.added.iter().map(|f| f.data.file_size_in_bytes()).sum();
-        let removed_size: u64 = removed.iter().map(|f| f.data().file_size_in_bytes()).sum();
-        let size_before: Option<u64> = self.parent.map_or(Some(0), |parent| {
-            parent.summary().additional_properties.get("total-files-size")?.parse().ok()
-        });
-        let files = all.iter().flat_map(|m| [m.added_files_count, m.existing_files_count]);
-        let rows = all.iter().flat_map(|m| [m.added_rows_count, m.existing_rows_count]);
-        let mut counts = HashMap::from([
-            ("added-data-files", change.added.len() as u64),
-            ("added-records", change.added.iter().map(|f| f.data.record_count()).sum()),
-            ("added-files-size", added_size),
-            ("deleted-data-files", removed.len() as u64),
-            ("deleted-records", removed.iter().map(|f| f.data().record_count()).sum()),
-            ("removed-files-size", removed_size),
-            ("total-data-files", files.flatten().map(u64::from).sum()),
-            ("total-records", rows.flatten().sum()),
-            ("total-delete-files", 0),
-            ("total-position-deletes", 0),
-            ("total-equality-deletes", 0),
-        ]);
-        let size =
-            size_before.and_then(|size| size.checked_add(added_size)?.checked_sub(removed_size));
-        counts.extend(size.map(|size| ("total-files-size", size)));
-        let counts = counts.into_iter().map(|(name, count)| (name.into(), count.to_string()));
-        Summary { operation: change.operation.clone(), additional_properties: counts.collect() }
     }
 }
 

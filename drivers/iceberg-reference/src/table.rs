@@ -133,6 +133,7 @@ pub(crate) fn format_version(number: u32) -> Result<FormatVersion> {
     match number {
         1 => Ok(FormatVersion::V1),
         2 => Ok(FormatVersion::V2),
+        3 => Ok(FormatVersion::V3),
         _ => bail!(Unsupported(format!("format version {number}"))),
     }
 }

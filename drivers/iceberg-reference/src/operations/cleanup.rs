@@ -101,6 +101,7 @@ fn version_number(location: &str) -> Option<u64> {
     uuid::Uuid::try_parse(uuid.trim_end_matches(".gz")).ok().and(number.parse().ok())
 }
 
+/// A file of rows or of deletes. Other Puffin files hold statistics.
 fn is_data(location: &str) -> bool {
-    location.ends_with(".parquet")
+    location.ends_with(".parquet") || location.ends_with("-deletes.puffin")
 }

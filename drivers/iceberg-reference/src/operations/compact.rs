@@ -3,12 +3,13 @@
 use anyhow::Result;
 use arrow::array::RecordBatch;
 use arrow::compute::{SortColumn, lexsort_to_indices, take_record_batch};
-use iceberg::spec::{MAIN_BRANCH, Operation, Schema};
+use iceberg::spec::{MAIN_BRANCH, Operation};
 use lakequake_history::Filter;
 
-use crate::columns::{By, arrow_schema, column};
+use crate::columns::column;
 use crate::data::NewFile;
 use crate::defect::Defect;
+use crate::lineage::{self, ROW_ID, copying_shape};
 use crate::manifests::{Contents, LiveFile};
 use crate::predicate::Predicate;
 use crate::session::Session;
@@ -40,32 +41,37 @@ impl Writer for Compactor<'_> {
             group(contents.files().filter(|file| predicate.may_match(file)), |a, b| {
                 a.data().partition() == b.data().partition() && a.layout == b.layout
             });
-        groups.retain(|files| files.len() > 1);
-        let merged = in_parallel(groups.iter().map(|files| self.merge(schema, files))).await?;
-        Ok((!groups.is_empty()).then(|| Change {
-            operation: Operation::Replace,
-            removed: groups.iter().flatten().map(|file| file.location().to_owned()).collect(),
-            added: merged.concat(),
-            ..Change::default()
-        }))
+        groups.retain(|files| files.len() > 1 || !files[0].deletes.is_empty());
+        let added = in_parallel(groups.iter().map(|files| self.merge(base, files))).await?.concat();
+        let mut change = Change { operation: Operation::Replace, added, ..Change::default() };
+        groups.iter().flatten().for_each(|file| change.remove(file));
+        Ok((!groups.is_empty()).then_some(change))
     }
 
-    /// Files never change, so the output is right for as long as its inputs are live.
+    /// Files never change, so the output is right for as long as its inputs lose no rows.
     fn still_stands(&self, change: &Change, contents: &Contents) -> bool {
-        change.inputs_are_live(contents) || self.session.has(Defect::CompactionIgnoresDelete)
+        change.inputs_are_unchanged(contents)
+            || self.session.has(Defect::CompactionIgnoresDelete)
+            || (self.session.has(Defect::CompactionMissesDeletes)
+                && change.inputs_are_live(contents))
     }
 }
 
 impl Compactor<'_> {
     /// Rewrites the files of one partition as fewer.
-    async fn merge(&self, schema: &Schema, files: &[&LiveFile]) -> Result<Vec<NewFile>> {
+    async fn merge(&self, base: &Table, files: &[&LiveFile]) -> Result<Vec<NewFile>> {
+        let schema = base.metadata.current_schema();
+        let shape = copying_shape(schema, base.metadata.format_version())?;
         let skipped = usize::from(self.session.has(Defect::CompactionDropsFile));
         let inputs = files.iter().copied().skip(skipped);
-        let mut rows = self.session.read_files(inputs, &arrow_schema(schema, By::Id)?).await?;
+        let mut rows = self.session.read_files(inputs, &shape).await?;
+        if self.session.has(Defect::CompactionRenumbersRows) {
+            rows = lineage::clear(&rows, ROW_ID)?;
+        }
         let mut outputs = 1;
         if self.cluster {
             rows = sorted(&rows)?;
-            outputs = MAX_CLUSTERED_FILES.min(files.len() - 1);
+            outputs = (files.len() - 1).clamp(1, MAX_CLUSTERED_FILES);
         }
         if self.session.has(Defect::CompactionKeepsFiles) {
             outputs = files.len();
@@ -90,7 +96,9 @@ struct ManifestMerger;
 
 impl Writer for ManifestMerger {
     async fn stage(&mut self, _: &Table, contents: &Contents) -> Result<Option<Change>> {
-        let fewest = group(contents.files(), |a, b| a.layout == b.layout).len();
+        let fewest =
+            group(contents.entries(), |a, b| a.layout == b.layout && a.is_data() == b.is_data())
+                .len();
         let change =
             Change { operation: Operation::Replace, merge_manifests: true, ..Change::default() };
         Ok((fewest < contents.0.len()).then_some(change))

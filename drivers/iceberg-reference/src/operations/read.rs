@@ -1,6 +1,6 @@
 //! Reading rows, changes and history.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -14,7 +14,7 @@ use lakequake_history::{At, Filter};
 use crate::columns::{By, arrow_schema, fit};
 use crate::data::select;
 use crate::defect::Defect;
-use crate::manifests::Contents;
+use crate::manifests::{Contents, LiveFile};
 use crate::predicate::Predicate;
 use crate::session::Session;
 use crate::table::Table;
@@ -37,17 +37,21 @@ pub(super) async fn read(
     };
     let predicate = Predicate::bind(filter, &schema)?;
     let contents = session.contents(snapshot).await?;
-    let mut files: Vec<_> = contents.files().filter(|file| predicate.may_match(file)).collect();
+    let mut files: Vec<_> =
+        contents.files().filter(|file| predicate.may_match(file)).cloned().collect();
+    if session.has(Defect::ReadIgnoresDeletes) {
+        files.iter_mut().for_each(|file| file.deletes.clear());
+    }
     if session.has(Defect::PartialRead) && files.len() > 1 {
         files.pop();
     }
     let target = arrow_schema(&schema, By::Id)?;
     if session.has(Defect::ReadSkipsMissingFile) {
         for file in std::mem::take(&mut files) {
-            files.extend(session.read_files([file], &target).await.is_ok().then_some(file));
+            files.extend(session.read_files([&file], &target).await.is_ok().then_some(file));
         }
     }
-    let rows = session.read_files(files, &target).await?;
+    let rows = session.read_files(&files, &target).await?;
     without_ids(&select(&rows, predicate.mask(&rows)?)?, &schema)
 }
 
@@ -79,8 +83,8 @@ pub(super) async fn changes(
 
     let (old, new) = (session.contents(Some(first)).await?, session.contents(Some(last)).await?);
     let only_in = async |these: &Contents, others: &Contents| {
-        let others = others.locations();
-        let files = these.files().filter(|file| !others.contains(file.location()));
+        let others: BTreeSet<_> = others.files().map(LiveFile::state).collect();
+        let files = these.files().filter(|file| !others.contains(&file.state()));
         without_ids(&session.read_files(files, &target).await?, &schema)
     };
     let (removed, added) = (only_in(&old, &new).await?, only_in(&new, &old).await?);

@@ -1,4 +1,4 @@
-//! Changing rows, by rewriting each file that holds one to be removed.
+//! Changing rows, by rewriting each file that holds one to be removed, or by marking them deleted.
 
 use std::collections::HashSet;
 use std::rc::Rc;
@@ -7,13 +7,15 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use arrow::array::{AsArray, RecordBatch, StringArray};
 use arrow::compute::concat_batches;
-use iceberg::spec::{Operation, SchemaRef, Struct};
+use iceberg::spec::{DataContentType, FormatVersion, Operation, SchemaRef, Struct};
 use lakequake_history::Filter;
 
 use super::define::with_columns;
-use crate::columns::{By, arrow_schema, fit};
+use crate::columns::{By, fit};
 use crate::data::{NewFile, select};
 use crate::defect::Defect;
+use crate::deletes::Marked;
+use crate::lineage::{self, LAST_UPDATED, copying_shape};
 use crate::manifests::{Contents, LiveFile};
 use crate::partition::Layout;
 use crate::predicate::Predicate;
@@ -56,9 +58,11 @@ enum Target {
 }
 
 /// What became of a file that held such rows.
-struct Rewritten {
-    location: String,
+struct Rewritten<'a> {
+    file: &'a LiveFile,
     survivors: Vec<NewFile>,
+    /// Present if the file stays.
+    marked: Option<Marked>,
     /// Absent if the file was dropped unread.
     taken: Option<RecordBatch>,
 }
@@ -74,7 +78,7 @@ impl Writer for Editor<'_> {
         let schema = merged.as_ref().unwrap_or(base.metadata.current_schema());
         let layout =
             Layout::new(schema.clone(), (**base.metadata.default_partition_spec()).clone())?;
-        let shape = arrow_schema(schema, By::Id)?;
+        let shape = copying_shape(schema, base.metadata.format_version())?;
         let mut incoming = match self.edit {
             Edit::Append { rows, .. }
             | Edit::Overwrite { rows, .. }
@@ -93,11 +97,12 @@ impl Writer for Editor<'_> {
             }
         };
 
-        let rewrites = contents.files().map(|file| self.rewrite(file, &target, schema, &layout));
+        let rewrites =
+            contents.files().map(|file| self.rewrite(file, &target, base, schema, &layout));
         let rewritten: Vec<_> = in_parallel(rewrites).await?.into_iter().flatten().collect();
         if let Edit::Update { suffix, .. } = self.edit {
             let taken = concat_batches(&shape, rewritten.iter().flat_map(|file| &file.taken))?;
-            incoming = extend_trails(&taken, suffix)?;
+            incoming = lineage::clear(&extend_trails(&taken, suffix)?, LAST_UPDATED)?;
         }
         let mut inserted = self.session.write_rows(schema, &layout, &incoming).await?;
         if self.session.has(Defect::SplitCommit) && !rewritten.is_empty() {
@@ -105,14 +110,22 @@ impl Writer for Editor<'_> {
         }
 
         let mut change = Change { added: inserted, schema: merged, ..Change::default() };
-        for file in rewritten {
-            change.removed.insert(file.location);
-            change.added.extend(file.survivors);
+        for Rewritten { file, survivors, marked, .. } in rewritten {
+            change.added.extend(survivors);
+            let Some(marked) = marked else {
+                change.remove(file);
+                continue;
+            };
+            change.depend_on(file);
+            change.removed.extend(marked.replaces);
+            change.added.push(marked.file);
         }
+        let adds_rows =
+            change.added.iter().any(|it| it.data.content_type() == DataContentType::Data);
         change.operation = match self.edit {
             Edit::Append { .. } => Operation::Append,
-            _ if change.added.is_empty() => Operation::Delete,
-            _ => Operation::Overwrite,
+            _ if adds_rows => Operation::Overwrite,
+            _ => Operation::Delete,
         };
         let is_empty = change.added.is_empty() && change.removed.is_empty();
         Ok((!is_empty || change.schema.is_some()).then_some(change))
@@ -123,7 +136,7 @@ impl Writer for Editor<'_> {
             Edit::Append { .. } => true,
             Edit::Update { .. } => self.session.has(Defect::LostUpdate),
             Edit::Delete { .. } | Edit::Upsert { .. } => {
-                self.session.has(Defect::WriteSkew) && change.inputs_are_live(contents)
+                self.session.has(Defect::WriteSkew) && change.inputs_are_unchanged(contents)
             }
             Edit::Overwrite { .. } | Edit::ReplacePartitions { .. } => false,
         }
@@ -143,17 +156,29 @@ impl Editor<'_> {
         (!new.is_empty()).then(|| with_columns(self.session, base, &new).map(Arc::new)).transpose()
     }
 
-    async fn rewrite(
+    fn merges_on_read(&self, base: &Table) -> bool {
+        let mode = match self.edit {
+            Edit::Delete { .. } => "write.delete.mode",
+            Edit::Update { .. } => "write.update.mode",
+            Edit::Upsert { .. } => "write.merge.mode",
+            _ => return false,
+        };
+        base.metadata.format_version() > FormatVersion::V1
+            && base.metadata.properties().get(mode).is_some_and(|mode| mode == "merge-on-read")
+    }
+
+    async fn rewrite<'a>(
         &self,
-        file: &LiveFile,
+        file: &'a LiveFile,
         target: &Target,
+        base: &Table,
         schema: &SchemaRef,
         layout: &Rc<Layout>,
-    ) -> Result<Option<Rewritten>> {
-        let location = file.location().to_owned();
-        let dropped = Rewritten { location, survivors: Vec::new(), taken: None };
-        let read = async || self.session.read_file(file, &arrow_schema(schema, By::Id)?).await;
-        let (rows, mask) = match target {
+    ) -> Result<Option<Rewritten<'a>>> {
+        let dropped = Rewritten { file, survivors: Vec::new(), marked: None, taken: None };
+        let format = base.metadata.format_version();
+        let read = async || self.session.read_file(file, &copying_shape(schema, format)?).await;
+        let (rows, deleted, mask): (_, _, Vec<bool>) = match target {
             Target::Nothing => return Ok(None),
             Target::Matching(predicate) => {
                 if !predicate.may_match(file) {
@@ -162,26 +187,33 @@ impl Editor<'_> {
                 if predicate.selects_all() && !matches!(self.edit, Edit::Update { .. }) {
                     return Ok(Some(dropped));
                 }
-                let rows = read().await?;
+                let (rows, deleted) = read().await?;
                 let mask = predicate.mask(&rows)?;
-                (rows, mask)
+                (rows, deleted, mask)
             }
             Target::Partitions(partitions) => {
                 if file.layout == *layout {
                     return Ok(partitions.contains(file.data().partition()).then_some(dropped));
                 }
-                let rows = read().await?;
+                let (rows, deleted) = read().await?;
                 let mask =
                     layout.partitions(&rows)?.iter().map(|p| partitions.contains(p)).collect();
-                (rows, mask)
+                (rows, deleted, mask)
             }
         };
         if !mask.contains(&true) {
             return Ok(None);
         }
+        let taken = Some(select(&rows, mask.iter().copied())?);
+        if self.merges_on_read(base) {
+            let positions = (0..).filter(|&position| !deleted.contains(position)).zip(&mask);
+            let positions = positions.filter(|(_, taken)| **taken).map(|(at, _)| at).collect();
+            let marked = self.session.mark(file, positions, &deleted, format).await?;
+            return Ok(Some(Rewritten { marked: Some(marked), taken, ..dropped }));
+        }
         let kept = select(&rows, mask.iter().map(|taken| !taken))?;
         let survivors = self.session.write_rows(schema, layout, &kept).await?;
-        Ok(Some(Rewritten { survivors, taken: Some(select(&rows, mask)?), ..dropped }))
+        Ok(Some(Rewritten { survivors, taken, ..dropped }))
     }
 }
 

@@ -175,13 +175,13 @@ fn files_of_old_specs_and_formats_stay_usable() {
         a.append(3..9, 2);
         assert_eq!(keys_where(a, only("key", "in", [2, 4, 7])), "2 4 7");
         a.ok(partition("part", json!("identity")));
-        a.ok(json!({"op": "upgrade", "format_version": 2}));
-        assert_eq!(rig.metadata()["format-version"], 2);
+        a.ok(json!({"op": "upgrade", "format_version": 3}));
+        assert_eq!(rig.metadata()["format-version"], 3);
         a.ok(json!({"op": "overwrite", "rows": a.rows(9..10, 3), "filter": [], "dynamic": true}));
         a.ok(compaction(json!([]), false));
         a.ok(json!({"op": "rewrite_manifests"}));
         assert_eq!(a.all(&["key"]), "1 2 4 5 7 8 9");
-        assert_eq!(a.outcome(json!({"op": "upgrade", "format_version": 3})), Reported::Unsupported);
+        assert_eq!(a.outcome(json!({"op": "upgrade", "format_version": 4})), Reported::Unsupported);
     });
 }
 

@@ -60,7 +60,7 @@ async fn forward(method: Method, url: &str, body: Bytes) -> Response {
 impl Rig {
     /// Runs the test on an empty table of each format version, partitioned by `part`.
     pub(crate) fn each_format(test: impl Fn(&Rig, &mut Actor)) {
-        for format_version in [1, 2] {
+        for format_version in [1, 2, 3] {
             let rig = Self::start();
             let mut actor = rig.actor();
             actor.ok(json!({
