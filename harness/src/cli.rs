@@ -129,6 +129,9 @@ pub(crate) struct RunOptions {
     /// Create tables in this format version, as in iceberg=2 (repeatable)
     #[arg(long = "format-version", value_name = "FORMAT=N", value_parser = format_version)]
     pub format_versions: Vec<(Format, u32)>,
+    /// Give every table this feature, as in merge_on_read (repeatable)
+    #[arg(long = "feature", value_name = "NAME", value_parser = feature)]
+    pub features: Vec<String>,
     /// Fixes the workload and the fault plan [default: random, and printed]
     #[arg(long, value_parser = clap::value_parser!(u64).range(..SEED_LIMIT))]
     pub seed: Option<u64>,
@@ -186,6 +189,11 @@ fn format_version(text: &str) -> Result<(Format, u32), String> {
             format!("lakequake reads {format} versions {} to {}", known.start(), known.end())
         })?,
     ))
+}
+
+fn feature(text: &str) -> Result<String, String> {
+    let (name, known) = (text.trim().replace('-', "_").to_lowercase(), lakequake_formats::FEATURES);
+    if known.contains(&&*name) { Ok(name) } else { Err(nearest(text, known)) }
 }
 
 fn budget(text: &str) -> Result<Duration, String> {

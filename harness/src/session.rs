@@ -73,9 +73,11 @@ impl Session {
                     (store, catalog)
             });
             session.infrastructure.get_or_init(async || Arc::new(infrastructure)).await;
-            work(&session).await
+            work(&session).await?;
+            session.with_tally(|tally| tally.require_features(&session.options.features));
+            Ok(())
         };
-        let outcome = prepared.await;
+        let outcome: anyhow::Result<()> = prepared.await;
         session.progress.finish();
         let mut result = session.with_tally(|tally| {
             if session.stop.is_cancelled() {
@@ -195,7 +197,9 @@ impl Session {
             } else {
                 None
             };
-            for scenario in self.in_format_versions(scenario, format) {
+            for scenario in
+                scenario.variants(format, &self.options.format_versions, &self.options.features)
+            {
                 let seed = scenario
                     .seed
                     .unwrap_or_else(|| trial::seeds::derive(self.seed, &scenario.name));
@@ -210,37 +214,6 @@ impl Session {
             }
         }
         Ok(plans)
-    }
-
-    /// A scenario that states its format version is about that version, and keeps it.
-    fn in_format_versions(&self, scenario: &Scenario, format: Format) -> Vec<Scenario> {
-        let versions: BTreeSet<u32> = self
-            .options
-            .format_versions
-            .iter()
-            .filter(|(named, _)| *named == format)
-            .map(|(_, version)| *version)
-            .collect();
-        if versions.is_empty()
-            || scenario
-                .all_tables()
-                .values()
-                .any(|table| table.format_version.get(format).is_some())
-        {
-            return vec![scenario.clone()];
-        }
-        let at_version = |&version: &u32| {
-            let mut scenario = scenario.clone();
-            scenario
-                .tables_mut()
-                .into_iter()
-                .for_each(|table| table.format_version.all = Some(version));
-            if versions.len() > 1 {
-                scenario.name = format!("{}[{format}={version}]", scenario.name);
-            }
-            scenario
-        };
-        versions.iter().map(at_version).collect()
     }
 
     /// Runs one trial, counts it, and returns its verdict.

@@ -24,6 +24,9 @@ pub struct Terms {
     pub exactly_once: bool,
     /// A search made this trial, so a hazard that is nobody's bug only warns.
     pub generated: bool,
+    /// The roles of the actors whose clients may be too old for the table. Their reads may fail.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outdated: Vec<String>,
     /// Situations that the trial must reach to prove its claim.
     pub require: Vec<String>,
     pub expect: Vec<Expectation>,
@@ -31,6 +34,13 @@ pub struct Terms {
     /// The figures that the scenario is about.
     pub report: Vec<String>,
     pub rates: Option<Rates>,
+}
+
+impl Terms {
+    /// Actors of one role are named `ROLE#1` and so on.
+    pub fn is_outdated(&self, actor: &str) -> bool {
+        self.outdated.iter().any(|role| actor.split('#').next() == Some(role))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -24,6 +24,7 @@ const SITUATIONS: &[&str] = &[
     "write_met_rival",
     "retried",
     "read_overlapped_commit",
+    "outdated_reader_refused",
     "gate_passed",
     "gate_warned",
     "gate_blocked",
@@ -97,6 +98,7 @@ impl Tracker {
                     .iter()
                     .for_each(|feature| self.note(&format!("wrote_{feature}"), true));
             }
+            Body::Wrote { feature } => self.note(&format!("wrote_{feature}"), true),
             Body::Returned(returned) => {
                 self.coverage.reads += u64::from(returned.observed.is_some())
             }
@@ -141,6 +143,13 @@ impl Tracker {
             }
             Body::Returned(returned) => {
                 let Some(attempt) = world.attempts.get(&returned.attempt) else { return };
+                self.note(
+                    "outdated_reader_refused",
+                    attempt.kind() == OperationKind::Read
+                        && world.terms.is_outdated(&attempt.actor)
+                        && !matches!(returned.outcome, Outcome::Ok | Outcome::Killed)
+                        && attempt.faults.is_empty(),
+                );
                 let ending = match returned.outcome {
                     Outcome::Ok => "succeeded",
                     Outcome::Refused | Outcome::Unknown => "failed",

@@ -3,6 +3,7 @@
 
 use std::time::{Duration, Instant};
 
+use lakequake_formats::feature_mark;
 use lakequake_history::Fault;
 use lakequake_oracles::{Finding, Severity, Verdict};
 
@@ -217,6 +218,20 @@ impl Tally {
             std::mem::swap(known, &mut new);
         }
         known.finding.count += new.finding.count;
+    }
+
+    /// A run with a feature says nothing about it for a client that never wrote it.
+    pub(crate) fn require_features(&mut self, features: &[String]) {
+        let cells = || self.result.matrix.iter();
+        let tables = || cells().filter_map(|cell| Some((&cell.client, cell.table.as_ref()?)));
+        let unwritten = tables().find_map(|(client, table)| {
+            let mut marks = features.iter().filter_map(|it| feature_mark(table.format, it));
+            let is_written = |mark: &str| {
+                tables().any(|(other, it)| other == client && it.features_written.contains(mark))
+            };
+            Some(format!("no trial of {client} wrote `{}`", marks.find(|it| !is_written(it))?))
+        });
+        unwritten.into_iter().for_each(|reason| self.fall_short(Verdict::Inconclusive, reason));
     }
 
     /// Notes that the run as a whole fell short.

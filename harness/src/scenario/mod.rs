@@ -9,6 +9,7 @@ mod load;
 mod pipeline;
 mod validate;
 mod values;
+mod variants;
 mod yaml;
 
 use std::collections::BTreeMap;
@@ -134,6 +135,8 @@ pub(crate) struct ActorSpec {
     /// The time from the start of one round to the start of the next.
     pub every: Option<Span>,
     pub retry: Option<Retry>,
+    /// Its client may be too old for the table: a read may fail, but may not be wrong.
+    pub outdated: bool,
 }
 
 /// What the application does when an operation does not report success.

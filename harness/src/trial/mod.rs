@@ -146,6 +146,12 @@ impl Plan {
             isolation: scenario.isolation,
             exactly_once: scenario.exactly_once,
             generated: self.generated,
+            outdated: scenario
+                .actors
+                .iter()
+                .filter(|(_, it)| it.outdated)
+                .map(|(role, _)| role.clone())
+                .collect(),
             require: scenario.require.clone(),
             expect: expected
                 .map(|expect| Expectation {

@@ -12,7 +12,7 @@ setup:
   - checkpoint
   - create
   - {mark: start}
-actors: {writer: {do: [{append: {rows: 1}}, load], count: 2, client: {iceberg: iceberg-reference}, repeat: 3, every: "10ms", retry: reconcile}, reader: {do: [read]}, b: {}}
+actors: {writer: {do: [{append: {rows: 1}}, load], count: 2, client: {iceberg: iceberg-reference}, repeat: 3, every: "10ms", retry: reconcile}, reader: {do: [read], outdated: true}, b: {}}
 script:
   - {append: {keys: "0..10", part: a, branch: side, txn: app, new_column: extra}}
   - {overwrite: {rows: 2, keys: "1 5 9", part: a, branch: side, dynamic: true}}

@@ -216,6 +216,7 @@ impl<'a> Read<'a> {
         });
         // The oracle for recovery answers for the last read.
         attempt.phase == Some(Phase::Recovery)
+            || self.world.terms.is_outdated(&attempt.actor)
             || table.is_broken
             || table.offline_until_us >= Some(attempt.started_us)
             || table.versions.first().is_none_or(|created| created.answered_us >= attempt.loaded_us)
