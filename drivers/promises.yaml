@@ -60,3 +60,17 @@
   source: >-
     delta-io/delta, docs/src/content/docs/delta-utility/index.mdx: `VACUUM` removes the files that the
     table does not refer to and that are older than the retention.
+
+- clients: [spark-hudi]
+  isolation: {append: snapshot, overwrite: snapshot, delete: snapshot, update: snapshot, upsert: snapshot}
+  single_writer_with: {hoodie.write.concurrency.mode: single_writer}
+  source: >-
+    hudi.apache.org/docs/concurrency_control: writers, table services and readers have snapshot
+    isolation. Several writers need optimistic concurrency control and a lock provider, and two of
+    them conflict only if they change the same file.
+
+- clients: [spark-hudi]
+  removes_orphans: [data]
+  source: >-
+    Hudi 1.2.0, HoodieFailedWritesCleaningPolicy.java: under the policy LAZY, the cleaner rolls back
+    a failed write once its heartbeat has expired.

@@ -1,6 +1,7 @@
 version: 1
 name: remove-orphans-with-cutoff
 claim: Orphan removal deletes the unused files from before the cut-off, and no others.
+formats: [delta, iceberg]
 table: {retention: 1h}
 setup: [append]
 script:

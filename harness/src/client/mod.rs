@@ -12,6 +12,7 @@ mod python;
 mod spark;
 mod spec;
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Duration;
@@ -40,11 +41,14 @@ pub(crate) struct Client {
     pub greeting: Greeting,
     pub promises: Promises,
     pool: Pool,
+    /// It serves until the client is dropped.
+    _lock_server: Option<Process>,
 }
 
 impl Client {
     /// Starts the client once, to learn what it is and what it can do.
     pub(crate) async fn prepare(spec: &ClientSpec, reaper: &Arc<Reaper>) -> anyhow::Result<Self> {
+        let mut lock_server = None;
         let (spec, launcher) = match spec {
             ClientSpec::Builtin { name, defect } => {
                 let arguments =
@@ -68,7 +72,8 @@ impl Client {
                 )
             }
             ClientSpec::Spark(spark) => {
-                let installed = spark::install(spark, reaper).await?;
+                let installed;
+                (installed, lock_server) = spark::install(spark, reaper).await?;
                 (ClientSpec::Spark(installed.spec), Launcher::Command(installed.command))
             }
         };
@@ -78,11 +83,19 @@ impl Client {
             spec,
             promises: Promises {
                 single_writer: greeting.single_writer,
-                ..promises::of(&greeting.name)?
+                ..promises::of(&greeting.name)
             },
             greeting,
             pool,
+            _lock_server: lock_server,
         })
+    }
+
+    /// What it promises under a scenario's settings.
+    pub(crate) fn promises_with(&self, settings: &BTreeMap<String, String>) -> Promises {
+        let single_writer = self.promises.single_writer
+            || promises::is_single_writer(&self.greeting.name, settings);
+        Promises { single_writer, ..self.promises.clone() }
     }
 
     pub(crate) fn format(&self) -> Format {

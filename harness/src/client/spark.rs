@@ -20,6 +20,9 @@ use crate::scenario::read_data;
 /// Stands among the pins, before the URL of a standalone master.
 pub(super) const MASTER: &str = "master=";
 const MODULE: &str = "lakequake_drivers.spark";
+const LOCK_SERVER: &str = "lakequake_drivers.spark.zookeeper";
+/// The file in the drivers' home by which they find it.
+const LOCK_SERVER_ADDRESS: &str = "zookeeper-address";
 
 static FITS: LazyLock<BTreeMap<String, Vec<Fit>>> = LazyLock::new(|| {
     let file = include_bytes!("../../../drivers/python/lakequake_drivers/spark/releases.yaml");
@@ -50,7 +53,11 @@ pub(super) fn clients() -> impl Iterator<Item = (&'static str, &'static str)> {
     FITS.iter().map(|(name, fits)| (name.as_str(), fits[0].since.as_str()))
 }
 
-pub(super) async fn install(spec: &PythonSpec, reaper: &Arc<Reaper>) -> anyhow::Result<Installed> {
+/// Also gives the server of Hudi's locks, if this client is the run's first to need it.
+pub(super) async fn install(
+    spec: &PythonSpec,
+    reaper: &Arc<Reaper>,
+) -> anyhow::Result<(Installed, Option<Process>)> {
     let java_home =
         std::env::var_os("JAVA_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
     let java = which::which(java_home.as_ref().map_or("java".into(), |home| home.join("bin/java")))
@@ -99,23 +106,30 @@ pub(super) async fn install(spec: &PythonSpec, reaper: &Arc<Reaper>) -> anyhow::
         let argument = serde_json::to_string(installation)?;
         anyhow::Ok(python.command(&environment, MODULE, &argument))
     };
+    let mut lock_server = None;
+    if installation.format == "hudi" && !reaper.scratch().join(LOCK_SERVER_ADDRESS).exists() {
+        let argument = serde_json::to_string(&installation)?;
+        let command = python.command(&environment, LOCK_SERVER, &argument);
+        lock_server = Some(start(&command, reaper).await.context("cannot start ZooKeeper")?);
+    }
     if is_new {
         std::fs::create_dir_all(&folder)?;
-        rehearse(command(&installation)?, reaper).await.context("cannot start Spark")?;
+        let rehearsal = [command(&installation)?, vec!["rehearse".into()]].concat();
+        start(&rehearsal, reaper).await.context("cannot start Spark")?;
         std::fs::write(list, serde_json::to_vec(&installation.jars)?)?;
     }
     installation.master = master;
-    Ok(Installed {
-        command: command(&installation)?,
-        spec: PythonSpec { release: Release::Version(version), ..spec.clone() },
-    })
+    let command = command(&installation)?;
+    let spec = PythonSpec { release: Release::Version(version), ..spec.clone() };
+    Ok((Installed { command, spec }, lock_server))
 }
 
-async fn rehearse(mut command: Vec<OsString>, reaper: &Arc<Reaper>) -> anyhow::Result<()> {
-    command.push("rehearse".into());
-    let reply = Process::spawn(&command, reaper)?.ask_calmly(None, cache::STEP_DEADLINE).await?;
+/// Runs a command until it says that it is ready.
+async fn start(command: &[OsString], reaper: &Arc<Reaper>) -> anyhow::Result<Process> {
+    let mut process = Process::spawn(command, reaper)?;
+    let reply = process.ask_calmly(None, cache::STEP_DEADLINE).await?;
     ensure!(reply == FromDriver::Ready, "the driver did not get ready");
-    Ok(())
+    Ok(process)
 }
 
 fn fit<'a>(fits: &'a [Fit], version: &str) -> &'a Fit {

@@ -110,7 +110,7 @@ impl Plan {
         let terms = |client: &Arc<Client>, stand_in| {
             let (family, promises, settings) = (
                 client.family(),
-                client.promises.clone(),
+                client.promises_with(&self.settings(client)),
                 client.greeting.settings.clone().into_iter().chain(self.settings(client)).collect(),
             );
             (client.label.clone(), ClientTerms { family, promises, stand_in, settings })

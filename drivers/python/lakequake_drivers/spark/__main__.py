@@ -9,6 +9,7 @@ import importlib
 import json
 import os
 import sys
+from pathlib import Path
 
 from .. import kit
 from .driver import Driver
@@ -23,7 +24,10 @@ def main() -> None:
     installation = Installation(**json.loads(sys.argv[1]))
     kind = importlib.import_module(f"{__package__}.{installation.format}").Table
     is_rehearsal = sys.argv[2:] == ["rehearse"]
-    engine = Engine(installation, kind.STARTUP | kind.ECONOMIES, is_rehearsal)
+    options = kind.STARTUP | kind.ECONOMIES
+    if ahead := [jar for jar in installation.jars if Path(jar).parents[1].name in kind.AHEAD]:
+        options["spark.driver.extraClassPath"] = os.pathsep.join(ahead)
+    engine = Engine(installation, options, is_rehearsal)
     if is_rehearsal:
         rehearse(engine, kind)
         engine.finish()

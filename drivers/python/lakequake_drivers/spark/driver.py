@@ -51,7 +51,7 @@ class Driver:
                 raise Rejected(
                     f"`{name}` is no SQL setting of Spark, nor any of: {', '.join(known)}"
                 )
-            if not _PLAIN_VALUE.fullmatch(value):
+            if not _PLAIN_VALUE.fullmatch(value) and value not in self._kind.WORDS:
                 raise Rejected(f"the setting `{name}` must be a number, a size, a time or a flag")
             try:
                 with library_errors(self._kind):

@@ -88,7 +88,9 @@ class Table(table.Table):
         session = self.session._jsparkSession
         # Iceberg's lookup would swallow a failure to open the catalog.
         catalog = session.sessionState().catalogManager().catalog(_CATALOG)
-        named = self.jvm.org.apache.iceberg.spark.Spark3Util.catalogAndIdentifier(session, self.name)
+        named = self.jvm.org.apache.iceberg.spark.Spark3Util.catalogAndIdentifier(
+            session, self.name
+        )
         catalog.invalidateTable(named.identifier())
 
     def creation(self, request: Json) -> str:

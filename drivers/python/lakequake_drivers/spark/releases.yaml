@@ -35,7 +35,13 @@ spark-delta:
 spark-hudi:
   - since: "1.0"
     pyspark: 3.5.10
-    jars: &hudi
+    jars:
       - org.apache.hudi:hudi-spark{spark}-bundle_{scala}:{version}
       - org.apache.hadoop:hadoop-aws:{hadoop}
-  - {since: "1.2.1", pyspark: 4.0.5, jars: *hudi}
+  - since: "1.2.1"
+    pyspark: 4.0.5
+    jars:
+      - org.apache.hudi:hudi-spark{spark}-bundle_{scala}:{version}
+      - org.apache.hadoop:hadoop-aws:{hadoop}
+      # Hudi's ZooKeeper lock fails on Spark 4's Guava. This one is Spark 3's.
+      - com.google.guava:guava:14.0.1

@@ -32,6 +32,10 @@ class Table:
         "fs.s3a.retry.interval": "",
         "fs.s3a.retry.limit": "",
     }
+    # The words that a setting may have as its value, beside numbers and flags.
+    WORDS: ClassVar[tuple[str, ...]] = ()
+    # The artifacts that must stand before Spark's own jars on the class path.
+    AHEAD: ClassVar[tuple[str, ...]] = ()
     SINGLE_WRITER: ClassVar[bool] = False
     # The table property that holds the protocol's `format_version`.
     VERSION_PROPERTY: ClassVar[str]
