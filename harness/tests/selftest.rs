@@ -8,8 +8,8 @@ use lakequake_oracles::OracleName;
 use serde_json::Value;
 use strum::VariantNames;
 
-/// The one scenario whose defect is planted in the store, and so has a sound client.
-const BROKEN_STORE: &str = "store-ignores-condition";
+/// The scenarios whose defect is in the store or in the setup, and so have a sound client.
+const SOUND_CLIENT: [&str; 2] = ["store-ignores-condition", "hudi-writers-without-lock"];
 
 /// Runs the binary in `folder`, asserts its exit code, and returns its `result.json`.
 fn lakequake(folder: &Path, arguments: &[&str], out: &str, code: i32) -> Value {
@@ -43,6 +43,7 @@ fn planted() -> BTreeSet<String> {
     let drivers = [
         ("delta-rs", lakequake_driver_delta_rs::defects()),
         ("iceberg-reference", lakequake_driver_iceberg_reference::defects()),
+        ("hudi-reference", lakequake_driver_hudi_reference::defects()),
     ];
     drivers
         .iter()
@@ -81,7 +82,7 @@ fn every_defect_is_caught_and_every_oracle_is_needed() {
         let (scenario, client) = (text(cell, "scenario"), text(cell, "client"));
         let findings = list(cell, "findings");
         assert_eq!(cell["verdict"], "pass", "{scenario} on {client}: {}", cell["reason"]);
-        if client.contains('+') || scenario == BROKEN_STORE {
+        if client.contains('+') || SOUND_CLIENT.contains(&scenario) {
             assert!(findings.iter().any(is_failing), "{scenario} does not catch {client}");
         } else {
             assert!(findings.is_empty(), "{scenario} accuses the sound {client}");

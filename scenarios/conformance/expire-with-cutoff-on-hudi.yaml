@@ -3,8 +3,6 @@ name: expire-with-cutoff-on-hudi
 claim: Expiry moves old instants to the archive, and the table keeps their rows.
 formats: [hudi]
 table: {retention: 1h}
-# With a metadata table, archival waits for that table's compaction, which takes ten commits.
-settings: {spark-hudi: {hoodie.metadata.enable: "false"}}
 setup: [append, append, append, append, age: 2h]
 script: [expire, read]
 require: [log_trimmed, read_succeeded]

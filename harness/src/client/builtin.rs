@@ -14,10 +14,11 @@ macro_rules! builtin {
     };
 }
 
-pub(super) static BUILTINS: [Builtin; 3] = [
+pub(super) static BUILTINS: [Builtin; 4] = [
     builtin!("delta-rs", lakequake_driver_delta_rs),
     builtin!("iceberg-rust", lakequake_driver_iceberg_rust),
     builtin!("iceberg-reference", lakequake_driver_iceberg_reference),
+    builtin!("hudi-reference", lakequake_driver_hudi_reference),
 ];
 
 pub(crate) fn run_builtin(name: &str, defect: Option<&str>) -> ExitCode {

@@ -55,6 +55,8 @@ class Table(table.Table):
         "hoodie.write.lock.zookeeper.session_timeout_ms": "10000",
         # By default a writer waits for the lock for nearly an hour.
         "hoodie.write.lock.client.num_retries": "1",
+        # It is a second table, which each commit writes too.
+        "hoodie.metadata.enable": "false",
         # It would listen on every interface.
         "hoodie.embed.timeline.server": "false",
         # Otherwise the first write upgrades an older table.
@@ -103,10 +105,14 @@ class Table(table.Table):
 
     @property
     def name(self) -> str:
+        return terms.identifier(self._registered())
+
+    def _registered(self) -> str:
         """Hudi's SQL needs a table in Spark's catalog, so the first use puts it there."""
-        name = terms.identifier(self.address["name"])
-        if not _catalog(self.session).tableExists("default", self.address["name"]):
-            self.sql(f"CREATE TABLE {name} USING hudi LOCATION {terms.literal(self.location)}")
+        name: str = self.address["name"]
+        if not _catalog(self.session).tableExists("default", name):
+            location = terms.literal(self.location)
+            self.sql(f"CREATE TABLE {terms.identifier(name)} USING hudi LOCATION {location}")
         return name
 
     def reopen(self) -> None:
@@ -229,7 +235,7 @@ class Table(table.Table):
         self.sql(f"INSERT {how} {self.name} {partition} ({columns}) SELECT {columns} FROM incoming")
 
     def _call(self, procedure: str, **arguments: int | str) -> list[Any]:
-        named = {"table": self.name, **arguments}
+        named = {"table": self._registered(), **arguments}
         listed = ", ".join(f"{name} => {terms.literal(value)}" for name, value in named.items())
         return self.sql(f"CALL {procedure}({listed})").collect()
 
