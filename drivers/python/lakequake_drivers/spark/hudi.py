@@ -57,6 +57,9 @@ class Table(table.Table):
         "hoodie.write.lock.client.num_retries": "1",
         # It is a second table, which each commit writes too.
         "hoodie.metadata.enable": "false",
+        # Otherwise an append rewrites the smallest file. All files here are small, so any two
+        # appends would conflict.
+        "hoodie.parquet.small.file.limit": "0",
         # It would listen on every interface.
         "hoodie.embed.timeline.server": "false",
         # Otherwise the first write upgrades an older table.
@@ -71,6 +74,7 @@ class Table(table.Table):
             "hoodie.clean.commits.retained",
             "hoodie.client.heartbeat.interval_in_ms",
             "hoodie.compact.inline.max.delta.commits",
+            "hoodie.merge.allow.duplicate.on.inserts",
             "hoodie.metadata.enable",
             "hoodie.metadata.index.column.stats.enable",
             "hoodie.parquet.small.file.limit",
