@@ -85,6 +85,12 @@ fn action(
             return Ok(Action::Other);
         }
         (_, ["namespaces", namespace, within @ ..]) if *namespace == config.namespace => within,
+        // For `t.snapshots` or `t.branch_b`, Spark first asks for a table in the namespace `t`.
+        (&Method::GET | &Method::HEAD, ["namespaces", namespace, "tables", _])
+            if is_below(config, namespace) =>
+        {
+            return Ok(Action::Other);
+        }
         _ => return Err(Refusal::Fenced),
     };
     let table = match within {
@@ -110,6 +116,11 @@ fn action(
     };
     label.class = class;
     Ok(action)
+}
+
+/// Levels are joined by the unit separator, or by a dot if the catalog asks for that.
+fn is_below(config: &Config, namespace: &str) -> bool {
+    namespace.strip_prefix(&config.namespace).is_some_and(|rest| rest.starts_with(['\x1f', '.']))
 }
 
 fn names_ours(config: &Config, holder: &Value) -> bool {

@@ -84,6 +84,8 @@ async fn the_catalog_is_fenced() {
         ask("GET", "/v1/prefix/namespaces/other/tables/t"),
         ask("GET", "/v1/namespaces/other/namespaces/ns"),
         ask("GET", "/v1/namespaces/ns%1Fchild/tables"),
+        ask("GET", "/v1/namespaces/nsx/tables/t"),
+        ask("DELETE", "/v1/namespaces/ns%1Fchild/tables/t"),
         ask("DELETE", "/v1/namespaces/ns/../other"),
         ask("DELETE", "/v1/namespaces/ns/%2e%2e/other"),
         ask("POST", "/v1/oauth/tokens"),
@@ -112,4 +114,6 @@ async fn the_catalog_is_fenced() {
     }
     assert_fenced(&rig, requests).await;
     rig.ok(ask("GET", "/v1/config")).await;
+    let metadata_table = rig.send(ask("GET", "/v1/namespaces/ns%1Ft/tables/snapshots")).await;
+    assert_eq!(metadata_table.end, End::Status(404));
 }

@@ -197,6 +197,16 @@ impl<'a> Read<'a> {
             Some(node) => node.dropped.is_some() || node.born < table.intact_from,
             None => true,
         };
+        // Delta's Spark refuses to travel past retention, whether or not the files are still there.
+        // It dates a version by its log entry, whose time a store may round down to the second.
+        let cutoff_ms = self.world.lenient_cutoff_ms(table, self.world.now_us + 1_000_000);
+        let is_past_retention = |head: &Head| {
+            head.and_then(|id| table.ledger.node(id)).is_some_and(|node| {
+                table.format == Format::Delta
+                    && node.born < table.newest()
+                    && self.world.wall_ms(table.versions[node.born].answered_us) < cutoff_ms
+            })
+        };
         let target_is_unsafe = self.at.is_some_and(|at| {
             let first = self.world.oldest_seen(attempt);
             let targets = table.resolve(self.world, at, first);
@@ -212,7 +222,9 @@ impl<'a> Read<'a> {
                 // Expiry takes the earlier part of Iceberg's snapshot log with it.
                 At::Timestamp(_) => table.ledger.nodes().iter().any(|node| node.dropped.is_some()),
             };
-            targets.is_empty() || unknown_to_handle || targets.iter().any(is_gone)
+            targets.is_empty()
+                || unknown_to_handle
+                || targets.iter().any(|head| is_gone(head) || is_past_retention(head))
         });
         // The oracle for recovery answers for the last read.
         attempt.phase == Some(Phase::Recovery)

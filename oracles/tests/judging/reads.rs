@@ -107,6 +107,17 @@ fn a_read_may_fail_only_under_a_fault_or_after_cleanup() {
 }
 
 #[test]
+fn delta_may_refuse_to_travel_past_retention_though_the_files_are_there() {
+    for (format, expected) in [(Delta, &[][..]), (Iceberg, UNREADABLE)] {
+        let mut t = Trial::new(format);
+        t.age();
+        t.run(compact());
+        t.run_idle(read(Some(At::Version(1))), Outcome::Unknown);
+        t.check(expected);
+    }
+}
+
+#[test]
 fn a_change_feed_replays_to_the_difference() {
     let mut t = Trial::new(Delta);
     let (new, gone) = (t.fresh(5..=6), t.rows().filtered(|row| row.key == 1));
