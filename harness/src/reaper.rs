@@ -9,6 +9,7 @@ use std::io::{BufRead, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitCode, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use anyhow::Context;
@@ -53,7 +54,7 @@ impl Reaper {
     /// Takes charge of the process group that this process leads.
     pub(crate) fn adopt(self: &Arc<Self>, leader: u32) -> Group {
         self.tell(&Order::Watch(leader));
-        Group { leader, reaper: self.clone() }
+        Group { leader, reaper: self.clone(), is_killed: AtomicBool::new(false) }
     }
 
     fn tell(&self, order: &Order) {
@@ -77,11 +78,22 @@ impl Drop for Reaper {
 pub(crate) struct Group {
     leader: u32,
     reaper: Arc<Reaper>,
+    is_killed: AtomicBool,
 }
 
 impl Group {
     pub(crate) fn signal(&self, signal: Signal) {
+        self.is_killed.fetch_or(signal == Signal::KILL, Ordering::SeqCst);
         signal_group(self.leader, signal);
+    }
+
+    pub(crate) fn is_killed(&self) -> bool {
+        self.is_killed.load(Ordering::SeqCst)
+    }
+
+    /// A path that is its leader's alone, and that the leader can work out from its `TMPDIR`.
+    pub(crate) fn address(&self) -> PathBuf {
+        self.reaper.scratch().join(format!("driver-{}", self.leader))
     }
 }
 

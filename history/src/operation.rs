@@ -112,6 +112,10 @@ pub struct Txn {
     pub version: i64,
     /// Reads the application's last version first, and writes nothing if it is this one or later.
     pub check: bool,
+    /// The rows are the next batch of the engine's own streaming query `app`. The engine keeps the
+    /// ids, and its checkpoint lies beside the task's `output`, where it outlives the process.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stream: bool,
 }
 
 /// How old a thing must be before a cleanup may drop it.
@@ -183,7 +187,7 @@ impl<R> Operation<R> {
                 note(partition_by.iter().any(|f| f.transform != Transform::Identity), "transforms");
             }
             Self::Append { txn, merge_schema, .. } => {
-                note(txn.is_some(), "txn");
+                txn.iter().for_each(|txn| note(true, if txn.stream { "stream" } else { "txn" }));
                 note(*merge_schema, "merge_schema");
             }
             Self::Overwrite { filter, dynamic, .. } => {

@@ -22,6 +22,9 @@ pub struct Terms {
     /// The least isolation that the scenario accepts, whatever the clients promise.
     pub isolation: Option<Isolation>,
     pub exactly_once: bool,
+    /// One process at a time ran an operation that changes a table, as some client needs.
+    #[serde(default)]
+    pub writers_take_turns: bool,
     /// A search made this trial, so a hazard that is nobody's bug only warns.
     pub generated: bool,
     /// The roles of the actors whose clients may be too old for the table. Their reads may fail.

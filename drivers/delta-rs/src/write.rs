@@ -22,7 +22,7 @@ pub(crate) async fn append(
     merge_schema: bool,
     mut commit: CommitProperties,
 ) -> Result {
-    if let Some(Txn { app, version, check }) = txn {
+    if let Some(Txn { app, version, check, .. }) = txn {
         if *check {
             let log = table.log_store();
             if table.snapshot()?.transaction_version(log.as_ref(), app).await? >= Some(*version) {

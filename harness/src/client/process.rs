@@ -30,6 +30,8 @@ pub(crate) const REGION: &str = "us-east-1";
 pub(crate) struct Process {
     /// Dropped before the child, so that the group is killed while its id is still ours.
     pub group: Arc<Group>,
+    /// It is one of several conversations with its process.
+    pub is_thread: bool,
     /// Absent if another process forked it.
     child: Option<Child>,
     input: Box<dyn AsyncWrite + Send + Sync + Unpin>,
@@ -67,7 +69,7 @@ impl Process {
         let group = reaper.adopt(child.id().context("the driver ended at once")?);
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((input, output), errors) = pipes.context("the driver has no pipes")?;
-        Ok(Self::new(group, Some(child), input, output, errors))
+        Ok(Self::new(group.into(), Some(child), input, output, errors))
     }
 
     /// Takes over a forked process, which leads a group of its own and first writes its id.
@@ -80,11 +82,19 @@ impl Process {
         let mut output = FramedRead::new(output, LinesCodec::new_with_max_length(16));
         let leader = tokio::time::timeout(FORK_DEADLINE, output.next()).await.ok().flatten();
         let leader = leader.context("the driver's parent process did not fork")??.parse()?;
-        Ok(Self::new(reaper.adopt(leader), None, input, output.into_inner(), errors))
+        Ok(Self::new(reaper.adopt(leader).into(), None, input, output.into_inner(), errors))
+    }
+
+    /// A further conversation, with a new thread of a Spark driver.
+    pub(crate) async fn thread(&self) -> anyhow::Result<Self> {
+        let channel = UnixStream::connect(self.group.address()).await;
+        let (output, input) = channel.context("the driver takes no threads")?.into_split();
+        let process = Self::new(self.group.clone(), None, input, output, tokio::io::empty());
+        Ok(Self { is_thread: true, ..process })
     }
 
     fn new(
-        group: Group,
+        group: Arc<Group>,
         child: Option<Child>,
         input: impl AsyncWrite + Send + Sync + Unpin + 'static,
         output: impl AsyncRead + Send + Sync + Unpin + 'static,
@@ -92,7 +102,8 @@ impl Process {
     ) -> Self {
         let stderr_tail = Arc::default();
         Self {
-            group: Arc::new(group),
+            group,
+            is_thread: false,
             child,
             input: Box::new(input),
             output: FramedRead::new(

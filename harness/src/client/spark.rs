@@ -17,8 +17,6 @@ use super::{Process, cache, maven};
 use crate::reaper::Reaper;
 use crate::scenario::read_data;
 
-/// Stands among the pins, before the URL of a standalone master.
-pub(super) const MASTER: &str = "master=";
 const MODULE: &str = "lakequake_drivers.spark";
 const LOCK_SERVER: &str = "lakequake_drivers.spark.zookeeper";
 /// The file in the drivers' home by which they find it.
@@ -45,7 +43,6 @@ struct Installation<'a> {
     java_home: Option<PathBuf>,
     jars: Vec<PathBuf>,
     classes: PathBuf,
-    master: Option<&'a str>,
 }
 
 /// The clients, each with the oldest release that it drives.
@@ -63,13 +60,10 @@ pub(super) async fn install(
     let java = which::which(java_home.as_ref().map_or("java".into(), |home| home.join("bin/java")))
         .context("Spark needs Java 17, in JAVA_HOME or on PATH")?;
     let (python, name, fits) = (Python::find(reaper)?, spec.name, &FITS[spec.name]);
-    let master = spec.pins.iter().find_map(|pin| pin.strip_prefix(MASTER));
-    let pins: Vec<String> =
-        spec.pins.iter().filter(|pin| !pin.starts_with(MASTER)).cloned().collect();
     // The environment, and the artifacts that go with the Spark in it.
     let prepare = async |fit: &Fit, version: &str| {
         let ours = format!("[0]\npyspark=={}\npyarrow", fit.pyspark);
-        let wanted = python::requirements(&ours, "0", &pins);
+        let wanted = python::requirements(&ours, "0", &spec.pins);
         let environment = python.environment("pyspark", None, &wanted, &[]).await?;
         let artifacts = artifacts(fit, version, &jars_of_pyspark(&environment))?;
         anyhow::Ok((environment, artifacts))
@@ -94,13 +88,12 @@ pub(super) async fn install(
     let known = std::fs::read(&list).ok().and_then(|list| serde_json::from_slice(&list).ok());
     let known = known.filter(|jars: &Vec<PathBuf>| jars.iter().all(|jar| jar.exists()));
     let is_new = known.is_none();
-    let mut installation = Installation {
+    let installation = Installation {
         format: name.trim_start_matches("spark-"),
         version: &version,
         java_home,
         jars: if let Some(jars) = known { jars } else { maven::jars(&artifacts, reaper).await? },
         classes: folder.join("classes.jsa"),
-        master: None,
     };
     let command = |installation: &Installation| {
         let argument = serde_json::to_string(installation)?;
@@ -118,7 +111,6 @@ pub(super) async fn install(
         start(&rehearsal, reaper).await.context("cannot start Spark")?;
         std::fs::write(list, serde_json::to_vec(&installation.jars)?)?;
     }
-    installation.master = master;
     let command = command(&installation)?;
     let spec = PythonSpec { release: Release::Version(version), ..spec.clone() };
     Ok((Installed { command, spec }, lock_server))

@@ -51,6 +51,16 @@ impl ClientSpec {
         BUILTINS.iter().map(|builtin| builtin.name).chain(packages)
     }
 
+    /// Whether this names the other. `latest` stands for any release here.
+    pub(crate) fn covers(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Python(this), Self::Python(that)) | (Self::Spark(this), Self::Spark(that)) => {
+                this.name == that.name && (this.release == Release::Latest || this == that)
+            }
+            _ => self == other,
+        }
+    }
+
     pub(crate) fn is_jvm(&self) -> bool {
         matches!(self, Self::Spark(_))
     }
@@ -162,23 +172,7 @@ fn on_spark(spec: PythonSpec) -> Result<ClientSpec, String> {
     if matches!(spec.release, Release::Wheel(_)) {
         return Err(format!("{} takes a version or `latest`, and no wheel", spec.name));
     }
-    // Executors must reach the gateway and the jars, which are on this machine alone.
-    let is_here = |url: &str| {
-        let port =
-            ["spark://127.0.0.1:", "spark://localhost:"].map(|start| url.strip_prefix(start));
-        port.into_iter().flatten().any(|port| port.parse::<u16>().is_ok())
-    };
-    match spec
-        .pins
-        .iter()
-        .filter_map(|pin| pin.strip_prefix(spark::MASTER))
-        .find(|url| !is_here(url))
-    {
-        Some(url) => {
-            Err(format!("`{url}` is no master on this machine, such as spark://127.0.0.1:7077"))
-        }
-        None => Ok(ClientSpec::Spark(spec)),
-    }
+    Ok(ClientSpec::Spark(spec))
 }
 
 impl fmt::Display for ClientSpec {

@@ -101,6 +101,9 @@ pub(crate) struct Cell {
     pub stand_ins: BTreeMap<Name, BTreeSet<OperationKind>>,
     /// The client settings that the scenario changed.
     pub settings: BTreeMap<Name, BTreeMap<String, String>>,
+    /// One process at a time wrote, since a client is safe only so.
+    #[serde(default)]
+    pub writers_took_turns: bool,
     pub measurements: Measurements,
     /// Every figure that a threshold can bound. Of several trials, the worst value.
     pub figures: BTreeMap<String, f64>,

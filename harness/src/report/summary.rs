@@ -110,6 +110,12 @@ fn describe_cell(cell: &Cell, lines: &mut Vec<String>) {
             operations.join(", ")
         ));
     }
+    if cell.writers_took_turns {
+        lines.push(format!(
+            "  {:<12} one process wrote at a time, as a client's manual demands",
+            ""
+        ));
+    }
     for (client, settings) in &cell.settings {
         let settings: Vec<String> =
             settings.iter().map(|(name, value)| format!("{name}={value}")).collect();

@@ -139,6 +139,7 @@ impl Tally {
                 settings: changed
                     .map(|(name, client)| (name.clone(), client.settings.clone()))
                     .collect(),
+                writers_took_turns: terms.writers_take_turns,
                 table: None,
                 trials: Default::default(),
                 histories: Vec::new(),

@@ -71,6 +71,8 @@ pub(crate) struct Append {
     pub branch: Option<String>,
     /// An application id, under which the commit records a transaction.
     pub txn: Option<String>,
+    /// Makes the rows the next batch of the actor's streaming query, in an engine that has those.
+    pub stream: bool,
     /// Adds this column, of type long, by writing it.
     pub new_column: Option<String>,
     /// Gives the last row a key that is no number, so that the write must be rejected whole.

@@ -130,6 +130,8 @@ pub(crate) struct ActorSpec {
     pub count: Option<u32>,
     /// Another client than the one under test.
     pub client: PerFormat<ClientSpec>,
+    /// Actors that give the same name here are threads of one process, and share its fate.
+    pub process: Option<String>,
     /// The number of rounds. Default: 1, or with `every`, until the others finish.
     pub repeat: Option<u32>,
     /// The time from the start of one round to the start of the next.

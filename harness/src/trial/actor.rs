@@ -67,9 +67,14 @@ impl Actor {
         let guest = spec
             .and_then(|spec| spec.client.get(stage.plan.client.format()))
             .and_then(|spec| stage.plan.guests.get(spec));
+        let client = guest.unwrap_or(&stage.plan.client).clone();
+        let host = spec.and_then(|spec| spec.process.clone());
+        if host.is_some() && !client.spec.is_jvm() {
+            return Err(Halt::Unsupported(format!("{} cannot share a process", client.label)));
+        }
         Ok(Self {
-            link: Link::open(stage, name.clone(), role.into()).await?,
-            client: guest.unwrap_or(&stage.plan.client).clone(),
+            link: Link::open(stage, name.clone(), role.into(), host).await?,
+            client,
             retry: spec.and_then(|spec| spec.retry).unwrap_or_default(),
             stage: stage.clone(),
             name,
@@ -167,6 +172,7 @@ impl Actor {
             seed: derive(self.stage.plan.seed, (&self.name, self.steps_taken)),
             schema: self.handles.get(&table.name).map_or(current, |(_, schema)| schema.clone()),
             checks_txn: retry == Retry::Reconcile,
+            actor: self.name.clone(),
         })
     }
 
@@ -177,6 +183,9 @@ impl Actor {
         retry: Retry,
         performer: &Performer,
     ) -> Result<Executed, Halt> {
+        // A batch that was given up would be written by the query's next run, as part of another.
+        let is_batch = matches!(&operation, Operation::Append { txn: Some(txn), .. } if txn.stream);
+        let retry = if is_batch { Retry::Blind } else { retry };
         let client =
             self.client_for(operation.kind(), &operation.options()).map_err(Halt::Unsupported)?;
         let input = self.stage.scratch.join(format!("in-{}.arrows", performer.id));
@@ -184,6 +193,9 @@ impl Actor {
             prepare(&self.stage, performer.id, &table.name, operation, input.clone()).await?;
         let executed = self.attempt_by_policy(&client, &prepared, retry, performer.seed).await;
         let _ = std::fs::remove_file(input);
+        if is_batch && executed.as_ref().is_ok_and(|executed| !executed.has_landed) {
+            return Err(Halt::Abandoned(format!("{}'s stream is stuck on one batch", self.name)));
+        }
         executed
     }
 
@@ -224,14 +236,17 @@ impl Actor {
         seed: u64,
     ) -> Result<Returned, Halt> {
         let kind = prepared.recorded.kind();
+        if self.link.drop_killed() {
+            self.handles.clear();
+        }
         let uses_handle = Arc::ptr_eq(client, &self.client)
             && !matches!(kind, OperationKind::Load | OperationKind::Create);
         let handle =
             self.handles.get(&prepared.table).filter(|_| uses_handle).map(|(load, _)| *load);
-        // A script says for itself who overlaps whom, and its paused actor would never yield.
-        let takes_turns = client.promises.single_writer
+        // Threads of one process are one writer.
+        let takes_turns = self.stage.plan.writers_take_turns()
             && !kind.is_read_only()
-            && self.stage.plan.scenario.script.is_empty();
+            && self.link.host.is_none();
         let stage = self.stage.clone();
         stage.journal.await_turn(&self.name).await;
         let _turn = if takes_turns { Some(stage.writers_turn.lock().await) } else { None };

@@ -32,18 +32,42 @@ pub(super) struct Link {
     actor: Name,
     role: Name,
     endpoint: Endpoint,
+    /// The name of the process that it is a thread of.
+    pub host: Option<String>,
     /// One for its own client, and one for a stand-in.
     processes: Vec<(Arc<Client>, Process)>,
 }
 
 impl Link {
-    pub(super) async fn open(stage: &Arc<Stage>, actor: Name, role: Name) -> anyhow::Result<Self> {
+    pub(super) async fn open(
+        stage: &Arc<Stage>,
+        actor: Name,
+        role: Name,
+        host: Option<String>,
+    ) -> anyhow::Result<Self> {
         let endpoint = stage
             .gateway
             .endpoint(actor.clone())
             .await
             .context("cannot open a port for an actor")?;
-        Ok(Self { stage: stage.clone(), actor, role, endpoint, processes: Vec::new() })
+        Ok(Self { stage: stage.clone(), actor, role, endpoint, host, processes: Vec::new() })
+    }
+
+    /// Forgets a process that was killed in another thread's attempt, and says if there was one.
+    pub(super) fn drop_killed(&mut self) -> bool {
+        self.processes.extract_if(.., |(_, process)| process.group.is_killed()).count() > 0
+    }
+
+    async fn acquire(&self, client: &Client) -> anyhow::Result<Process> {
+        let Some(name) = self.host.as_ref().filter(|_| client.spec.is_jvm()) else {
+            return client.acquire().await;
+        };
+        let (key, mut hosts) =
+            ((name.clone(), client.label.clone()), self.stage.hosts.lock().await);
+        if hosts.get(&key).is_none_or(|host| host.group.is_killed()) {
+            hosts.insert(key.clone(), client.acquire().await?);
+        }
+        hosts[&key].thread().await
     }
 
     /// The position of the client's process, which is started if need be.
@@ -59,21 +83,24 @@ impl Link {
             catalog: self.endpoint.url().to_owned(),
             settings: self.stage.plan.settings(client),
         };
+        let (request, deadline) = (ToDriver::Connect(connection), self.stage.plan.deadline(client));
         let connect = async {
-            let mut process = client.acquire().await?;
-            if self.stage.plan.scenario.kills() {
-                client.keep_spare();
-            }
-            match process
-                .ask_calmly(Some(&ToDriver::Connect(connection)), self.stage.plan.deadline(client))
-                .await?
-            {
-                FromDriver::Ready => Ok(process),
-                FromDriver::Rejected { error } => bail!(
-                    "the driver rejected its connection: {}",
-                    shortened(&error, LONGEST_ERROR_CHARS)
-                ),
-                _ => bail!("the driver did not answer `connect` with `ready`"),
+            loop {
+                let mut process = self.acquire(client).await?;
+                if self.stage.plan.scenario.kills() {
+                    client.keep_spare();
+                }
+                match process.ask_calmly(Some(&request), deadline).await {
+                    // Another thread's fault has struck.
+                    _ if process.group.is_killed() => {}
+                    Ok(FromDriver::Ready) => return Ok(process),
+                    Ok(FromDriver::Rejected { error }) => bail!(
+                        "the driver rejected its connection: {}",
+                        shortened(&error, LONGEST_ERROR_CHARS)
+                    ),
+                    Ok(_) => bail!("the driver did not answer `connect` with `ready`"),
+                    Err(error) => return Err(error),
+                }
             }
         };
         let process = connect.await.with_context(|| format!("client {}", client.label))?;
@@ -123,7 +150,7 @@ impl Link {
         let reply = process
             .ask(Some(&ToDriver::Perform(Box::new(task))), stage.plan.deadline(client))
             .await;
-        let was_killed = stage.director.end(&self.actor);
+        let was_killed = stage.director.end(&self.actor) || process.group.is_killed();
 
         let returned = match reply {
             _ if was_killed => {
@@ -149,7 +176,8 @@ impl Link {
 
     pub(super) async fn close(self) {
         self.endpoint.deliver_late().await;
-        self.processes.into_iter().for_each(|(client, process)| client.release(process));
+        let own = self.processes.into_iter().filter(|(_, process)| !process.is_thread);
+        own.for_each(|(client, process)| client.release(process));
     }
 }
 

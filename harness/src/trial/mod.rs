@@ -88,6 +88,12 @@ impl Plan {
         self.scenario.settings.get(&client.greeting.name).cloned().unwrap_or_default()
     }
 
+    /// A script that pauses says for itself who overlaps whom, and its actor would never yield.
+    fn writers_take_turns(&self) -> bool {
+        self.guests.values().chain([&self.client]).any(|client| client.promises.single_writer)
+            && self.scenario.script.iter().all(|step| step.pause.is_none())
+    }
+
     fn has_jvm(&self) -> bool {
         self.guests.values().chain([&self.client]).any(|client| client.spec.is_jvm())
     }
@@ -117,7 +123,7 @@ impl Plan {
         };
         let named = self.guests.values().chain([&self.client]).map(|client| terms(client, false));
         let expected = scenario.expect.iter().filter(|expect| {
-            expect.client.as_ref().is_none_or(|client| *client == self.client.spec)
+            expect.client.as_ref().is_none_or(|client| client.covers(&self.client.spec))
         });
         let table = |(name, spec): (&String, &TableSpec)| {
             (
@@ -145,6 +151,7 @@ impl Plan {
             rates: scenario.rates,
             isolation: scenario.isolation,
             exactly_once: scenario.exactly_once,
+            writers_take_turns: self.writers_take_turns(),
             generated: self.generated,
             outdated: scenario
                 .actors
@@ -238,6 +245,7 @@ pub(crate) async fn run(
         operations,
         attempts,
         writers_turn,
+        hosts: Default::default(),
     });
 
     let perform = async {
@@ -264,6 +272,7 @@ pub(crate) async fn run(
     }
     stage.journal.end();
     stage.director.stand_down();
+    stage.hosts.lock().await.clear();
     stage.gateway.drain().await;
     let assessor = recording.await.context("the recorder failed")?;
     if let Err(error) =

@@ -18,6 +18,7 @@ use super::journal::Journal;
 use super::values::Values;
 use super::workload::{Workload, filter};
 use super::{Halt, Plan};
+use crate::client::Process;
 use crate::infrastructure::Infrastructure;
 use crate::scenario::Action;
 
@@ -81,6 +82,8 @@ pub(super) struct Stage {
     pub attempts: AtomicU64,
     /// Held during each write of a client that is safe for one writer only.
     pub writers_turn: tokio::sync::Mutex<()>,
+    /// The processes that actors share, by their name and client. They end with the trial.
+    pub hosts: tokio::sync::Mutex<BTreeMap<(String, Name), Process>>,
 }
 
 impl Stage {

@@ -13,6 +13,7 @@ mod python;
 mod replays;
 mod rig;
 mod runs;
+mod spark;
 mod spellings;
 mod sql;
 mod stored_runs;

@@ -115,6 +115,10 @@ pub(crate) fn has_uv() -> bool {
     has_program("uv")
 }
 
+pub(crate) fn has_spark() -> bool {
+    ["uv", "java", "mvn"].into_iter().all(has_program)
+}
+
 fn has_program(name: &str) -> bool {
     let is_there = which::which(name).is_ok();
     if !is_there {

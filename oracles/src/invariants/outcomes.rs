@@ -62,11 +62,18 @@ fn had_nothing_to_do(world: &World, table: &Table, attempt: &Attempt) -> bool {
     if attempt.kind().is_read_only() || !table.knows_rows_since(first) {
         return true;
     }
-    if let Operation::Append { txn: Some(Txn { app, version, check: true }), .. } =
+    if let Operation::Append { txn: Some(Txn { app, version, check: true, .. }), .. } =
         &attempt.operation
         && seen.iter().any(|state| state.txns.get(app) >= Some(version))
     {
         return true;
+    }
+    // A sink that resumes skips the batch that it had committed before it was interrupted.
+    if let Operation::Append { txn: Some(Txn { stream: true, .. }), .. } = &attempt.operation {
+        let mut attempts = world.operations[&attempt.operation_id].iter();
+        if attempts.any(|id| world.attempts.get(id).is_some_and(|one| !one.published.is_empty())) {
+            return true;
+        }
     }
     match attempt.kind() {
         OperationKind::Create => !seen.is_empty(),

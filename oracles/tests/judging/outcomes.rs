@@ -84,7 +84,7 @@ fn a_blind_retry_is_the_fault_of_the_application() {
 #[test]
 fn a_checked_transaction_id_makes_a_repeat_the_fault_of_the_client() {
     let mut t = Trial::new(Delta);
-    let txn = Some(Txn { app: "app".into(), version: 3, check: true });
+    let txn = Some(Txn { app: "app".into(), version: 3, check: true, stream: false });
     let a = t.begin(Op::Append { rows: t.fresh(5..=5), branch: None, txn, merge_schema: false });
     let state = State { rows: t.effect(a, &t.rows()), ..t.state(MAIN) };
     t.publish(a, Some(state), |p| p.txns = [("app".into(), 3)].into());
@@ -95,6 +95,24 @@ fn a_checked_transaction_id_makes_a_repeat_the_fault_of_the_client() {
     skipped.check(&[]);
     t.commit(again);
     t.check(&["duplicate_rows client fail none"]);
+}
+
+#[test]
+fn a_stream_may_skip_only_the_batch_that_it_has_committed() {
+    for (has_committed, expected) in [(true, &[][..]), (false, &["false_success client fail none"])]
+    {
+        let mut t = Trial::new(Delta);
+        let txn = Some(Txn { app: "query".into(), version: 3, check: true, stream: true });
+        let rows = t.fresh(5..=5);
+        let a = t.begin(Op::Append { rows, branch: None, txn, merge_schema: false });
+        if has_committed {
+            t.commit(a);
+        }
+        t.end(a, Outcome::Unknown);
+        let again = t.retry(a);
+        t.ok(again);
+        t.check(expected);
+    }
 }
 
 fn lost_reply_then_compaction(client: &str, fault: Fault) -> Vec<Finding> {

@@ -103,7 +103,7 @@ fn change_rows(probe: &mut Probe) -> Vec<Row> {
 
     let (file, new) = probe.rows(6, 20..26);
     for _ in 0..2 {
-        let txn = Some(Txn { app: "app".into(), version: 1, check: true });
+        let txn = Some(Txn { app: "app".into(), version: 1, check: true, stream: false });
         probe.run(Op::Append { rows: file.clone(), branch: None, txn, merge_schema: false });
     }
     rows.extend(new);

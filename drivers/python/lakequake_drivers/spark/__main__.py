@@ -12,6 +12,7 @@ import sys
 from pathlib import Path
 
 from .. import kit
+from . import threads
 from .driver import Driver
 from .engine import Engine, Installation
 from .rehearsal import rehearse
@@ -34,6 +35,7 @@ def main() -> None:
         replies.write(b'{"type": "ready"}\n')
         replies.flush()
     else:
+        threads.listen(lambda: Driver(engine, kind, is_thread=True))
         kit.serve(Driver(engine, kind), engine.packages(), sys.stdin.buffer, replies)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from ..kit import Json
+from ..kit import Failure, Json
 from . import table, terms
 
 
@@ -14,7 +14,7 @@ class Table(table.Table):
     OPERATIONS = {
         "create": [],
         "load": [],
-        "append": ["txn", "merge_schema"],
+        "append": ["txn", "merge_schema", "stream"],
         "overwrite": ["filter", "dynamic"],
         "delete": [],
         "update": [],
@@ -58,7 +58,8 @@ class Table(table.Table):
     def append(self, request: Json) -> None:
         writer = request["rows"].write.format("delta").mode("append")
         if txn := request.get("txn"):
-            # Delta always looks for the id first, whether or not the application asks it to.
+            if not txn["check"]:
+                raise Failure("unsupported", "Spark records no transaction id without checking it")
             writer = writer.options(txnAppId=txn["app"], txnVersion=txn["version"])
         if request["merge_schema"]:
             writer = writer.option("mergeSchema", "true")
@@ -101,13 +102,12 @@ class Table(table.Table):
         self._log_and_snapshot()._1().checkpoint()
 
     def expire(self, _request: Json) -> None:
-        """No statement does this. It is the call that follows each checkpoint."""
-        opened = self._log_and_snapshot()
+        """No statement does this. It is the cleanup that follows each checkpoint."""
+        opened, name = self._log_and_snapshot(), "cleanUpExpiredLogs"
         log = opened._1()
-        # From 4.0 on it also takes the catalog's record of the table, which a path lacks.
-        [method] = [m for m in log.getClass().getMethods() if m.getName() == "doLogCleanup"]
-        more = [self.jvm.scala.Option.empty()] * (method.getParameterCount() - 1)
-        log.doLogCleanup(opened._2(), *more)
+        # Scala keeps each default argument in a method, and their number varies by release.
+        defaults = sorted(method for method in dir(log) if method.startswith(f"{name}$default$"))
+        getattr(log, name)(opened._2(), *(getattr(log, default)() for default in defaults))
 
     def vacuum(self, _request: Json) -> None:
         self.sql(f"VACUUM {self.name}")

@@ -7,7 +7,7 @@ import re
 from pyspark.sql import DataFrame, SparkSession
 
 from ..kit import Failure, Json, Rejected
-from . import rows
+from . import rows, streams
 from .engine import ECONOMIES, Engine
 from .failure import library_errors
 from .table import Table
@@ -17,8 +17,8 @@ _PLAIN_VALUE = re.compile(r"true|false|\d+(\.\d+)?[a-z]{0,3}")
 
 
 class Driver:
-    def __init__(self, engine: Engine, kind: type[Table]) -> None:
-        self._engine, self._kind = engine, kind
+    def __init__(self, engine: Engine, kind: type[Table], is_thread: bool = False) -> None:
+        self._engine, self._kind, self._is_thread = engine, kind, is_thread
         self._session: SparkSession | None = None
         self._held: set[str] = set()
 
@@ -29,8 +29,7 @@ class Driver:
             "version": installation.version,
             "format": installation.format,
             "operations": self._kind.OPERATIONS,
-            # A cluster's executors would keep the S3 client of the first connection.
-            "reusable": installation.master is None,
+            "reusable": True,
             "settings": ECONOMIES | self._kind.ECONOMIES,
             "single_writer": self._kind.SINGLE_WRITER,
         }
@@ -42,7 +41,7 @@ class Driver:
         if self._session is not None:
             self._kind.forget(self._session)
         self._held.clear()
-        self._session = session = self._engine.session(connection)
+        self._session = session = self._engine.session(connection, self._is_thread)
         for name, value in options.items():
             session.conf.set(name, value)
         known = self._kind.SETTINGS
@@ -75,6 +74,9 @@ class Driver:
             with library_errors(self._kind):
                 if not task["held"]:
                     table.reopen()
+                if (request.get("txn") or {}).get("stream"):
+                    streams.append(table, request["rows"], parquet, task)
+                    return None
                 answer = getattr(table, request["op"])(request)
                 found = rows.collect(answer) if isinstance(answer, DataFrame) else None
         finally:

@@ -17,9 +17,12 @@ from ..kit import Json
 
 # Spark's defaults suit a cluster, and would cut a few rows into thousands of tasks.
 ECONOMIES = {
+    "spark.default.parallelism": "1",
     "spark.sql.shuffle.partitions": "1",
     "spark.sql.sources.parallelPartitionDiscovery.parallelism": "1",
 }
+# A task that is paused must leave room for those of other threads.
+_LOCAL = "local[4]"
 _OPTIONS = {
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
@@ -54,6 +57,11 @@ _JVM_FLAGS = (
 )
 
 
+def address() -> str:
+    """A path that is this process's alone, and that the harness can work out."""
+    return os.path.join(tempfile.gettempdir(), f"driver-{os.getpid()}")
+
+
 @dataclass(frozen=True)
 class Installation:
     """What the harness has fetched."""
@@ -64,7 +72,6 @@ class Installation:
     jars: list[str]
     # The JVM's archive of loaded classes, which a rehearsal writes and later starts map.
     classes: str
-    master: str | None = None
 
 
 class Engine:
@@ -97,7 +104,7 @@ class Engine:
             SPARK_LOCAL_HOSTNAME="localhost",
             SPARK_LAUNCHER_OPTS=" ".join(_QUICK_START),
         )
-        builder = SparkSession.builder.master(installation.master or "local[1]")
+        builder = SparkSession.builder.master(_LOCAL)
         builder = builder.appName("lakequake").config(map=_OPTIONS | ECONOMIES | options)
         builder = builder.config("spark.driver.extraJavaOptions", shlex.join(flags))
         self._first = builder.config("spark.hadoop.hadoop.tmp.dir", str(self.scratch)).getOrCreate()
@@ -112,14 +119,17 @@ class Engine:
             "java": self.jvm.System.getProperty("java.version"),
         }
 
-    def session(self, connection: Json) -> SparkSession:
+    def session(self, connection: Json, is_thread: bool) -> SparkSession:
         """Its catalogs, views and settings are new, and Hadoop's S3 client is made anew for it."""
         self.jvm.org.apache.hadoop.fs.FileSystem.closeAll()
-        hadoop = self._first.sparkContext._jsc.hadoopConfiguration()
-        hadoop.set("fs.s3a.endpoint", connection["endpoint"])
-        hadoop.set("fs.s3a.endpoint.region", connection["region"])
-        hadoop.set("fs.s3a.access.key", connection["access_key"])
-        hadoop.set("fs.s3a.secret.key", connection["secret_key"])
+        s3a = {
+            "fs.s3a.endpoint": connection["endpoint"],
+            "fs.s3a.endpoint.region": connection["region"],
+            "fs.s3a.access.key": connection["access_key"],
+            "fs.s3a.secret.key": connection["secret_key"],
+        }
+        for name, value in s3a.items():
+            self._first.sparkContext._jsc.hadoopConfiguration().set(name, value)
         # An AWS client that reads no Hadoop setting, such as Hudi's for its lock, reads these.
         for name, field in (
             ("endpointUrl", "endpoint"),
@@ -130,6 +140,11 @@ class Engine:
             self.jvm.System.setProperty(f"aws.{name}", connection[field])
         self._first.catalog.clearCache()
         session = self._first.newSession()
+        if is_thread:
+            # Hadoop keeps one client for a bucket, which would send all threads to one endpoint.
+            uncached = {f"fs.{scheme}.impl.disable.cache": "true" for scheme in ("s3", "s3a")}
+            for name, value in (s3a | uncached).items():
+                session.conf.set(name, value)
         sessions = self.jvm.org.apache.spark.sql.SparkSession
         sessions.setActiveSession(session._jsparkSession)
         sessions.setDefaultSession(session._jsparkSession)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pyspark.sql import DataFrame, functions
+from pyspark.sql.streaming import DataStreamWriter, StreamingQuery
 
 from ..kit import Failure, Json
 from . import table, terms
@@ -20,7 +21,7 @@ class Table(table.Table):
     OPERATIONS = {
         "create": ["transforms"],
         "load": [],
-        "append": ["branch", "merge_schema"],
+        "append": ["branch", "merge_schema", "stream"],
         "overwrite": ["filter", "branch", "dynamic"],
         "delete": ["branch"],
         "update": ["branch"],
@@ -103,6 +104,9 @@ class Table(table.Table):
                 raise Failure("unsupported", "the table must set write.spark.accept-any-schema")
             writer = writer.option("mergeSchema", "true")
         writer.append()
+
+    def start_stream(self, writer: DataStreamWriter) -> StreamingQuery:
+        return writer.toTable(self.name)
 
     def overwrite(self, request: Json) -> None:
         writer = request["rows"].writeTo(self.target(request))

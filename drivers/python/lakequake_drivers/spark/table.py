@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.streaming import DataStreamWriter, StreamingQuery
 
 from ..kit import Json
 from . import terms
@@ -96,6 +97,9 @@ class Table:
 
     def load(self, _request: Json) -> None:
         self.session.table(self.name)
+
+    def start_stream(self, writer: DataStreamWriter) -> StreamingQuery:
+        return writer.start(self.location)
 
     def delete(self, request: Json) -> None:
         self.sql(f"DELETE FROM {self.target(request)} {terms.where(request['filter'])}")

@@ -53,6 +53,7 @@ pub(crate) fn result(table: &str, store: &str, outcome: &io::Result<Audit>) -> R
         facts
     });
     result.matrix.push(Cell {
+        writers_took_turns: false,
         scenario: AUDIT.to_owned(),
         client: AUDIT.into(),
         verdict,

@@ -41,6 +41,7 @@ pub(super) struct Performer {
     pub schema: Schema,
     /// Whether it looks up its transaction id before it writes.
     pub checks_txn: bool,
+    pub actor: Name,
 }
 
 impl Workload {
@@ -93,10 +94,12 @@ impl Workload {
                 rows.columns.extend(
                     new.map(|name| ColumnDefinition { name: name.clone(), kind: ColumnType::Long }),
                 );
-                let txn = append.txn.clone().map(|app| Txn {
+                let app = append.stream.then(|| performer.actor.to_string()).or(append.txn.clone());
+                let txn = app.map(|app| Txn {
                     app,
                     version: id.0.into(),
-                    check: performer.checks_txn,
+                    check: performer.checks_txn || append.stream,
+                    stream: append.stream,
                 });
                 Operation::Append {
                     rows,
