@@ -16,9 +16,10 @@ use crate::net::{self, escape};
 const MAX_PAGES: usize = 10_000;
 
 /// A client for the catalog at one base URL. A namespace here has one level.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct CatalogClient {
     url: Url,
+    token: Option<String>,
     session: OnceCell<Session>,
 }
 
@@ -51,7 +52,17 @@ struct Identifier {
 impl CatalogClient {
     /// `url` is the base, without `/v1`. Nothing is sent until the first call.
     pub fn new(url: &Url) -> Self {
-        Self { url: url.clone(), session: OnceCell::new() }
+        Self { url: url.clone(), token: None, session: OnceCell::new() }
+    }
+
+    /// Sends a bearer token with each request.
+    pub fn with_token(self, token: Option<String>) -> Self {
+        Self { token, ..self }
+    }
+
+    /// Fetches the catalog's configuration, which any other call would do first.
+    pub async fn connect(&self) -> Result<(), Error> {
+        self.session().await.map(drop)
     }
 
     /// Fails if the namespace exists, so a caller never adopts tables that are not its own.
@@ -108,20 +119,28 @@ impl CatalogClient {
     }
 
     async fn send(&self, method: Method, path: &str, body: Option<Value>) -> Result<Bytes, Error> {
-        let session = self.session.get_or_try_init(|| self.connect()).await?;
+        let session = self.session().await?;
         let name = format!("{method} namespaces{path}");
         let mut request = session.http.request(method, format!("{}{path}", session.namespaces));
         if let Some(body) = body {
             request = request.json(&body);
         }
-        net::body_of(&name, request.send().await?).await
+        net::body_of(&name, self.authorized(request).send().await?).await
     }
 
-    async fn connect(&self) -> Result<Session, Error> {
+    fn authorized(&self, request: reqwest::RequestBuilder) -> reqwest::RequestBuilder {
+        self.token.iter().fold(request, reqwest::RequestBuilder::bearer_auth)
+    }
+
+    async fn session(&self) -> Result<&Session, Error> {
+        self.session.get_or_try_init(|| self.open()).await
+    }
+
+    async fn open(&self) -> Result<Session, Error> {
         const NAME: &str = "GET /v1/config";
         let http = net::client_for(&self.url)?;
         let base = self.url.as_str().trim_end_matches('/');
-        let reply = http.get(format!("{base}/v1/config")).send().await?;
+        let reply = self.authorized(http.get(format!("{base}/v1/config"))).send().await?;
         // Not `Refused`: a 404 here means a wrong URL, and must not pass for a missing table.
         let reply = net::body_of("it", reply).await.map_err(|why| Error::bad_reply(NAME, why))?;
         let config: Config = parse(NAME, &reply)?;

@@ -10,7 +10,6 @@ use lakequake_oracles::OracleName;
 use strum::VariantNames;
 
 use crate::client::ClientSpec;
-use crate::infrastructure::StoreChoice;
 use crate::scenario::{SEED_LIMIT, Span, nearest};
 
 const EXAMPLES: &str = "\
@@ -123,9 +122,17 @@ pub(crate) struct RunOptions {
     /// NAME+DEFECT switches on a planted defect.
     #[arg(long = "client", value_name = "SPEC")]
     pub clients: Vec<ClientSpec>,
-    /// `embedded`, or `minio` to start the one on PATH
+    /// `embedded`, `minio` to start the one on PATH, or a bucket of yours
+    ///
+    /// Write s3://BUCKET/FOLDER, or http://HOST/BUCKET/FOLDER for another endpoint. The keys come
+    /// from AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
     #[arg(long, default_value = "embedded")]
-    pub store: StoreChoice,
+    pub store: String,
+    /// `embedded`, or the URL of an Iceberg REST catalog that can write to --store URL
+    ///
+    /// A bearer token comes from LAKEQUAKE_CATALOG_TOKEN.
+    #[arg(long, default_value = "embedded")]
+    pub catalog: String,
     /// Create tables in this format version, as in iceberg=2 (repeatable)
     #[arg(long = "format-version", value_name = "FORMAT=N", value_parser = format_version)]
     pub format_versions: Vec<(Format, u32)>,

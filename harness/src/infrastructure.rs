@@ -1,33 +1,53 @@
 //! The store and the catalog that a run's trials share.
 
-use std::str::FromStr;
 use std::sync::Arc;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow, ensure};
+use futures::TryStreamExt;
 use lakequake_backends::{CatalogClient, EmbeddedCatalog, EmbeddedStore, Minio, StoreAccess};
 use lakequake_gateway::{CatalogUpstream, StoreUpstream, Upstreams};
+use url::Url;
 
+use crate::outside::{self, StoreUrl};
 use crate::reaper::{Group, Reaper};
 use crate::report::Service;
 use crate::scenario::nearest;
 
 const EMBEDDED_STORE_BYTES: u64 = 4 << 30;
 
-#[derive(Clone, Debug)]
-pub(crate) enum StoreChoice {
-    Embedded,
-    Minio,
+/// What the command line asks for, with the credentials for it.
+pub(crate) struct Choice {
+    store: StoreChoice,
+    /// Absent for the embedded one.
+    catalog: Option<Url>,
 }
 
-impl FromStr for StoreChoice {
-    type Err = String;
+enum StoreChoice {
+    Embedded,
+    Minio,
+    Outside { access: StoreAccess, prefix: String },
+}
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text.to_lowercase().as_str() {
-            "embedded" => Ok(Self::Embedded),
-            "minio" => Ok(Self::Minio),
-            _ => Err(nearest(text, ["embedded", "minio"])),
-        }
+impl Choice {
+    /// No error quotes a URL, which may hold a secret.
+    pub(crate) fn new(store: &str, catalog: &str) -> anyhow::Result<Self> {
+        let store = match &*store.to_lowercase() {
+            "embedded" => StoreChoice::Embedded,
+            "minio" => StoreChoice::Minio,
+            _ if store.contains([':', '@']) => {
+                let url = StoreUrl::parse(store).context("--store")?;
+                StoreChoice::Outside { access: url.access()?, prefix: url.prefix }
+            }
+            _ => return Err(anyhow!("--store: {}", nearest(store, ["embedded", "minio"]))),
+        };
+        let is_embedded = catalog.eq_ignore_ascii_case("embedded");
+        let catalog = (!is_embedded).then(|| outside::http_url(catalog).context("--catalog"));
+        let catalog = catalog.transpose()?;
+        ensure!(
+            catalog.is_none() || matches!(store, StoreChoice::Outside { .. }),
+            "a catalog writes metadata to the store itself, so --catalog URL needs --store URL"
+        );
+        Ok(Self { store, catalog })
     }
 }
 
@@ -37,21 +57,26 @@ enum Store {
         Minio,
         #[expect(dead_code, reason = "held so that it is killed with the run")] Vec<Group>,
     ),
+    Outside,
 }
 
 pub(crate) struct Infrastructure {
     pub access: StoreAccess,
     pub upstreams: Upstreams,
     pub catalog: CatalogClient,
+    /// The folder in which trials make theirs. Empty, or with a slash at its end.
+    pub prefix: String,
     store: Store,
-    _embedded_catalog: EmbeddedCatalog,
+    embedded_catalog: Option<EmbeddedCatalog>,
+    secrets: Vec<String>,
 }
 
 impl Infrastructure {
-    pub(crate) async fn start(choice: &StoreChoice, reaper: &Arc<Reaper>) -> anyhow::Result<Self> {
-        let store = match choice {
+    pub(crate) async fn start(choice: Choice, reaper: &Arc<Reaper>) -> anyhow::Result<Self> {
+        let (access, prefix, store) = match choice.store {
             StoreChoice::Embedded => {
-                Store::Embedded(EmbeddedStore::start(EMBEDDED_STORE_BYTES).await?)
+                let store = EmbeddedStore::start(EMBEDDED_STORE_BYTES).await?;
+                (store.access().clone(), String::new(), Store::Embedded(store))
             }
             StoreChoice::Minio => {
                 let folder = reaper.scratch().join("minio");
@@ -60,23 +85,57 @@ impl Infrastructure {
                 // Only the last process is alive: an earlier one lost the race for its port.
                 let minio =
                     Minio::start(&folder, |leader| groups = vec![reaper.adopt(leader)]).await?;
-                Store::Minio(minio, groups)
+                (minio.access().clone(), String::new(), Store::Minio(minio, groups))
+            }
+            StoreChoice::Outside { access, prefix } => (access, prefix, Store::Outside),
+        };
+        let (url, bearer_token, embedded_catalog) = match choice.catalog {
+            Some(url) => (url, outside::catalog_token(), None),
+            None => {
+                let catalog = EmbeddedCatalog::start(&access).await;
+                let catalog = catalog.context("cannot start the catalog")?;
+                (catalog.url().clone(), None, Some(catalog))
             }
         };
-        let access = match &store {
-            Store::Embedded(store) => store.access().clone(),
-            Store::Minio(minio, _) => minio.access().clone(),
-        };
-        let embedded_catalog =
-            EmbeddedCatalog::start(&access).await.context("cannot start the catalog")?;
+        let catalog = CatalogClient::new(&url).with_token(bearer_token.clone());
         let StoreAccess { endpoint, region, bucket, access_key, secret_key, session_token } =
             access.clone();
+        let secrets = [&access_key, &secret_key].into_iter().chain(&session_token);
+        let secrets = secrets.chain(&bearer_token).cloned().collect();
         let upstreams = Upstreams::new(
             StoreUpstream { endpoint, region, bucket, access_key, secret_key, session_token },
-            CatalogUpstream { url: embedded_catalog.url().clone(), bearer_token: None },
+            CatalogUpstream { url, bearer_token },
         )?;
-        let catalog = CatalogClient::new(embedded_catalog.url());
-        Ok(Self { access, upstreams, catalog, store, _embedded_catalog: embedded_catalog })
+        let started = Self { access, upstreams, catalog, prefix, store, embedded_catalog, secrets };
+        started.check().await.map_err(|error| anyhow!(started.explain(&error)))?;
+        Ok(started)
+    }
+
+    /// Finds a wrong address or key before any client could be blamed for it.
+    async fn check(&self) -> anyhow::Result<()> {
+        if let Store::Outside = self.store {
+            let unused = format!("{}lakequake-{}", self.prefix, uuid::Uuid::new_v4().simple());
+            let first = self.access.client()?.list(Some(&unused.into())).try_next().await;
+            first.context("cannot list the store's bucket")?;
+        }
+        if self.embedded_catalog.is_none() {
+            self.catalog.connect().await.context("cannot reach the catalog")?;
+        }
+        Ok(())
+    }
+
+    /// An error as text that may be shown. Services quote keys and signed headers when they refuse.
+    pub(crate) fn explain(&self, error: &anyhow::Error) -> String {
+        let mut text = format!("{error:#}");
+        if let Some((head, rest)) = text.split_once("<Error>") {
+            let code = rest.split_once("<Code>").and_then(|(_, code)| code.split('<').next());
+            text = format!(
+                "{}{}",
+                head.split("<?xml").next().unwrap_or(head),
+                code.unwrap_or_default()
+            );
+        }
+        self.secrets.iter().fold(text, |text, secret| text.replace(secret, "<secret>"))
     }
 
     /// The store and the catalog, for the result.
@@ -85,13 +144,15 @@ impl Infrastructure {
             kind: "embedded".to_owned(),
             version: Some(env!("CARGO_PKG_VERSION").to_owned()),
         };
+        let outside = |kind: &str| Service { kind: kind.to_owned(), version: None };
         let store = match &self.store {
             Store::Embedded(_) => embedded(),
             Store::Minio(minio, _) => {
                 Service { kind: "minio".to_owned(), version: Some(minio.version().to_owned()) }
             }
+            Store::Outside => outside("s3"),
         };
-        (store, embedded())
+        (store, if self.embedded_catalog.is_some() { embedded() } else { outside("rest") })
     }
 
     /// Removes what one trial made, and nothing else.
@@ -100,13 +161,14 @@ impl Infrastructure {
         prefix: &str,
         namespace: Option<&str>,
     ) -> anyhow::Result<()> {
-        if let Some(namespace) = namespace {
-            self.catalog.remove_namespace(namespace).await?;
-        }
+        let dropped = match namespace {
+            Some(namespace) => self.catalog.remove_namespace(namespace).await,
+            None => Ok(()),
+        };
         match &self.store {
             Store::Embedded(store) => store.remove_prefix(prefix)?,
-            Store::Minio(..) => self.access.remove_prefix(prefix).await?,
+            Store::Minio(..) | Store::Outside => self.access.remove_prefix(prefix).await?,
         }
-        Ok(())
+        dropped.with_context(|| format!("the catalog keeps {}", namespace.unwrap_or_default()))
     }
 }

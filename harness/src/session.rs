@@ -15,7 +15,7 @@ use crate::budget::Budget;
 use crate::cli::RunOptions;
 use crate::client::{Client, ClientSpec};
 use crate::commands::Failure;
-use crate::infrastructure::Infrastructure;
+use crate::infrastructure::{Choice, Infrastructure};
 use crate::lock;
 use crate::reaper::Reaper;
 use crate::report::{Assessment, Assessor, ClientFacts, Environment, Progress, RunFolder, Tally};
@@ -58,10 +58,11 @@ impl Session {
         options: RunOptions,
         work: impl AsyncFnOnce(&Self) -> anyhow::Result<()>,
     ) -> Result<u8, Failure> {
+        let choice = Choice::new(&options.store, &options.catalog).map_err(Failure::usage)?;
         let session = Self::open(options)?;
         let prepared = async {
             session.save(false)?;
-            let infrastructure = Infrastructure::start(&session.options.store, &session.reaper);
+            let infrastructure = Infrastructure::start(choice, &session.reaper);
             let Some(infrastructure) =
                 session.stop.run_until_cancelled(infrastructure).await.transpose()?
             else {

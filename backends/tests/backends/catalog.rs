@@ -5,6 +5,7 @@ use lakequake_backends::{CatalogClient, EmbeddedCatalog, EmbeddedStore};
 use serde_json::json;
 use url::Url;
 
+use crate::java_catalog::JavaCatalog;
 use crate::rest::{Table, add_snapshot, append, set_ref, snapshot_ids};
 
 #[tokio::test(flavor = "multi_thread")]
@@ -12,18 +13,31 @@ async fn the_catalog_conforms() {
     let store = EmbeddedStore::start(64 << 20).await.unwrap();
     let catalog = EmbeddedCatalog::start(store.access()).await.unwrap();
     let other = std::env::var("LAKEQUAKE_TEST_CATALOG").ok().map(|url| url.parse().unwrap());
-    let url = other.as_ref().unwrap_or(catalog.url());
+    conforms(other.as_ref().unwrap_or(catalog.url())).await;
+}
 
+#[tokio::test(flavor = "multi_thread")]
+async fn icebergs_own_catalog_passes_the_same_suite() {
+    let store = EmbeddedStore::start(64 << 20).await.unwrap();
+    if let Some(catalog) = JavaCatalog::start(store.access()) {
+        conforms(&catalog.url).await;
+    }
+}
+
+async fn conforms(url: &Url) {
     let client = CatalogClient::new(url);
     let namespace = format!("test_{}", uuid::Uuid::new_v4().simple());
     let table = |name: &str| Table::new(url, &namespace, name);
     client.create_namespace(&namespace).await.unwrap();
     assert!(client.create_namespace(&namespace).await.is_err());
-    for version in [1, 2] {
+    for version in [1, 2, 3] {
         creation(&table(&format!("created{version}")), version).await;
         staged_creation(&table(&format!("staged{version}")), version).await;
+    }
+    for version in [1, 2] {
         refs(&table(&format!("refs{version}")), version).await;
     }
+    upgrading_and_row_ids(&table("upgraded")).await;
     races(&table("races")).await;
     registering_and_renaming(url, &namespace).await;
     client.remove_namespace(&namespace).await.unwrap();
@@ -92,6 +106,27 @@ async fn refs(table: &Table, version: u8) {
     assert_eq!(snapshot_ids(&expired["snapshots"]), [2, 3]);
     assert_eq!(expired["snapshot-log"], json!([]));
     assert_eq!(table.update(&[remove(1)]).await, expired);
+}
+
+async fn upgrading_and_row_ids(table: &Table) {
+    let upgrade = |to: u8| json!({"action": "upgrade-format-version", "format-version": to});
+    table.create(2, false).await;
+    assert_eq!(table.commit(append(1, None, 1)).await.0, 200);
+    let upgraded = table.update(&[upgrade(3)]).await;
+    assert_eq!((&upgraded["format-version"], &upgraded["next-row-id"]), (&json!(3), &json!(0)));
+    assert!(upgraded["snapshots"][0]["first-row-id"].is_null());
+    assert_eq!(table.commit(json!({"requirements": [], "updates": [upgrade(2)]})).await.0, 400);
+
+    // A writer that has not seen the upgrade reserves no row ids.
+    assert_eq!(table.commit(append(2, Some(1), 2)).await.0, 400);
+    for (id, first, status) in [(2, 0, 200), (3, 9, 409), (3, 10, 200)] {
+        let mut commit = append(id, Some(id - 1), id);
+        commit["updates"][0]["snapshot"]["first-row-id"] = json!(first);
+        commit["updates"][0]["snapshot"]["added-rows"] = json!(10);
+        let (answered, reply) = table.commit(commit).await;
+        assert_eq!(answered, status, "{reply}");
+    }
+    assert_eq!(table.load().await["metadata"]["next-row-id"], 20);
 }
 
 async fn races(table: &Table) {

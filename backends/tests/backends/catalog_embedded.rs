@@ -72,21 +72,6 @@ async fn a_commit_that_cannot_be_written_changes_nothing() {
 }
 
 #[tokio::test]
-async fn format_3_hands_out_each_row_id_once() {
-    let store = EmbeddedStore::start(1 << 20).await.unwrap();
-    let (_catalog, table) = table_on(store.access(), 3).await;
-    for (id, parent, first, status) in
-        [(1, None, 0, 200), (2, Some(1), 9, 409), (2, Some(1), 10, 200)]
-    {
-        let mut commit = append(id, parent, id);
-        commit["updates"][0]["snapshot"]["first-row-id"] = json!(first);
-        commit["updates"][0]["snapshot"]["added-rows"] = json!(10);
-        assert_eq!(table.commit(commit).await.0, status);
-    }
-    assert_eq!(table.load().await["metadata"]["next-row-id"], 20);
-}
-
-#[tokio::test]
 async fn the_client_honours_a_prefix_and_notices_a_wrong_url() {
     let config = json!({"defaults": {"prefix": "no"}, "overrides": {"prefix": "a/b"}});
     let router = Router::new()

@@ -2,6 +2,8 @@
 
 mod catalog;
 mod catalog_embedded;
+#[path = "../java-catalog/launcher.rs"]
+mod java_catalog;
 mod launcher;
 mod rest;
 mod s3;

@@ -57,14 +57,18 @@ impl Table {
 }
 
 pub(crate) fn add_snapshot(id: i64, parent: Option<i64>, sequence_number: i64) -> Value {
-    json!({"action": "add-snapshot", "snapshot": {
+    let mut update = json!({"action": "add-snapshot", "snapshot": {
         "snapshot-id": id,
-        "parent-snapshot-id": parent,
         "sequence-number": sequence_number,
         "timestamp-ms": chrono::Utc::now().timestamp_millis(),
         "manifest-list": format!("s3://lakequake/snap-{id}.avro"),
         "summary": {"operation": "append"},
-    }})
+    }});
+    // Java takes no null here.
+    if let Some(parent) = parent {
+        update["snapshot"]["parent-snapshot-id"] = parent.into();
+    }
+    update
 }
 
 pub(crate) fn set_ref(name: &str, kind: &str, id: i64) -> Value {

@@ -1,10 +1,14 @@
 //! Opens Parquet files.
 
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, FieldRef, Fields, Schema, TimeUnit};
 use bytes::Bytes;
 use parquet::arrow::arrow_reader::{
-    ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
+    ParquetRecordBatchReaderBuilder,
 };
-use parquet::basic::Compression;
+use parquet::basic::{Compression, Type};
 use parquet::errors::ParquetError;
 
 use crate::report::Failure;
@@ -18,8 +22,9 @@ pub(crate) fn batches(content: Bytes) -> Result<ParquetRecordBatchReader, Failur
         return Err(Failure::unknown("encrypted Parquet"));
     }
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+    let metadata = ArrowReaderMetadata::load(&content, options).and_then(with_wide_int96);
     let builder =
-        ParquetRecordBatchReaderBuilder::try_new_with_options(content, options).map_err(failure)?;
+        ParquetRecordBatchReaderBuilder::new_with_metadata(content, metadata.map_err(failure)?);
     let mut chunks = builder.metadata().row_groups().iter().flat_map(|group| group.columns());
     if chunks.any(|chunk| chunk.compression() == Compression::LZO) {
         return Err(Failure::unknown("Parquet's LZO codec"));
@@ -27,9 +32,68 @@ pub(crate) fn batches(content: Bytes) -> Result<ParquetRecordBatchReader, Failur
     builder.with_batch_size(BATCH_ROWS).build().map_err(failure)
 }
 
+/// Spark writes timestamps as INT96. As nanoseconds, those beyond the year 2262 would overflow.
+fn with_wide_int96(metadata: ArrowReaderMetadata) -> Result<ArrowReaderMetadata, ParquetError> {
+    fn widen(field: &FieldRef, leaves: &mut impl Iterator<Item = bool>) -> FieldRef {
+        let kind = match field.data_type() {
+            DataType::Struct(all) => {
+                DataType::Struct(all.iter().map(|it| widen(it, leaves)).collect())
+            }
+            DataType::List(item) => DataType::List(widen(item, leaves)),
+            DataType::Map(pair, is_sorted) => DataType::Map(widen(pair, leaves), *is_sorted),
+            kind => match leaves.next() {
+                Some(true) => DataType::Timestamp(TimeUnit::Microsecond, None),
+                _ => kind.clone(),
+            },
+        };
+        Arc::new((**field).clone().with_data_type(kind))
+    }
+    let leaves = metadata.parquet_schema().columns().iter();
+    let mut is_int96 = leaves.map(|leaf| leaf.physical_type() == Type::INT96);
+    if !is_int96.clone().any(|is| is) {
+        return Ok(metadata);
+    }
+    let fields: Fields =
+        metadata.schema().fields().iter().map(|it| widen(it, &mut is_int96)).collect();
+    let options = ArrowReaderOptions::new().with_schema(Arc::new(Schema::new(fields)));
+    ArrowReaderMetadata::try_new(metadata.metadata().clone(), options)
+}
+
 fn failure(error: ParquetError) -> Failure {
     match error {
         ParquetError::NYI(feature) => Failure::unknown(format!("Parquet: {feature}")),
         error => error.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow::array::AsArray;
+    use arrow::datatypes::TimestampMicrosecondType;
+    use parquet::data_type::{Int96, Int96Type};
+    use parquet::file::writer::SerializedFileWriter;
+    use parquet::schema::parser::parse_message_type;
+
+    use super::*;
+
+    #[test]
+    fn an_int96_of_the_year_9999_keeps_its_value() {
+        const JULIAN_1970: u32 = 2_440_588;
+        const DAYS: u32 = 2_932_896;
+        let schema = parse_message_type("message m { required group s { required int96 at; } }");
+        let mut file =
+            SerializedFileWriter::new(Vec::new(), schema.unwrap().into(), Arc::default()).unwrap();
+        let mut group = file.next_row_group().unwrap();
+        let mut column = group.next_column().unwrap().unwrap();
+        let value = Int96::from(vec![7000, 0, JULIAN_1970 + DAYS]);
+        column.typed::<Int96Type>().write_batch(&[value], None, None).unwrap();
+        column.close().unwrap();
+        group.close().unwrap();
+
+        let batch =
+            batches(file.into_inner().unwrap().into()).ok().unwrap().next().unwrap().unwrap();
+        let times =
+            batch.column(0).as_struct().column(0).as_primitive::<TimestampMicrosecondType>();
+        assert_eq!(times.value(0), i64::from(DAYS) * 86_400_000_000 + 7);
     }
 }

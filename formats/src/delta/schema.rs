@@ -110,7 +110,13 @@ pub(super) fn partition_value(kind: &str, text: Option<&str>) -> Option<ArrayRef
         "timestamp" => DataType::Timestamp(TimeUnit::Microsecond, None),
         // Writers disagree on how to escape bytes.
         "binary" => return None,
-        name => name.parse::<ColumnType>().ok()?.arrow(),
+        name => match name.strip_prefix("decimal(") {
+            Some(rest) => {
+                let (precision, scale) = rest.trim_end_matches(')').split_once(',')?;
+                DataType::Decimal128(precision.parse().ok()?, scale.parse().ok()?)
+            }
+            None => name.parse::<ColumnType>().ok()?.arrow(),
+        },
     };
     cast_with_options(&value, &kind, &CastOptions { safe: false, ..Default::default() }).ok()
 }

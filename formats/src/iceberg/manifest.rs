@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use apache_avro::types::Value;
 use arrow::array::{
-    ArrayRef, BooleanArray, Date32Array, Float64Array, Int64Array, NullArray, StringArray,
-    TimestampMicrosecondArray,
+    ArrayRef, BinaryArray, BooleanArray, Date32Array, Decimal128Array, Float64Array, Int64Array,
+    NullArray, StringArray, TimestampMicrosecondArray,
 };
 
 use super::avro::{self, Node};
@@ -227,6 +227,14 @@ fn array(value: &Value) -> Option<ArrayRef> {
             Arc::new(TimestampMicrosecondArray::from(vec![micros]))
         }
         Value::String(ref text) => Arc::new(StringArray::from(vec![text.as_str()])),
+        Value::Bytes(ref bytes) => Arc::new(BinaryArray::from(vec![&bytes[..]])),
+        // Only the unscaled value is compared, so the scale does not matter.
+        Value::Decimal(ref decimal) => {
+            let bytes = Vec::<u8>::try_from(decimal).ok().filter(|bytes| bytes.len() <= 16)?;
+            let sign = i128::from(bytes.first()?.cast_signed() >> 7);
+            let unscaled = bytes.iter().fold(sign, |high, &low| high << 8 | i128::from(low));
+            Arc::new(Decimal128Array::from(vec![unscaled]))
+        }
         _ => return None,
     })
 }

@@ -4,15 +4,12 @@ use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::{Context, bail, ensure};
 use bytes::Bytes;
 use futures::TryStreamExt;
-use lakequake_backends::StoreAccess;
 use lakequake_formats::audit::{Object, Source};
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 use tokio::runtime::Handle;
-use url::Url;
 
 /// A request has a deadline, so a large checkpoint is read in pieces.
 const PIECE_BYTES: u64 = 16 << 20;
@@ -23,38 +20,9 @@ pub(super) struct Bucket {
     runtime: Handle,
 }
 
-/// The first of these variables that has a value.
-fn variable(names: &[&str]) -> Option<String> {
-    names.iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
-}
-
 impl Bucket {
-    /// Keys come from the environment or not at all: no metadata service is ever asked.
     pub(super) fn from_environment(name: &str) -> anyhow::Result<Self> {
-        ensure!(!name.contains(['@', ':']), "an s3:// URL holds a bucket, and no keys or port");
-        let keys = (variable(&["AWS_ACCESS_KEY_ID"]), variable(&["AWS_SECRET_ACCESS_KEY"]));
-        let (Some(access_key), Some(secret_key)) = keys else {
-            bail!(
-                "an s3:// table needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; for a profile or \
-                 a role, `aws configure export-credentials --format env` prints them"
-            );
-        };
-        let region = variable(&["AWS_REGION", "AWS_DEFAULT_REGION"]).unwrap_or("us-east-1".into());
-        let endpoint = variable(&["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"])
-            .unwrap_or_else(|| format!("https://s3.{region}.amazonaws.com"));
-        let is_plain =
-            |url: &Url| matches!(url.scheme(), "http" | "https") && !url.authority().contains('@');
-        let access = StoreAccess {
-            endpoint: Url::parse(&endpoint).ok().filter(is_plain).context(
-                "AWS_ENDPOINT_URL must be an http:// or https:// URL with no keys in it, and \
-                 AWS_REGION a region",
-            )?,
-            region,
-            bucket: name.to_owned(),
-            access_key,
-            secret_key,
-            session_token: variable(&["AWS_SESSION_TOKEN"]),
-        };
+        let access = crate::outside::access(name, None)?;
         Ok(Self { name: name.to_owned(), client: access.client()?, runtime: Handle::current() })
     }
 

@@ -34,6 +34,8 @@ pub(crate) struct FaultRule {
 #[serde(deny_unknown_fields)]
 pub(crate) struct PointSpec {
     pub class: Class,
+    /// A second class that matches too.
+    pub or: Option<Class>,
     /// Default: `read` for `list` and `catalog_load`, else `write`.
     pub access: Option<Access>,
     /// Which object of the class within one call of the client, from 1. Default: any.
@@ -69,7 +71,8 @@ pub(crate) struct Pause {
 impl PointSpec {
     /// Matches every request of a class and access.
     pub(crate) fn any(class: Class, access: Access) -> Self {
-        let plain = Self { class, access: None, occurrence: None, step: None, resend: None };
+        let plain =
+            Self { class, or: None, access: None, occurrence: None, step: None, resend: None };
         Self { access: Some(access).filter(|&access| access != plain.access()), ..plain }
     }
 
@@ -88,8 +91,12 @@ impl PointSpec {
         self.access.unwrap_or(if reads { Access::Read } else { Access::Write })
     }
 
+    pub(crate) fn classes(&self) -> impl Iterator<Item = Class> {
+        std::iter::once(self.class).chain(self.or)
+    }
+
     pub(crate) fn matches(&self, point: Point) -> bool {
-        (point.class, point.access) == (self.class, self.access())
+        self.classes().any(|class| (point.class, point.access) == (class, self.access()))
             && self.occurrence.is_none_or(|occurrence| occurrence == point.occurrence)
             && self.step.map_or(matches!(point.step, Step::Whole | Step::Complete), |step| {
                 step == point.step
@@ -100,7 +107,8 @@ impl PointSpec {
 
 impl fmt::Display for PointSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.class, self.access())?;
+        let or = self.or.map(|class| format!(" or {class}")).unwrap_or_default();
+        write!(f, "{}{or} {}", self.class, self.access())?;
         self.occurrence.iter().try_for_each(|occurrence| write!(f, " {occurrence}"))?;
         self.step
             .iter()

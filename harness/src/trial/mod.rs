@@ -203,7 +203,7 @@ pub(crate) async fn run(
     let id = uuid::Uuid::new_v4().simple().to_string();
     let place = Place {
         bucket: infrastructure.access.bucket.clone(),
-        prefix: format!("lakequake-{}/", &id[..16]),
+        prefix: format!("{}lakequake-{}/", infrastructure.prefix, &id[..16]),
         namespace: format!("lakequake_{}", &id[..16]),
         formats: terms.tables.iter().map(|(name, table)| (name.clone(), table.format)).collect(),
     };
@@ -264,7 +264,7 @@ pub(crate) async fn run(
             Ok(()) => Some(Body::Phase(Phase::Ended)),
             Err(Halt::Unsupported(reason)) => Some(Body::Unsupported { reason }),
             Err(Halt::Abandoned(reason)) => Some(Body::Abandoned { reason }),
-            Err(Halt::Broke(error)) => Some(Body::Broke { reason: format!("{error:#}") }),
+            Err(Halt::Broke(error)) => Some(Body::Broke { reason: infrastructure.explain(&error) }),
             Err(Halt::Recorded) => None,
         };
     if let Some(body) = last {
@@ -278,7 +278,11 @@ pub(crate) async fn run(
     if let Err(error) =
         infrastructure.clean_up(&stage.place.prefix, stage.place.namespace_in_use()).await
     {
-        eprintln!("warning: cannot remove {} from the store: {error:#}", stage.place.prefix);
+        eprintln!(
+            "warning: cannot clean up after {}: {}",
+            stage.place.prefix,
+            infrastructure.explain(&error)
+        );
     }
     Ok(assessor)
 }

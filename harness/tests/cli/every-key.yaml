@@ -44,7 +44,7 @@ script:
   - {resume: b, inject: {fault: error_after, status: 503}}
   - {do: read, at: catalog_load, inject: stale_read}
 faults:
-  - {inject: {fault: hang, for: "2s"}, at: {class: data, access: write, occurrence: 2, step: part, resend: 0}, actor: writer, operation: append, chance: "0.25", times: 3, skip: 1}
+  - {inject: {fault: hang, for: "2s"}, at: {class: data, or: delete_file, access: write, occurrence: 2, step: part, resend: 0}, actor: writer, operation: append, chance: "0.25", times: 3, skip: 1}
 finally:
   - {age: "2h"}
   - expire

@@ -6,6 +6,9 @@ mod doctor;
 mod exploring;
 mod faults;
 mod figures;
+#[path = "../../../backends/tests/java-catalog/launcher.rs"]
+mod java_catalog;
+mod outside;
 mod pipelines;
 mod processes;
 mod protocol;

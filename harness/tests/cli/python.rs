@@ -167,6 +167,15 @@ fn two_clients_write_one_table() {
 }
 
 #[test]
+fn an_old_release_refuses_a_format_that_it_does_not_know() {
+    if has_uv() {
+        Desk::new()
+            .run("run old-reader-meets-vectors --client iceberg-reference --out run")
+            .exits(0);
+    }
+}
+
+#[test]
 fn a_finding_names_the_one_of_two_clients_that_caused_it() {
     if !has_uv() {
         return;

@@ -87,6 +87,24 @@ fn the_format_version_is_read_back_from_the_table() {
 }
 
 #[test]
+fn a_feature_counts_only_if_the_client_wrote_it() {
+    let desk = Desk::with_case("script: [append, delete: {keys: 1}]");
+    let options = "--feature merge-on-read --format-version iceberg=2 --format-version iceberg=3";
+    desk.run(&format!("run case.yaml {options} --out run")).exits(0);
+    let tables = each(&desk.result("run")["matrix"], "table");
+    for (table, feature) in tables.iter().zip(["delete_file", "deletion_vector"]) {
+        assert!(table["features_written"].as_array().unwrap().contains(&feature.into()), "{table}");
+    }
+
+    let desk =
+        Desk::with_case("table: {features: copy_on_write}\nscript: [append, delete: {keys: 1}]");
+    let unwritten = "no trial of iceberg-reference wrote `merge_on_read`";
+    desk.run("run case.yaml --feature merge_on_read --out run").exits(3).says(unwritten);
+    desk.run("check run --out again").exits(3).says(unwritten);
+    desk.run("run case.yaml --feature merge_on_raed").exits(2).says("nearest is `merge_on_read`");
+}
+
+#[test]
 fn a_fault_that_never_fires_is_inconclusive() {
     let desk = Desk::with_case("script: [append]\nfaults: [{at: checkpoint, inject: kill_before}]");
     desk.run("run case.yaml --out run").exits(3).says("never fired");

@@ -46,6 +46,20 @@ fn an_old_version_is_right_only_for_an_old_handle_or_an_unanswered_commit() {
 }
 
 #[test]
+fn an_outdated_reader_may_fail_but_may_not_be_wrong() {
+    for (actor, on_failure) in [("old#2", &[][..]), ("older", UNREADABLE)] {
+        let mut t = Trial::new(Delta);
+        t.terms.outdated.push("old".into());
+        let r = t.begin_with(read(None), |i| i.actor = actor.into());
+        let mut misread = t.clone();
+        misread.saw(r, RowSet::default());
+        misread.check(WRONG);
+        t.end(r, Outcome::Unknown);
+        t.check(on_failure);
+    }
+}
+
+#[test]
 fn pinned_and_filtered_reads_match_what_they_name() {
     let mut t = Trial::new(Delta);
     let (old, then_ms) = (t.rows(), t.now_ms());

@@ -8,6 +8,8 @@ script:
   # The crash leaves a copy of the rows in a file that no version lists.
   - {do: compact, at: commit, inject: kill_before}
   - delete: {keys: 0..5}
+  # With merge-on-read, the rows stay in their file until it is rewritten.
+  - compact
   - age: 2s
   - expire
   - remove_orphans

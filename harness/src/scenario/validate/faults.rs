@@ -30,10 +30,10 @@ pub(super) fn fault_rule(scenario: &Scenario, rule: &FaultRule) -> Checked {
 }
 
 pub(super) fn strike(inject: Inject, at: PointSpec) -> Checked {
-    let fault = inject.fault;
+    let (fault, step) = (inject.fault, at.step.unwrap_or(UploadStep::Whole));
     ensure!(at.occurrence != Some(0), ["at", "occurrence"], "occurrences count from 1");
     ensure!(
-        fault.applies_to(at.class, at.access(), at.step.unwrap_or(UploadStep::Whole)),
+        at.classes().all(|class| fault.applies_to(class, at.access(), step)),
         ["inject"],
         "`{fault}` cannot strike a {at}"
     );
