@@ -47,6 +47,14 @@ fn spark_delta_survives_a_crash() {
 }
 
 #[test]
+fn spark_hudi_survives_a_crash() {
+    let Some(result) = survives_a_crash("spark-hudi@1.2.1") else { return };
+    let packages = &result["environment"]["clients"][0]["packages"];
+    assert_eq!(packages["hudi-spark4.0-bundle_2.13"], "1.2.1");
+    assert_eq!(result["matrix"][0]["table"]["format"], "hudi");
+}
+
+#[test]
 fn a_spark_client_that_cannot_be_meant_is_bad_usage() {
     let desk = Desk::with_case("script: [append]");
     for (client, complaint) in [
