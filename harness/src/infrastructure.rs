@@ -25,7 +25,7 @@ pub(crate) struct Choice {
 enum StoreChoice {
     Embedded,
     Minio,
-    Outside { access: StoreAccess, prefix: String },
+    Outside { access: Box<StoreAccess>, prefix: String },
 }
 
 impl Choice {
@@ -36,7 +36,7 @@ impl Choice {
             "minio" => StoreChoice::Minio,
             _ if store.contains([':', '@']) => {
                 let url = StoreUrl::parse(store).context("--store")?;
-                StoreChoice::Outside { access: url.access()?, prefix: url.prefix }
+                StoreChoice::Outside { access: Box::new(url.access()?), prefix: url.prefix }
             }
             _ => return Err(anyhow!("--store: {}", nearest(store, ["embedded", "minio"]))),
         };
@@ -87,7 +87,7 @@ impl Infrastructure {
                     Minio::start(&folder, |leader| groups = vec![reaper.adopt(leader)]).await?;
                 (minio.access().clone(), String::new(), Store::Minio(minio, groups))
             }
-            StoreChoice::Outside { access, prefix } => (access, prefix, Store::Outside),
+            StoreChoice::Outside { access, prefix } => (*access, prefix, Store::Outside),
         };
         let (url, bearer_token, embedded_catalog) = match choice.catalog {
             Some(url) => (url, outside::catalog_token(), None),

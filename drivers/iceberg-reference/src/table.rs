@@ -9,6 +9,7 @@ use iceberg::spec::{
 };
 use lakequake_history::At;
 use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::session::Unsupported;
@@ -35,6 +36,16 @@ struct Outline {
     refs: Option<BTreeMap<String, SnapshotReference>>,
 }
 
+/// A snapshot from format 1 has no sequence number, which means 0. The library's parser for format 3
+/// demands one.
+fn numbered(mut metadata: Value) -> Value {
+    let snapshots = metadata.get_mut("snapshots").and_then(Value::as_array_mut);
+    for snapshot in snapshots.into_iter().flatten().filter_map(Value::as_object_mut) {
+        snapshot.entry("sequence-number").or_insert(0.into());
+    }
+    metadata
+}
+
 impl Table {
     pub(crate) fn from_reply(body: &[u8]) -> Result<Self> {
         let reply: Envelope = serde_json::from_slice(body).context("bad reply from the catalog")?;
@@ -44,7 +55,11 @@ impl Table {
     pub(crate) fn parse(metadata_location: String, json: &[u8]) -> Result<Self> {
         let outline: Outline = serde_json::from_slice(json).context("bad table metadata")?;
         format_version(outline.format_version)?;
-        let metadata: TableMetadata = serde_json::from_slice(json).context("bad table metadata")?;
+        let metadata: TableMetadata = match outline.format_version {
+            3 => serde_json::from_slice(json).map(numbered).and_then(serde_json::from_value),
+            _ => serde_json::from_slice(json),
+        }
+        .context("bad table metadata")?;
         let mut refs = outline.refs.unwrap_or_default();
         if let Some(current) = metadata.current_snapshot_id() {
             refs.entry(MAIN_BRANCH.into()).or_insert_with(|| new_branch(current));

@@ -8,6 +8,7 @@ use crate::rig::{Desk, has_spark};
 const CRASH: &str = "\
 table: {partition_by: [part], retention: 1h}
 exactly_once: true
+setup: [append]
 script:
   - {do: append, retry: reconcile, inject: kill_before, at: commit}
   - upsert: {keys: 8..12}

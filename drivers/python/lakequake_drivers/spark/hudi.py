@@ -241,7 +241,7 @@ class Table(table.Table):
     def _call(self, procedure: str, **arguments: int | str) -> list[Any]:
         named = {"table": self._registered(), **arguments}
         listed = ", ".join(f"{name} => {terms.literal(value)}" for name, value in named.items())
-        return self.sql(f"CALL {procedure}({listed})").collect()
+        return list(self.sql(f"CALL {procedure}({listed})").collect())
 
     def _commits(self) -> list[Any]:
         return self._call("show_commits", limit=_ALL)
