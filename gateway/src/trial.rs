@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use chrono::{DateTime, Utc};
 use lakequake_history::{Body, Ending, Fault, Fired, Name, RequestId};
 use tokio::sync::oneshot;
 
@@ -133,8 +134,12 @@ pub(crate) struct Place<'a> {
 }
 
 impl Place<'_> {
-    pub(crate) fn answered(&mut self) {
+    /// Returns the date of what was written. It is read first, since a reader that asks for the
+    /// table as of the history's time must get this write, however late this thread runs on.
+    pub(crate) fn answered(&mut self) -> DateTime<Utc> {
+        let date = Utc::now();
         self.answered_us = Some(self.journal.now_us());
+        date
     }
 }
 

@@ -39,7 +39,7 @@ impl Request {
     pub(crate) async fn apply(&self, trial: &Trial, call: &Call) -> Result<Reply, Broke> {
         let mut place = (!self.outgoing.method.is_safe()).then(|| trial.reserve(call));
         let mut reply = trial.config.upstreams.catalog(&self.outgoing).await?;
-        place.iter_mut().for_each(|place| place.answered());
+        let answered = place.as_mut().map(|place| (place.answered(), place));
         if !reply.status.is_success() || reply.len() == 0 {
             return Ok(reply);
         }
@@ -51,11 +51,11 @@ impl Request {
         let clean =
             Bytes::from(clean.map_err(|_| Broke("the catalog's reply is not JSON".into()))?);
         reply.payload = Payload::Whole(clean.clone());
-        if let (Action::Commit(table) | Action::Register(table), Some(place)) =
-            (&self.action, &mut place)
+        if let (Action::Commit(table) | Action::Register(table), Some((date, place))) =
+            (&self.action, answered)
         {
             if let Some(key) = self.wrote(&trial.config, &reply) {
-                trial.objects.written_by_catalog(&key);
+                trial.objects.written_by_catalog(&key, date);
             }
             trial.tables.remember(table, &clean);
             place.effects.push(Effect::Committed {

@@ -79,7 +79,7 @@ impl Request {
         let under_way = self.lands().then(|| trial.objects.begin_write(&self.key));
         let mut place = trial.reserve(call);
         let reply = trial.config.upstreams.store(&self.outgoing, false).await?;
-        place.answered();
+        let date = place.answered();
         if !succeeded(&reply) {
             return late_server_error(&reply).map_or(Ok(reply), Err);
         }
@@ -91,12 +91,12 @@ impl Request {
         };
         let (content, closing) = match &self.action {
             Action::Put { .. } => {
-                trial.objects.written(&self.key);
+                trial.objects.written(&self.key, date);
                 (content, None)
             }
             Action::CompleteUpload { upload, numbers } => {
                 let Some(parts) = trial.uploads.close(upload) else { return Ok(reply) };
-                trial.objects.written(&self.key);
+                trial.objects.written(&self.key, date);
                 let parts: Option<Vec<_>> = numbers.iter().map(|n| parts.get(n).cloned()).collect();
                 match parts {
                     Some(parts) => {

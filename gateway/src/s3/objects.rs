@@ -60,19 +60,19 @@ impl Objects {
     }
 
     /// The store has just answered a write of the key.
-    pub(super) fn written(&self, key: &str) {
+    pub(super) fn written(&self, key: &str, date: DateTime<Utc>) {
         let mut state = lock(&self.0);
         state.writes += 1;
-        let at_ms = (Utc::now().timestamp_micros() + 999) / 1000;
+        let at_ms = (date.timestamp_micros() + 999) / 1000;
         let written = Written { at_ms, ages: state.ages.len(), ordinal: state.writes };
         let object = state.by_key.entry(key.to_owned()).or_default();
         (object.written, object.content) = (Some(written), WeakBlob::default());
     }
 
     /// The catalog has just answered a commit with this metadata file, which may not be new.
-    pub(crate) fn written_by_catalog(&self, key: &str) {
+    pub(crate) fn written_by_catalog(&self, key: &str, date: DateTime<Utc>) {
         if !lock(&self.0).by_key.contains_key(key) {
-            self.written(key);
+            self.written(key, date);
         }
     }
 

@@ -51,3 +51,16 @@ async fn the_catalogs_files_age_from_their_commit() {
     rig.ok(commit("x")).await;
     assert_eq!(Vec::from_iter(listed(&rig, "").await.iter().map(days_ago)), [1, 0]);
 }
+
+#[tokio::test]
+async fn a_stalled_gateway_dates_no_write_later_than_its_history_does() {
+    let rig = Rig::new().await;
+    *rig.desk.stall.lock().unwrap() = Duration::from_millis(20);
+    rig.ok(rig.put("a", "x")).await;
+    let answered_us = rig.desk.places.lock().unwrap()[0].try_recv().unwrap().answered_us;
+
+    let elapsed = rig.desk.began.elapsed();
+    let answered = Utc::now() - elapsed + Duration::from_micros(answered_us);
+    // Dates are rounded up to the millisecond.
+    assert!(listed(&rig, "").await[0] <= answered + Duration::from_millis(1));
+}

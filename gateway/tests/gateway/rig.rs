@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use lakequake_backends::{EmbeddedCatalog, EmbeddedStore};
@@ -34,7 +34,9 @@ enum Order {
 
 /// Director, journal and classifier. Each order is for one request, in turn.
 pub(crate) struct Desk {
-    began: Instant,
+    pub(crate) began: Instant,
+    /// How long a thread is kept from running after it has read the journal's clock.
+    pub(crate) stall: Mutex<Duration>,
     orders: Mutex<VecDeque<Order>>,
     events: watch::Sender<Vec<Body>>,
     pub(crate) places: Mutex<Vec<oneshot::Receiver<Applied>>>,
@@ -79,7 +81,9 @@ impl Director for Desk {
 
 impl Journal for Desk {
     fn now_us(&self) -> u64 {
-        self.began.elapsed().as_micros() as u64
+        let now = self.began.elapsed();
+        std::thread::sleep(*self.stall.lock().unwrap());
+        now.as_micros() as u64
     }
 
     fn record(&self, _: Option<Name>, body: Body) {
@@ -130,6 +134,7 @@ impl Rig {
         );
         let desk = Arc::new(Desk {
             began: Instant::now(),
+            stall: Mutex::default(),
             orders: Mutex::default(),
             events: watch::Sender::default(),
             places: Mutex::default(),

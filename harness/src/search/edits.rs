@@ -1,7 +1,10 @@
 //! The small ways to make a scenario smaller. Those that take out most come first.
 
-use super::script::fingerprint;
+use lakequake_history::OperationKind;
+
+use super::script::{fingerprint, kind_of};
 use crate::scenario::{Action, Append, Compact, Keys, Read, Scenario, Step, TableSpec};
+use crate::trial::LONGEST_REAL_RETENTION;
 
 /// An operation with no more rows than this is small enough.
 const FEW_ROWS: u64 = 4;
@@ -74,8 +77,8 @@ impl Edits<'_> {
 
     /// Takes out runs of steps, from halves down to single ones. A resume goes with its pause.
     fn of_lists(&mut self, number: usize, steps: &[Step], section: Section) {
-        let actions: Vec<usize> =
-            (0..steps.len()).filter(|&at| steps[at].action.is_some()).collect();
+        let may_go = |&at: &usize| steps[at].action.is_some() && !self.is_a_wait(&steps[at..]);
+        let actions: Vec<usize> = (0..steps.len()).filter(may_go).collect();
         let lengths = std::iter::successors(Some(actions.len() / 2), |length| Some(length / 2));
         for length in lengths.take_while(|&length| length > 1).chain([1]) {
             for run in actions.rchunks(length) {
@@ -86,6 +89,15 @@ impl Edits<'_> {
                 });
             }
         }
+    }
+
+    /// Whether the first step lets a short retention pass before a cleanup. A slow trial outlasts
+    /// that retention without it, and would leave a reproducer that needs a slow machine.
+    fn is_a_wait(&self, steps: &[Step]) -> bool {
+        let is_short = |table: &TableSpec| table.retention() <= LONGEST_REAL_RETENTION;
+        matches!(steps[0].action, Some(Action::Age(_)))
+            && steps.iter().filter_map(kind_of).any(OperationKind::is_cleanup)
+            && self.0.all_tables().values().any(is_short)
     }
 
     fn of_tables(&mut self) {
@@ -173,5 +185,29 @@ fn shorten(action: &mut Action, shorter: impl Fn(u64) -> u64) {
     rows.iter_mut().for_each(|rows| *rows = shorter(u64::from(*rows)) as u32);
     if let Some(Keys::Range(low, high)) = keys {
         *high = *low + shorter(high.abs_diff(*low)) as i64;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::edits;
+    use crate::scenario::{Action, Scenario, read_data};
+
+    #[test]
+    fn the_wait_for_a_short_retention_stays_while_a_cleanup_follows() {
+        let can_lose_its_age = |retention: &str, last: &str| {
+            let text = format!(
+                "{{version: 1, name: a, claim: b, table: {{retention: {retention}}}, \
+                 script: [append, age: 2h, {last}]}}"
+            );
+            let Ok(scenario) = read_data::<Scenario>(text.as_bytes()) else { panic!("{text}") };
+            let ages = |scenario: &Scenario| {
+                scenario.steps().any(|step| matches!(step.action, Some(Action::Age(_))))
+            };
+            edits(&scenario).iter().any(|edit| !ages(&edit.scenario))
+        };
+        assert!(!can_lose_its_age("1s", "vacuum"));
+        assert!(can_lose_its_age("1s", "read"));
+        assert!(can_lose_its_age("1h", "vacuum"));
     }
 }

@@ -50,6 +50,7 @@ use director::Director;
 use journal::Journal;
 pub(crate) use order::{Order, Record};
 use recorder::Recorder;
+pub(crate) use stage::LONGEST_REAL_RETENTION;
 use stage::{Place, Stage};
 use workload::Workload;
 

@@ -26,7 +26,7 @@ use crate::scenario::Action;
 const AGE_MARGIN: Duration = Duration::from_millis(3);
 
 /// The longest retention that `age` waits out for a client that goes by its own clock.
-pub(super) const LONGEST_REAL_RETENTION: Duration = Duration::from_secs(10);
+pub(crate) const LONGEST_REAL_RETENTION: Duration = Duration::from_secs(10);
 
 /// The part of the store and of the catalog that is the trial's own.
 #[derive(Clone)]
