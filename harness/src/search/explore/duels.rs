@@ -23,12 +23,11 @@ pub(super) fn pair_worth(held: OperationKind, rival: OperationKind) -> f64 {
     worth(held) * worth(rival) / 3.0
 }
 
-/// A holder's own commit is a second rival to its later calls. So those that commit least go first.
+/// A holder's own commit is a second rival to its later calls. So those that change least go first.
 pub(super) fn place(kind: OperationKind) -> u8 {
     match kind {
-        _ if kind.is_read_only() => 0,
+        _ if kind.is_read_only() || kind.is_cleanup() => 0,
         OperationKind::Delete | OperationKind::Update | OperationKind::Compact => 1,
-        _ if kind.is_cleanup() => 1,
         OperationKind::Overwrite | OperationKind::Upsert => 2,
         _ => 3,
     }

@@ -63,9 +63,10 @@ impl Composer<'_> {
             (1..outline.actors).map(|at| self.kinds(outline, at, None)).collect();
         let rival = Some(kinds.concat()).filter(|all| all.len() == 1).map(|all| all[0]);
         kinds.insert(0, self.kinds(outline, 0, rival));
-        let needed = if kinds.concat().contains(&OperationKind::Compact) { 2 } else { 1 };
+        let needed = |kind| 1 + u32::from(kinds.concat().contains(&kind));
+        let (files, versions) = (needed(OperationKind::Compact), needed(OperationKind::Restore));
         let mut steps = Vec::new();
-        while model.small_files < needed && !outline.creates {
+        while (model.small_files < files || model.versions < versions) && !outline.creates {
             steps.push(step(
                 ACTORS[0],
                 Maker::new(self.dice, self.repertoire, &mut model).plain_append(),
@@ -95,7 +96,7 @@ impl Composer<'_> {
             .collect();
         if self.swarm.ages
             && kinds.concat().iter().any(|kind| kind.is_cleanup())
-            && self.dice.chance(0.85)
+            && (outline.is_duel() || self.dice.chance(0.85))
         {
             steps.push(self.swarm.age());
         }

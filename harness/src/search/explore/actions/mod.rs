@@ -24,6 +24,8 @@ pub(super) struct Model {
     batches: Vec<(i64, i64)>,
     /// The appends since the files were last rewritten or removed.
     pub small_files: u32,
+    /// The writes of new rows since the last expiry. Each left a version to go back to.
+    pub versions: u32,
     dropped: Vec<(String, ColumnType)>,
     tags: Vec<String>,
     branches: Vec<String>,
@@ -53,6 +55,7 @@ impl Model {
     fn new_keys(&mut self, count: u32) -> Keys {
         let (low, high) = (self.next_key(), self.next_key() + i64::from(count));
         self.batches.push((low, high));
+        self.versions += 1;
         Keys::Range(low, high)
     }
 
@@ -108,11 +111,12 @@ impl<'a> Maker<'a> {
 
     fn version(&mut self, kind: OperationKind) -> VersionSpec {
         let refs = [&self.model.tags[..], &self.model.branches].concat();
+        let oldest = self.model.versions.max(2) - 1;
         match self.dice.any(&refs).filter(|_| self.uses(kind, "ref", 0.4)) {
             Some(name) => VersionSpec { reference: Some(name), ..VersionSpec::default() },
             None => VersionSpec {
                 by_time: self.uses(kind, "timestamp", 0.25),
-                ..back(self.dice.one_of([1, 1, 1, 2, 2, 3]))
+                ..back(self.dice.one_of([1, 1, 1, 2, 2, 3]).min(oldest))
             },
         }
     }
@@ -146,6 +150,9 @@ impl<'a> Maker<'a> {
     /// The action, and a word for its variant.
     pub(super) fn action(&mut self, kind: OperationKind) -> (Action, &'static str) {
         use OperationKind as K;
+        if kind == K::Expire {
+            self.model.versions = 1;
+        }
         match kind {
             K::Append => self.append(),
             K::Overwrite => self.overwrite(),
