@@ -1,5 +1,6 @@
 # What each client promises, and where it says so. Falling below a promise fails a trial.
-# A reordering that no promise covers only warns. The promises are those of the default settings.
+# A reordering that no promise covers only warns. The promises are those of the default settings,
+# and an entry with `with_property` replaces them in a scenario that sets such a table property.
 
 - clients: [delta-rs, deltalake]
   isolation: {append: commit_order, overwrite: commit_order, delete: commit_order, update: commit_order, upsert: commit_order}
@@ -74,3 +75,38 @@
   source: >-
     Hudi 1.2.0, HoodieFailedWritesCleaningPolicy.java: under the policy LAZY, the cleaner rolls back
     a failed write once its heartbeat has expired.
+
+- clients: [spark-iceberg]
+  with_property: {write.delete.isolation-level: snapshot}
+  isolation: {delete: snapshot}
+  source: &iceberg-levels >-
+    apache/iceberg, docs/docs/configuration.md: each of these properties is serializable or snapshot.
+
+- clients: [spark-iceberg]
+  with_property: {write.update.isolation-level: snapshot}
+  isolation: {update: snapshot}
+  source: *iceberg-levels
+
+- clients: [spark-iceberg]
+  with_property: {write.merge.isolation-level: snapshot}
+  isolation: {upsert: snapshot}
+  source: *iceberg-levels
+
+- clients: [pyiceberg]
+  with_property: {write.delete.isolation-level: snapshot, write.update.isolation-level: snapshot}
+  isolation: {overwrite: snapshot, delete: snapshot}
+  source: >-
+    apache/iceberg-python, mkdocs/docs/configuration.md, "Isolation level options". Its overwrite
+    deletes too, so either property lowers both.
+
+- clients: [delta-rs, deltalake]
+  with_property: {delta.isolationLevel: WriteSerializable}
+  isolation: {overwrite: write_serializable, delete: write_serializable, update: write_serializable, upsert: write_serializable}
+  source: &delta-levels >-
+    deltalake-core 1.1.5, src/table/config.rs: `delta.isolationLevel` is the level at which conflicts
+    are checked.
+
+- clients: [delta-rs, deltalake]
+  with_property: {delta.isolationLevel: SnapshotIsolation}
+  isolation: {overwrite: snapshot, delete: snapshot, update: snapshot, upsert: snapshot}
+  source: *delta-levels

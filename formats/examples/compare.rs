@@ -1,7 +1,8 @@
 //! Holds our readers against another one, on a table that somebody else wrote.
 //!
-//! `compare FOLDER ROWS.parquet [METADATA.json]` follows the Delta log in the folder, or the Iceberg
-//! metadata file, and says whether the current rows equal those that the other reader gave.
+//! `compare FOLDER ROWS.parquet [METADATA.json]` follows the Delta log or the Hudi timeline in the
+//! folder, or the Iceberg metadata file, and says whether the current rows equal those that the
+//! other reader gave.
 
 use std::collections::HashMap;
 use std::error::Error;
@@ -26,17 +27,27 @@ impl Files for Folder {
     }
 }
 
-fn delta(folder: &Folder) -> Result<Vec<Body>> {
-    let mut table = follower(Format::Delta, &fs::canonicalize(&folder.0)?.to_string_lossy());
-    let mut events = Vec::new();
-    for within in ["_delta_log/_sidecars", "_delta_log"] {
+/// Gives the reader the files of the table's log, in the order in which they were written.
+fn logged(folder: &Folder) -> Result<Vec<Body>> {
+    let listed = |within: &str| -> Vec<String> {
         let files = fs::read_dir(folder.0.join(within)).into_iter().flatten().flatten();
-        let mut paths: Vec<_> =
-            files.map(|it| format!("{within}/{}", it.file_name().display())).collect();
-        paths.sort();
-        for path in paths {
-            events.extend(table.stored(&path, &Cause::default(), folder)?);
+        files.map(|it| format!("{within}/{}", it.file_name().display())).collect()
+    };
+    let (format, first, mut log) = match listed(".hoodie") {
+        old if old.is_empty() => {
+            (Format::Delta, listed("_delta_log/_sidecars"), listed("_delta_log"))
         }
+        old => {
+            let properties = vec![".hoodie/hoodie.properties".to_owned()];
+            (Format::Hudi, properties, [old, listed(".hoodie/timeline")].concat())
+        }
+    };
+    // From Hudi's table version 8 on, a name ends with the time at which its instant completed.
+    log.sort_by_key(|path| path.rsplit(['/', '_']).next().map(str::to_owned));
+    let mut table = follower(format, &fs::canonicalize(&folder.0)?.to_string_lossy());
+    let mut events = Vec::new();
+    for path in first.iter().chain(&log) {
+        events.extend(table.stored(path, &Cause::default(), folder)?);
     }
     events.extend(table.finish());
     Ok(events)
@@ -78,7 +89,7 @@ fn rows(events: Vec<Body>) -> Result<RowSet> {
 
 fn compare(arguments: &[String]) -> Result<usize> {
     let (events, theirs) = match arguments {
-        [folder, theirs] => (delta(&Folder(folder.into()))?, theirs),
+        [folder, theirs] => (logged(&Folder(folder.into()))?, theirs),
         [folder, theirs, metadata] => (iceberg(&Folder(folder.into()), metadata)?, theirs),
         _ => return Err("usage: compare FOLDER ROWS.parquet [METADATA.json]".into()),
     };

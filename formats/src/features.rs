@@ -42,6 +42,11 @@ pub fn feature_properties(format: Format, feature: &str) -> Option<BTreeMap<Stri
     Some(properties.iter().map(|&(key, value)| (key.to_owned(), value.to_owned())).collect())
 }
 
+/// Delta and Iceberg keep any property, another format's too. Hudi has room only for its own.
+pub fn keeps_property(format: Format, key: &str) -> bool {
+    format != Format::Hudi || key.starts_with("hoodie.")
+}
+
 /// What `features_written` holds once a client has really used a feature. `None` for a feature that
 /// leaves no such mark in this format.
 pub fn feature_mark(format: Format, feature: &str) -> Option<&'static str> {

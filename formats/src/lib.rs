@@ -20,7 +20,7 @@ use bytes::Bytes;
 use lakequake_history::{AttemptId, Body, Class, Format, RequestId, RowSet};
 
 pub use crate::features::{
-    FEATURES, common_versions, feature_mark, feature_properties, tunings, versions,
+    FEATURES, common_versions, feature_mark, feature_properties, keeps_property, tunings, versions,
 };
 use crate::location::Location;
 

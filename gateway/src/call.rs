@@ -1,6 +1,7 @@
 //! A request, as the director sees it.
 
 use std::fmt;
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use lakequake_history::{AttemptId, Fault, Name, Point, RequestId};
@@ -17,6 +18,8 @@ pub struct Call {
     /// As in [`lakequake_history::Request::path`].
     pub path: String,
     pub point: Point,
+    /// The client's end of the connection, unless that was reset at once.
+    pub sender: Option<SocketAddr>,
     pub(crate) process: Arc<Process>,
 }
 

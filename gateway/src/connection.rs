@@ -52,9 +52,10 @@ async fn converse(
     process: &Arc<Process>,
     stream: &mut TcpStream,
 ) -> hyper::Result<()> {
+    let sender = stream.peer_addr().ok();
     let service = service_fn(|request| {
         // Hyper drops this future when the client hangs up, which is how the exchange learns of it.
-        let ending = exchange::start(actor, process, request);
+        let ending = exchange::start(actor, process, sender, request);
         async { ending.await.unwrap_or(Err(Cut::Reset)) }
     });
     let mut connection =

@@ -1,5 +1,6 @@
 //! The life of one request, from its arrival to its line in the history.
 
+use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::Poll;
@@ -27,6 +28,7 @@ type Answer = Result<Response<ReplyBody>, Cut>;
 pub(crate) fn start(
     actor: &Actor,
     process: &Arc<Process>,
+    sender: Option<SocketAddr>,
     request: http::Request<Incoming>,
 ) -> oneshot::Receiver<Answer> {
     let (client, answer) = oneshot::channel();
@@ -42,7 +44,7 @@ pub(crate) fn start(
         let (label, plan) = route::route(&trial, &head, content);
         let (attempt, point) = (points.attempt, points.next(&label));
         let (table, path) = (label.table, label.path);
-        let call = Call { id, actor: name, attempt, table, path, point, process };
+        let call = Call { id, actor: name, attempt, table, path, point, sender, process };
         let service = Service::of(&head);
         let record =
             Record { call, method: head.method, arrived_us, sent_bytes, upstream_status: None };
@@ -103,7 +105,7 @@ pub(crate) enum Outcome {
         cut: Cut,
         told: Option<(StatusCode, u64)>,
     },
-    Kill,
+    Kill(Signal),
     /// It is recorded when it is delivered.
     Late(Box<Plan>),
     Abandoned,
@@ -144,7 +146,7 @@ impl Exchange {
         }
         let outcome = self.run(plan).await?;
         // A kill is aimed at this moment, and a late request must be kept before its process settles.
-        let is_due = matches!(outcome, Outcome::Kill | Outcome::Late(_));
+        let is_due = matches!(outcome, Outcome::Kill(_) | Outcome::Late(_));
         if is_due || self.wait_for_holds(Fault::PauseAfter { for_ms: 0 }).await {
             Ok(outcome)
         } else {
@@ -192,9 +194,9 @@ impl Exchange {
                 self.record.write(&self.trial, Ending::Dropped, told);
                 Err(cut)
             }
-            Outcome::Kill => {
+            Outcome::Kill(signal) => {
                 self.record.write(&self.trial, Ending::Dropped, None);
-                self.signal(Signal::Kill).await;
+                self.signal(signal).await;
                 Err(Cut::Reset)
             }
             Outcome::Late(plan) => {

@@ -15,7 +15,7 @@ impl Exchange {
     /// Takes a request that has not been applied.
     pub(crate) async fn inject(&mut self, fault: Fault, mut plan: Plan) -> Result<Outcome, Broke> {
         match fault {
-            Fault::KillBefore => return Ok(self.fired(fault, Outcome::Kill)),
+            Fault::KillBefore => return Ok(self.fired(fault, Outcome::Kill(Signal::Kill))),
             Fault::ErrorBefore { status } => return Ok(self.fired(fault, self.failure(status))),
             Fault::Throttle => {
                 return Ok(self.fired(fault, Outcome::Reply(Reply::throttled(self.service))));
@@ -48,6 +48,7 @@ impl Exchange {
             Fault::Damage | Fault::Vanish => return self.spoil(fault, &plan).await,
             Fault::StaleRead | Fault::StaleListing => return self.stale(fault, &plan).await,
             Fault::KillAfter
+            | Fault::KillExecutor
             | Fault::PauseAfter { .. }
             | Fault::ErrorAfter { .. }
             | Fault::CloseAfter
@@ -73,7 +74,8 @@ impl Exchange {
         let silent = |cut| Outcome::Cut { cut, told: None };
         let has_body = self.record.method != Method::HEAD && reply.len() > 0;
         Ok(match fault {
-            Fault::KillAfter => self.fired(fault, Outcome::Kill),
+            Fault::KillAfter => self.fired(fault, Outcome::Kill(Signal::Kill)),
+            Fault::KillExecutor => self.fired(fault, Outcome::Kill(Signal::KillSender)),
             Fault::ErrorAfter { status } => self.fired(fault, self.failure(status)),
             Fault::CloseAfter => self.fired(fault, silent(Cut::Close(Bytes::new()))),
             Fault::ResetAfter => self.fired(fault, silent(Cut::Reset)),

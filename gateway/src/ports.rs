@@ -39,6 +39,8 @@ pub trait Director: Send + Sync {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Signal {
     Kill,
+    /// Kills only the process that holds the call's connection.
+    KillSender,
     Stop,
     Continue,
 }

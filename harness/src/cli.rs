@@ -9,7 +9,7 @@ use lakequake_history::{Assumes, FaultKind, Format, OperationKind};
 use lakequake_oracles::OracleName;
 use strum::VariantNames;
 
-use crate::client::ClientSpec;
+use crate::client::{ClientSpec, Master};
 use crate::scenario::{SEED_LIMIT, Span, nearest};
 
 const EXAMPLES: &str = "\
@@ -117,7 +117,8 @@ pub(crate) struct ScenarioArgs {
 pub(crate) struct RunOptions {
     /// The client to test (repeatable) [default: delta-rs and iceberg-rust]
     ///
-    /// delta-rs, iceberg-rust, iceberg-reference, deltalake@V, pyiceberg@V or exec:COMMAND.
+    /// delta-rs, iceberg-rust, iceberg-reference, deltalake@V, pyiceberg@V, spark-iceberg@V,
+    /// spark-delta@V, spark-hudi@V or exec:COMMAND.
     /// V is a release, `latest` or a wheel's path, and pins may follow it after commas.
     /// NAME+DEFECT switches on a planted defect.
     #[arg(long = "client", value_name = "SPEC")]
@@ -133,6 +134,9 @@ pub(crate) struct RunOptions {
     /// A bearer token comes from LAKEQUAKE_CATALOG_TOKEN.
     #[arg(long, default_value = "embedded")]
     pub catalog: String,
+    /// Run Spark's tasks on a cluster: `standalone` to start one, or spark://127.0.0.1:PORT
+    #[arg(long, value_name = "MASTER")]
+    pub spark_master: Option<Master>,
     /// Create tables in this format version, as in iceberg=2 (repeatable)
     #[arg(long = "format-version", value_name = "FORMAT=N", value_parser = format_version)]
     pub format_versions: Vec<(Format, u32)>,

@@ -6,6 +6,7 @@
 
 use std::collections::HashSet;
 use std::io::{BufRead, Write};
+use std::net::SocketAddr;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitCode, Stdio};
@@ -13,7 +14,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use anyhow::Context;
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, getpgid, kill_process_group};
 use serde::{Deserialize, Serialize};
 
 use crate::lock;
@@ -89,6 +90,18 @@ impl Group {
 
     pub(crate) fn is_killed(&self) -> bool {
         self.is_killed.load(Ordering::SeqCst)
+    }
+
+    /// The process of this group that has a TCP socket at the address.
+    pub(crate) fn member_at(&self, address: SocketAddr) -> Option<Pid> {
+        let pid = |id: u32| Pid::from_raw(id.try_into().ok()?);
+        let sockets = listeners::get_all().ok()?.into_iter();
+        sockets
+            .filter(|found| found.socket == address && found.protocol == listeners::Protocol::TCP)
+            .filter_map(|found| pid(found.process.pid))
+            .find(|&member| {
+                getpgid(Some(member)).is_ok_and(|group| Some(group) == pid(self.leader))
+            })
     }
 
     /// A path that is its leader's alone, and that the leader can work out from its `TMPDIR`.

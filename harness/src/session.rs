@@ -1,6 +1,6 @@
 //! One run: its infrastructure, its clients, its folder, and the trials that it has judged so far.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
@@ -13,13 +13,13 @@ use tokio_util::sync::CancellationToken;
 
 use crate::budget::Budget;
 use crate::cli::RunOptions;
-use crate::client::{Client, ClientSpec};
+use crate::client::{Client, ClientSpec, Cluster};
 use crate::commands::Failure;
 use crate::infrastructure::{Choice, Infrastructure};
 use crate::lock;
 use crate::reaper::Reaper;
 use crate::report::{Assessment, Assessor, ClientFacts, Environment, Progress, RunFolder, Tally};
-use crate::scenario::{SEED_LIMIT, Scenario, to_yaml};
+use crate::scenario::{ClusterSpec, SEED_LIMIT, Scenario, to_yaml};
 use crate::trial::{self, Order, Plan, Venue};
 
 /// How stale `result.json` may be if the harness is killed.
@@ -33,7 +33,7 @@ pub(crate) struct Session {
     pub progress: Progress,
     /// Cancelled by an interrupt.
     pub stop: CancellationToken,
-    clients: tokio::sync::Mutex<BTreeMap<ClientSpec, Arc<Client>>>,
+    clients: tokio::sync::Mutex<HashMap<(ClientSpec, Option<Cluster>), Arc<Client>>>,
     infrastructure: tokio::sync::OnceCell<Arc<Infrastructure>>,
     reaper: Arc<Reaper>,
     folder: RunFolder,
@@ -146,16 +146,21 @@ impl Session {
         self.budget.get_or_init(|| Budget::start(self.options.budget, &self.stop))
     }
 
-    pub(crate) async fn client(&self, spec: &ClientSpec) -> anyhow::Result<Arc<Client>> {
-        let mut clients = self.clients.lock().await;
-        if let Some(client) = clients.get(spec) {
+    pub(crate) async fn client(
+        &self,
+        spec: &ClientSpec,
+        cluster: Option<ClusterSpec>,
+    ) -> anyhow::Result<Arc<Client>> {
+        let cluster = Cluster::new(self.options.spark_master, cluster).filter(|_| spec.is_jvm());
+        let (key, mut clients) = ((spec.clone(), cluster), self.clients.lock().await);
+        if let Some(client) = clients.get(&key) {
             return Ok(client.clone());
         }
         self.has_jvm.fetch_or(spec.is_jvm(), Ordering::Relaxed);
         self.progress.working_on(&format!("preparing {spec}"));
         let client = self
             .stop
-            .run_until_cancelled(Client::prepare(spec, &self.reaper))
+            .run_until_cancelled(Client::prepare(spec, cluster.as_ref(), &self.reaper))
             .await
             .context("interrupted")?;
         let client = client.with_context(|| format!("client {spec}"))?;
@@ -167,8 +172,10 @@ impl Session {
             format: greeting.format,
             packages: greeting.packages,
         };
-        self.with_tally(|tally| tally.result.environment.clients.push(facts));
-        Ok(clients.entry(spec.clone()).or_insert(Arc::new(client)).clone())
+        if clients.values().all(|known| known.label != client.label) {
+            self.with_tally(|tally| tally.result.environment.clients.push(facts));
+        }
+        Ok(clients.entry(key).or_insert(Arc::new(client)).clone())
     }
 
     /// One plan for each client and format version that the scenario is to run on.
@@ -176,7 +183,7 @@ impl Session {
         let named = [&self.options.clients[..], &scenario.clients, &ClientSpec::DEFAULTS];
         let mut plans: Vec<Plan> = Vec::new();
         for spec in named.into_iter().find(|specs| !specs.is_empty()).unwrap_or_default() {
-            let client = self.client(spec).await?;
+            let client = self.client(spec, scenario.cluster).await?;
             let format = client.format();
             let is_planned = plans.iter().any(|plan| plan.client.label == client.label);
             if is_planned || !(scenario.formats.is_empty() || scenario.formats.contains(&format)) {
@@ -184,7 +191,7 @@ impl Session {
             }
             let mut guests = BTreeMap::new();
             for spec in scenario.guests(format) {
-                let guest = self.client(spec).await?;
+                let guest = self.client(spec, scenario.cluster).await?;
                 anyhow::ensure!(
                     guest.format() == format,
                     "{}: {spec} cannot share a table with {}, which writes {format}",
@@ -194,7 +201,7 @@ impl Session {
                 guests.insert(spec.clone(), guest);
             }
             let stand_in = if format == Format::Iceberg {
-                Some(self.client(&ClientSpec::REFERENCE).await?)
+                Some(self.client(&ClientSpec::REFERENCE, None).await?)
             } else {
                 None
             };

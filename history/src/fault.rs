@@ -22,6 +22,8 @@ pub enum Fault {
     KillBefore,
     /// The request is applied, then SIGKILL comes instead of the reply.
     KillAfter,
+    /// The request is applied, then the executor that sent it gets SIGKILL. Its driver lives on.
+    KillExecutor,
     /// SIGSTOP, and SIGCONT after the time. Then the request goes on.
     Freeze { for_ms: u64 },
     /// Holds the request, and the actor's other requests, before it is applied.
@@ -130,6 +132,7 @@ impl FaultKind {
         matches!(
             self,
             Self::KillAfter
+                | Self::KillExecutor
                 | Self::PauseAfter
                 | Self::ErrorAfter
                 | Self::CloseAfter
@@ -145,6 +148,9 @@ impl FaultKind {
     pub fn applies_to(self, class: Class, access: Access, step: Step) -> bool {
         let lands = matches!(step, Step::Whole | Step::Complete);
         match self {
+            Self::KillExecutor => {
+                class != Class::CatalogLoad && (class, access) != (Class::Commit, Access::Write)
+            }
             Self::TruncateRead => access == Access::Read,
             Self::DeliverLate | Self::DeliverTwice => access != Access::Read,
             Self::StaleRead => class == Class::CatalogLoad,

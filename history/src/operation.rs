@@ -31,6 +31,9 @@ pub enum Operation<R> {
         txn: Option<Txn>,
         /// Adds to the table the columns that only the rows have.
         merge_schema: bool,
+        /// Creates the table in the same commit, and fails if it exists.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        create: Option<TableDefinition>,
     },
     /// Replaces the rows that the filter selects, in one commit.
     Overwrite {
@@ -186,7 +189,8 @@ impl<R> Operation<R> {
             | Self::EvolvePartitioning { partition_by } => {
                 note(partition_by.iter().any(|f| f.transform != Transform::Identity), "transforms");
             }
-            Self::Append { txn, merge_schema, .. } => {
+            Self::Append { txn, merge_schema, create, .. } => {
+                note(create.is_some(), "create");
                 txn.iter().for_each(|txn| note(true, if txn.stream { "stream" } else { "txn" }));
                 note(*merge_schema, "merge_schema");
             }
@@ -225,6 +229,15 @@ impl<R> Operation<R> {
         }
     }
 
+    /// The table that the operation creates.
+    pub fn definition(&self) -> Option<&TableDefinition> {
+        match self {
+            Self::Create(definition) => Some(definition),
+            Self::Append { create, .. } => create.as_ref(),
+            _ => None,
+        }
+    }
+
     pub fn retention(&self) -> Option<Retention> {
         match self {
             Self::Expire(retention) | Self::Vacuum(retention) | Self::RemoveOrphans(retention) => {
@@ -257,8 +270,8 @@ impl<R> Operation<R> {
     pub fn map_rows<S>(self, convert: impl FnOnce(R) -> S) -> Operation<S> {
         use Operation as Op;
         match self {
-            Self::Append { rows, branch, txn, merge_schema } => {
-                Op::Append { rows: convert(rows), branch, txn, merge_schema }
+            Self::Append { rows, branch, txn, merge_schema, create } => {
+                Op::Append { rows: convert(rows), branch, txn, merge_schema, create }
             }
             Self::Overwrite { rows, filter, branch, dynamic } => {
                 Op::Overwrite { rows: convert(rows), filter, branch, dynamic }

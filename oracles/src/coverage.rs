@@ -6,11 +6,12 @@ use lakequake_history::{Access, Body, Class, Event, OperationKind, Outcome, Phas
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
-use crate::model::{Attempt, Object, Use, World};
+use crate::model::{Attempt, Object, Table, Use, World};
 
 const SITUATIONS: &[&str] = &[
     "killed_with_files_written",
     "killed_after_commit",
+    "commit_left_out_files",
     "leftovers_removed",
     "files_removed_under_load",
     "orphans_removed",
@@ -184,7 +185,7 @@ impl Tracker {
                 {
                     return;
                 }
-                self.note("orphans_removed", is_orphan(world, object));
+                self.note("orphans_removed", is_orphan(world, table, object));
                 self.note("used_files_removed", matches!(object.current_use(), Use::Released(_)));
                 self.removals_us.extend((world.phase == Some(Phase::Load)).then_some(event.t_us));
             }
@@ -217,10 +218,12 @@ impl Tracker {
         self.coverage.orphans = self.orphans(world);
         let mut leftovers: BTreeMap<_, Vec<&Object>> = BTreeMap::new();
         for (object, stored) in orphans(world) {
-            if world
-                .attempt(stored.attempt)
-                .is_some_and(|writer| writer.outcome == Some(Outcome::Killed))
-            {
+            let Some(writer) = world.attempt(stored.attempt) else { continue };
+            self.note(
+                "commit_left_out_files",
+                stored.class == Class::Data && !writer.published.is_empty(),
+            );
+            if writer.outcome == Some(Outcome::Killed) {
                 leftovers.entry(stored.attempt).or_default().push(object);
             }
         }
@@ -260,25 +263,23 @@ impl Tracker {
 }
 
 fn orphans(world: &World) -> impl Iterator<Item = (&Object, &Stored)> {
-    let objects = world
-        .tables
-        .values()
-        .filter(|table| table.is_current)
-        .flat_map(|table| table.objects.values());
-    objects
-        .filter(|object| is_orphan(world, object))
+    let tables = world.tables.values().filter(|table| table.is_current);
+    tables
+        .flat_map(|table| table.objects.values().filter(|object| is_orphan(world, table, object)))
         .filter_map(|object| Some((object, object.stored.as_ref()?)))
 }
 
 /// A file of rows or a manifest that no version used. Change data of a commit is in no version's
-/// files, so the data files of an attempt that committed are not counted.
-fn is_orphan(world: &World, object: &Object) -> bool {
+/// files, so where a table has any, the data files of an attempt that committed are not counted.
+fn is_orphan(world: &World, table: &Table, object: &Object) -> bool {
+    let committed = |writer: &Attempt| !writer.published.is_empty();
     object.current_use() == Use::Never
         && object.stored.as_ref().is_some_and(|stored| match stored.class {
             Class::Manifest | Class::DeleteFile => true,
-            Class::Data => world
-                .attempt(stored.attempt)
-                .is_none_or(|writer: &Attempt| writer.published.is_empty()),
+            Class::Data => {
+                !(table.features_written.contains("change_data")
+                    && world.attempt(stored.attempt).is_some_and(committed))
+            }
             _ => false,
         })
 }

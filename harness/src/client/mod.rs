@@ -2,6 +2,7 @@
 
 mod builtin;
 mod cache;
+mod cluster;
 mod launcher;
 mod maven;
 mod output;
@@ -21,6 +22,7 @@ use lakequake_history::protocol::Greeting;
 use lakequake_history::{Format, Name, OperationKind, Promises};
 
 pub(crate) use builtin::run_builtin;
+pub(crate) use cluster::{Cluster, Master};
 pub(crate) use output::read_output;
 pub(crate) use process::{Process, REGION, Silence, THROWAWAY_KEY};
 pub(crate) use spec::ClientSpec;
@@ -28,7 +30,7 @@ pub(crate) use spec::ClientSpec;
 use launcher::Launcher;
 use pool::Pool;
 
-use crate::reaper::Reaper;
+use crate::reaper::{Group, Reaper};
 
 const CALL_DEADLINE: Duration = Duration::from_secs(60);
 /// Hadoop's S3 client alone waits 200 s for a reply, and a JVM's first query loads for seconds.
@@ -39,16 +41,18 @@ pub(crate) struct Client {
     /// The name under which results list it.
     pub label: Name,
     pub greeting: Greeting,
-    pub promises: Promises,
     pool: Pool,
-    /// It serves until the client is dropped.
-    _lock_server: Option<Process>,
+    servers: spark::Servers,
 }
 
 impl Client {
     /// Starts the client once, to learn what it is and what it can do.
-    pub(crate) async fn prepare(spec: &ClientSpec, reaper: &Arc<Reaper>) -> anyhow::Result<Self> {
-        let mut lock_server = None;
+    pub(crate) async fn prepare(
+        spec: &ClientSpec,
+        cluster: Option<&Cluster>,
+        reaper: &Arc<Reaper>,
+    ) -> anyhow::Result<Self> {
+        let mut servers = spark::Servers::default();
         let (spec, launcher) = match spec {
             ClientSpec::Builtin { name, defect } => {
                 let arguments =
@@ -73,29 +77,28 @@ impl Client {
             }
             ClientSpec::Spark(spark) => {
                 let installed;
-                (installed, lock_server) = spark::install(spark, reaper).await?;
+                (installed, servers) = spark::install(spark, cluster, reaper).await?;
                 (ClientSpec::Spark(installed.spec), Launcher::Command(installed.command))
             }
         };
         let (pool, greeting) = Pool::open(launcher, spec.is_jvm(), reaper).await?;
-        Ok(Self {
-            label: spec.to_string().into(),
-            spec,
-            promises: Promises {
-                single_writer: greeting.single_writer,
-                ..promises::of(&greeting.name)
-            },
-            greeting,
-            pool,
-            _lock_server: lock_server,
-        })
+        Ok(Self { label: spec.to_string().into(), spec, greeting, pool, servers })
     }
 
-    /// What it promises under a scenario's settings.
-    pub(crate) fn promises_with(&self, settings: &BTreeMap<String, String>) -> Promises {
-        let single_writer = self.promises.single_writer
-            || promises::is_single_writer(&self.greeting.name, settings);
-        Promises { single_writer, ..self.promises.clone() }
+    /// What it promises under a scenario's settings and table properties.
+    pub(crate) fn promises_with(
+        &self,
+        settings: &BTreeMap<String, String>,
+        properties: &[(String, String)],
+    ) -> Promises {
+        let mut promises = promises::of(&self.greeting.name, settings, properties);
+        promises.single_writer |= self.greeting.single_writer;
+        promises
+    }
+
+    /// The processes of the cluster that was started for it.
+    pub(crate) fn cluster(&self) -> Option<Arc<Group>> {
+        self.servers.cluster.as_ref().map(|cluster| cluster.group.clone())
     }
 
     pub(crate) fn format(&self) -> Format {

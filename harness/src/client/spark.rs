@@ -13,11 +13,12 @@ use twox_hash::XxHash3_64;
 
 use super::python::{self, Installed, Python, release_numbers};
 use super::spec::{PythonSpec, Release};
-use super::{Process, cache, maven};
+use super::{Cluster, Master, Process, cache, maven};
 use crate::reaper::Reaper;
 use crate::scenario::read_data;
 
 const MODULE: &str = "lakequake_drivers.spark";
+const CLUSTER: &str = "lakequake_drivers.spark.cluster";
 const LOCK_SERVER: &str = "lakequake_drivers.spark.zookeeper";
 /// The file in the drivers' home by which they find it.
 const LOCK_SERVER_ADDRESS: &str = "zookeeper-address";
@@ -43,6 +44,17 @@ struct Installation<'a> {
     java_home: Option<PathBuf>,
     jars: Vec<PathBuf>,
     classes: PathBuf,
+    master: Option<String>,
+    workers: u32,
+    speculate_after_ms: Option<u128>,
+}
+
+/// They serve until they are dropped.
+#[derive(Default)]
+pub(super) struct Servers {
+    /// For Hudi's locks, if this client is the run's first to need it.
+    locks: Option<Process>,
+    pub cluster: Option<Process>,
 }
 
 /// The clients, each with the oldest release that it drives.
@@ -50,11 +62,16 @@ pub(super) fn clients() -> impl Iterator<Item = (&'static str, &'static str)> {
     FITS.iter().map(|(name, fits)| (name.as_str(), fits[0].since.as_str()))
 }
 
-/// Also gives the server of Hudi's locks, if this client is the run's first to need it.
 pub(super) async fn install(
     spec: &PythonSpec,
+    cluster: Option<&Cluster>,
     reaper: &Arc<Reaper>,
-) -> anyhow::Result<(Installed, Option<Process>)> {
+) -> anyhow::Result<(Installed, Servers)> {
+    // Spark would try for a minute.
+    if let Some(Master::At(address)) = cluster.map(|cluster| cluster.master) {
+        let answer = tokio::net::TcpStream::connect(address).await;
+        answer.with_context(|| format!("no Spark master answers at {address}"))?;
+    }
     let java_home =
         std::env::var_os("JAVA_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
     let java = which::which(java_home.as_ref().map_or("java".into(), |home| home.join("bin/java")))
@@ -88,32 +105,42 @@ pub(super) async fn install(
     let known = std::fs::read(&list).ok().and_then(|list| serde_json::from_slice(&list).ok());
     let known = known.filter(|jars: &Vec<PathBuf>| jars.iter().all(|jar| jar.exists()));
     let is_new = known.is_none();
-    let installation = Installation {
+    let mut installation = Installation {
         format: name.trim_start_matches("spark-"),
         version: &version,
         java_home,
         jars: if let Some(jars) = known { jars } else { maven::jars(&artifacts, reaper).await? },
         classes: folder.join("classes.jsa"),
+        master: None,
+        workers: cluster.map_or(0, |cluster| cluster.workers),
+        speculate_after_ms: cluster.and_then(|cluster| cluster.speculate_after_ms),
     };
-    let command = |installation: &Installation| {
-        let argument = serde_json::to_string(installation)?;
-        anyhow::Ok(python.command(&environment, MODULE, &argument))
+    let command = |module, installation: &Installation| {
+        anyhow::Ok(python.command(&environment, module, &serde_json::to_string(installation)?))
     };
-    let mut lock_server = None;
+    let mut servers = Servers::default();
     if installation.format == "hudi" && !reaper.scratch().join(LOCK_SERVER_ADDRESS).exists() {
-        let argument = serde_json::to_string(&installation)?;
-        let command = python.command(&environment, LOCK_SERVER, &argument);
-        lock_server = Some(start(&command, reaper).await.context("cannot start ZooKeeper")?);
+        let server = start(&command(LOCK_SERVER, &installation)?, reaper).await;
+        servers.locks = Some(server.context("cannot start ZooKeeper")?);
     }
     if is_new {
         std::fs::create_dir_all(&folder)?;
-        let rehearsal = [command(&installation)?, vec!["rehearse".into()]].concat();
+        let rehearsal = [command(MODULE, &installation)?, vec!["rehearse".into()]].concat();
         start(&rehearsal, reaper).await.context("cannot start Spark")?;
         std::fs::write(list, serde_json::to_vec(&installation.jars)?)?;
     }
-    let command = command(&installation)?;
+    installation.master = match cluster.map(|cluster| cluster.master) {
+        None => None,
+        Some(Master::At(address)) => Some(format!("spark://{address}")),
+        Some(Master::Own) => {
+            let server = start(&command(CLUSTER, &installation)?, reaper).await;
+            let server = servers.cluster.insert(server.context("cannot start Spark's cluster")?);
+            Some(std::fs::read_to_string(server.group.address())?)
+        }
+    };
+    let command = command(MODULE, &installation)?;
     let spec = PythonSpec { release: Release::Version(version), ..spec.clone() };
-    Ok((Installed { command, spec }, lock_server))
+    Ok((Installed { command, spec }, servers))
 }
 
 /// Runs a command until it says that it is ready.

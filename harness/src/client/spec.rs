@@ -9,7 +9,7 @@ use super::python::{PACKAGES, release_numbers};
 use super::spark;
 use crate::scenario::nearest;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum ClientSpec {
     /// A Rust client inside this binary.
     Builtin {
@@ -24,14 +24,14 @@ pub(crate) enum ClientSpec {
 }
 
 /// `NAME@RELEASE`, then any further requirements after commas.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct PythonSpec {
     pub name: &'static str,
     pub release: Release,
     pub pins: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Release {
     Latest,
     Version(String),

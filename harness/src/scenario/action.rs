@@ -73,6 +73,8 @@ pub(crate) struct Append {
     pub txn: Option<String>,
     /// Makes the rows the next batch of the actor's streaming query, in an engine that has those.
     pub stream: bool,
+    /// Creates the table in the same commit, as `CREATE TABLE AS SELECT` does.
+    pub create: bool,
     /// Adds this column, of type long, by writing it.
     pub new_column: Option<String>,
     /// Gives the last row a key that is no number, so that the write must be rejected whole.

@@ -129,6 +129,7 @@ impl Inject {
         match self.fault {
             K::KillBefore => Fault::KillBefore,
             K::KillAfter => Fault::KillAfter,
+            K::KillExecutor => Fault::KillExecutor,
             K::Freeze => Fault::Freeze { for_ms },
             K::PauseBefore => Fault::PauseBefore { for_ms },
             K::PauseAfter => Fault::PauseAfter { for_ms },

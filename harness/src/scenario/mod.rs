@@ -52,6 +52,8 @@ pub(crate) struct Scenario {
     /// Changed client settings, by the client's name without a version.
     #[serde(default)]
     pub settings: BTreeMap<String, BTreeMap<String, String>>,
+    /// Runs Spark's tasks on a standalone cluster, and not in the driver.
+    pub cluster: Option<ClusterSpec>,
     /// The least isolation to accept, whatever the client promises.
     pub isolation: Option<Isolation>,
     /// Makes a duplicate from the application's own retry a failure.
@@ -98,6 +100,16 @@ pub(crate) struct Scenario {
     pub tries: Option<u32>,
     /// How long one call of a client may take. Default: 60s.
     pub deadline: Option<Span>,
+}
+
+/// A number alone is short for `{workers: NUMBER}`.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ClusterSpec {
+    /// Each driver gets one executor on each. Default: 2.
+    pub workers: Option<u32>,
+    /// A task that has run for this long gets a second attempt on another worker.
+    pub speculate_after: Option<Span>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -236,11 +248,28 @@ impl Scenario {
         validate::validate(self).is_ok()
     }
 
-    /// Whether a fault of it may end a process.
-    pub(crate) fn kills(&self) -> bool {
+    pub(crate) fn injects(&self, fault: FaultKind) -> bool {
         let scripted = self.script.iter().filter_map(|step| step.inject);
-        let mut faults = self.faults.iter().map(|rule| rule.inject).chain(scripted);
-        faults.any(|inject| matches!(inject.fault, FaultKind::KillBefore | FaultKind::KillAfter))
+        self.faults.iter().map(|rule| rule.inject).chain(scripted).any(|it| it.fault == fault)
+    }
+
+    /// Whether a fault of it may end an actor's process.
+    pub(crate) fn kills(&self) -> bool {
+        self.injects(FaultKind::KillBefore) || self.injects(FaultKind::KillAfter)
+    }
+
+    /// Each value that it gives a table property, at any time.
+    pub(crate) fn properties(&self) -> Vec<(String, String)> {
+        let later = self.steps().filter_map(|step| match &step.action {
+            Some(Action::SetProperties(properties)) => Some(properties.clone()),
+            _ => None,
+        });
+        self.all_tables()
+            .into_values()
+            .map(|table| table.properties)
+            .chain(later)
+            .flatten()
+            .collect()
     }
 }
 

@@ -13,6 +13,8 @@ const SHORT_WHILE: Span = Span(Duration::from_millis(150));
 
 pub(super) fn allowed(options: &SearchOptions) -> Vec<FaultKind> {
     let is_allowed = |kind: &FaultKind| match &options.faults[..] {
+        // Most requests are not an executor's.
+        [] if *kind == FaultKind::KillExecutor => false,
         [] => kind.assumes() <= options.assume.unwrap_or_default(),
         named => named.contains(kind),
     };

@@ -51,7 +51,7 @@ impl Repertoire {
 
     /// Whether two processes may write at once.
     pub(super) fn allows_rivals(&self) -> bool {
-        !self.0.client.promises.single_writer
+        !self.0.client.greeting.single_writer
     }
 
     /// Whether a target makes a difference to the operation.

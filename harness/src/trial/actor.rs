@@ -265,7 +265,8 @@ impl Actor {
     }
 
     /// Looks in the table for rows that carry the operation's id. `None` if the read fails. An
-    /// operation that leaves no such rows, or that checks its transaction id, is safe to repeat.
+    /// operation that leaves no such rows, checks its transaction id or creates the table is safe to
+    /// repeat.
     async fn has_landed(
         &mut self,
         client: &Arc<Client>,
@@ -274,7 +275,9 @@ impl Actor {
     ) -> Result<Option<bool>, Halt> {
         let (id, operation) = (prepared.id, &prepared.recorded);
         let filter = match operation {
-            Operation::Append { txn: Some(_), .. } => return Ok(Some(false)),
+            Operation::Append { txn: Some(_), .. } | Operation::Append { create: Some(_), .. } => {
+                return Ok(Some(false));
+            }
             Operation::Update { filter, .. } => filter.clone(),
             _ if operation.rows().is_some() => Filter::default()
                 .and(FilterColumn::Origin, Comparison::Equal(Literal::Integer(id.0.into()))),

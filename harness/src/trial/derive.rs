@@ -107,6 +107,7 @@ impl Actor {
                 branch: None,
                 txn: None,
                 merge_schema: false,
+                create: None,
             }),
             Write::Upsert => Some(Operation::Upsert { rows: recipe, branch: None }),
             Write::Delete => {

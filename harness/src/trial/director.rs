@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use lakequake_gateway::{Call, Signal};
-use lakequake_history::{AttemptId, Body, Fault, Fired, Name, OperationKind, RequestId};
-use rustix::process::Signal as OsSignal;
+use lakequake_history::{AttemptId, Body, Fault, FaultKind, Fired, Name, OperationKind, RequestId};
+use rustix::process::{Pid, Signal as OsSignal, kill_process};
 use tokio::sync::oneshot;
 
 use super::journal::Journal;
@@ -30,12 +30,25 @@ pub(super) struct Working {
     /// Stands for the attempt in decisions by chance. It is the same whenever the seed is.
     pub seed: u64,
     pub group: Arc<Group>,
+    /// The group that its executors are in, if the run has started their cluster.
+    pub cluster: Option<Arc<Group>>,
     pub was_killed: bool,
+}
+
+impl Working {
+    fn executor_of(&self, call: &Call) -> Option<Pid> {
+        self.cluster.as_ref()?.member_at(call.sender?)
+    }
+
+    fn can_suffer(&self, fault: FaultKind, call: &Call) -> bool {
+        fault != FaultKind::KillExecutor || self.executor_of(call).is_some()
+    }
 }
 
 /// A fault or a pause that the scenario planned, and the requests that were picked for it.
 pub(super) struct Planned {
     pub what: String,
+    pub fault: FaultKind,
     pub picked: Vec<RequestId>,
 }
 
@@ -66,16 +79,16 @@ impl Director {
         Arc::new(Self { journal, state: Mutex::default() })
     }
 
-    pub(super) fn plan(&self, what: String, picked: Option<RequestId>) -> usize {
+    pub(super) fn plan(&self, what: String, fault: FaultKind, picked: Option<RequestId>) -> usize {
         let planned = &mut lock(&self.state).planned;
-        planned.push(Planned { what, picked: Vec::from_iter(picked) });
+        planned.push(Planned { what, fault, picked: Vec::from_iter(picked) });
         planned.len() - 1
     }
 
     pub(super) fn arm(&self, rule: FaultRule, is_for_one_step: bool) {
         let actor = rule.actor.as_ref().map(|actor| format!(" of {actor}")).unwrap_or_default();
-        let planned =
-            self.plan(format!("the fault {} at a {}{actor}", rule.inject.fault, rule.at), None);
+        let fault = rule.inject.fault;
+        let planned = self.plan(format!("the fault {fault} at a {}{actor}", rule.at), fault, None);
         lock(&self.state).rules.push(Armed { rule, planned, is_for_one_step });
     }
 
@@ -139,7 +152,10 @@ impl Director {
         self.journal.write(call.table.as_ref(), Body::Fired(fired));
         let (resume, resumed) = oneshot::channel();
         reached.send(Paused { request: call.id, resume }).ok()?;
-        resumed.await.ok()?
+        let fault = resumed.await.ok()??;
+        let state = lock(&self.state);
+        let working = state.working.get(&call.actor);
+        working.is_none_or(|working| working.can_suffer(fault.kind(), call)).then_some(fault)
     }
 
     fn pick(&self, call: &Call) -> Option<Fault> {
@@ -154,7 +170,8 @@ impl Director {
                 && rule.actor.as_deref().is_none_or(|actor| actor == &*working.role)
                 && rule.operation.is_none_or(|kind| kind == working.kind)
                 && rule.table.as_deref().is_none_or(|table| Some(table) == call.table.as_deref())
-                && most.is_none_or(|most| picked.len() < most as usize);
+                && most.is_none_or(|most| picked.len() < most as usize)
+                && working.can_suffer(rule.inject.fault, call);
             if matches && rule.skip > 0 {
                 rule.skip -= 1;
             } else if matches
@@ -200,11 +217,15 @@ impl lakequake_gateway::Director for Director {
             .filter(|working| Some(working.attempt) == call.attempt)
         {
             working.was_killed |= matches!(signal, Signal::Kill);
-            working.group.signal(match signal {
-                Signal::Kill => OsSignal::KILL,
-                Signal::Stop => OsSignal::STOP,
-                Signal::Continue => OsSignal::CONT,
-            });
+            match signal {
+                Signal::Kill => working.group.signal(OsSignal::KILL),
+                Signal::Stop => working.group.signal(OsSignal::STOP),
+                Signal::Continue => working.group.signal(OsSignal::CONT),
+                Signal::KillSender => {
+                    // One that is gone already needs no signal.
+                    let _ = working.executor_of(call).map(|it| kill_process(it, OsSignal::KILL));
+                }
+            }
         }
     }
 }

@@ -141,10 +141,10 @@ impl Link {
             operation,
         };
         stage.journal.write(Some(table), Body::Invoked(Box::new(invoked)));
-        let group = process.group.clone();
+        let (role, group, cluster) = (self.role.clone(), process.group.clone(), client.cluster());
         stage.director.begin(
             &self.actor,
-            Working { attempt, kind, role: self.role.clone(), seed, group, was_killed: false },
+            Working { attempt, kind, role, seed, group, cluster, was_killed: false },
         );
         self.endpoint.set_attempt(Some(attempt));
         let reply = process

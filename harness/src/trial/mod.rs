@@ -85,18 +85,23 @@ impl From<anyhow::Error> for Halt {
 }
 
 impl Plan {
+    /// All but the stand-in.
+    fn clients(&self) -> impl Iterator<Item = &Arc<Client>> {
+        self.guests.values().chain([&self.client])
+    }
+
     fn settings(&self, client: &Client) -> BTreeMap<String, String> {
         self.scenario.settings.get(&client.greeting.name).cloned().unwrap_or_default()
     }
 
     /// A script that pauses says for itself who overlaps whom, and its actor would never yield.
     fn writers_take_turns(&self) -> bool {
-        self.guests.values().chain([&self.client]).any(|client| client.promises.single_writer)
+        self.clients().any(|client| client.greeting.single_writer)
             && self.scenario.script.iter().all(|step| step.pause.is_none())
     }
 
     fn has_jvm(&self) -> bool {
-        self.guests.values().chain([&self.client]).any(|client| client.spec.is_jvm())
+        self.clients().any(|client| client.spec.is_jvm())
     }
 
     fn deadline(&self, client: &Client) -> Duration {
@@ -117,12 +122,12 @@ impl Plan {
         let terms = |client: &Arc<Client>, stand_in| {
             let (family, promises, settings) = (
                 client.family(),
-                client.promises_with(&self.settings(client)),
+                client.promises_with(&self.settings(client), &scenario.properties()),
                 client.greeting.settings.clone().into_iter().chain(self.settings(client)).collect(),
             );
             (client.label.clone(), ClientTerms { family, promises, stand_in, settings })
         };
-        let named = self.guests.values().chain([&self.client]).map(|client| terms(client, false));
+        let named = self.clients().map(|client| terms(client, false));
         let expected = scenario.expect.iter().filter(|expect| {
             expect.client.as_ref().is_none_or(|client| client.covers(&self.client.spec))
         });

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures::future::try_join_all;
-use lakequake_history::{Body, Outcome, Phase};
+use lakequake_history::{Body, FaultKind, Outcome, Phase};
 use tokio_util::sync::CancellationToken;
 
 use super::Halt;
@@ -17,23 +17,12 @@ pub(super) async fn perform(stage: &Arc<Stage>) -> Result<(), Halt> {
     let scenario = &stage.plan.scenario;
     let enter = |phase| stage.journal.write(None, Body::Phase(phase));
 
-    let needs_old_tombstones =
-        scenario.require.iter().any(|situation| situation == "used_files_removed");
-    if needs_old_tombstones
-        && !stage.plan.ages_tombstones()
-        && stage.longest_retention() > LONGEST_REAL_RETENTION
-    {
-        let client = &stage.plan.client.label;
-        return Err(Halt::Unsupported(format!(
-            "{client} lacks `vacuum` with `cutoff`, so it needs a retention of at most 10s here"
-        )));
-    }
-
+    lack(stage).map_or(Ok(()), |reason| Err(Halt::Unsupported(reason)))?;
     enter(Phase::Setup);
     let on =
         |table: &Workload, action| Step { table: Some(table.name.to_string()), ..Step::of(action) };
     let creates = |step: &Step, table: &Workload| {
-        matches!(step.action, Some(Action::Create))
+        matches!(step.action, Some(Action::Create | Action::Append(Append { create: true, .. })))
             && stage.table(step.table.as_deref()).name == table.name
     };
     let uncreated =
@@ -50,7 +39,10 @@ pub(super) async fn perform(stage: &Arc<Stage>) -> Result<(), Halt> {
     futures::future::join_all(actors.into_iter().map(Actor::retire)).await;
     let fired = stage.journal.look(|view| {
         let report = |planned: super::director::Planned| Body::Planned {
-            fired: planned.picked.iter().any(|request| view.struck.contains(request)),
+            fired: planned
+                .picked
+                .iter()
+                .any(|&request| view.struck.contains(&(request, planned.fault))),
             what: planned.what,
         };
         planned.into_iter().map(report).collect::<Vec<_>>()
@@ -76,6 +68,28 @@ pub(super) async fn perform(stage: &Arc<Stage>) -> Result<(), Halt> {
     quietly(stage, Phase::Recovery, &probes).await?;
     stage.gateway.drain().await;
     Ok(())
+}
+
+/// What the scenario needs beyond operations, and cannot have with this client.
+fn lack(stage: &Stage) -> Option<String> {
+    let (plan, client) = (&stage.plan, &stage.plan.client.label);
+    let scenario = &plan.scenario;
+    if scenario.require.iter().any(|situation| situation == "used_files_removed")
+        && !plan.ages_tombstones()
+        && stage.longest_retention() > LONGEST_REAL_RETENTION
+    {
+        Some(format!(
+            "{client} lacks `vacuum` with `cutoff`, so it needs a retention of at most 10s here"
+        ))
+    } else if scenario.cluster.is_some() && !plan.has_jvm() {
+        Some(format!("{client} runs on no cluster"))
+    } else if scenario.injects(FaultKind::KillExecutor)
+        && plan.clients().all(|client| client.cluster().is_none())
+    {
+        Some("lakequake kills executors only in a cluster that it has started".to_owned())
+    } else {
+        None
+    }
 }
 
 /// Takes steps with no faults, each by a process that is new to this phase.

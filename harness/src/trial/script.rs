@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use lakequake_history::FaultKind;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Halt;
@@ -85,8 +86,8 @@ impl Script {
         let on_held_request = step.inject.filter(|_| step.at.is_none());
         let plan_strike = |request| {
             on_held_request.map(|inject| {
-                director
-                    .plan(format!("the fault {} at {name}'s paused request", inject.fault), request)
+                let what = format!("the fault {} at {name}'s paused request", inject.fault);
+                director.plan(what, inject.fault, request)
             })
         };
 
@@ -114,12 +115,13 @@ impl Script {
                 Slot::Idle(finished.map_err(anyhow::Error::from)??)
             }
         };
-        if let Some((when, at)) = step.pause.and_then(|pause| {
-            pause.before.map(|at| ("before", at)).or(pause.after.map(|at| ("after", at)))
+        if let Some((when, kind, at)) = step.pause.and_then(|pause| {
+            let before = pause.before.map(|at| ("before", FaultKind::PauseBefore, at));
+            before.or(pause.after.map(|at| ("after", FaultKind::PauseAfter, at)))
         }) {
             let request =
                 if let Slot::Paused(_, paused) = &slot { Some(paused.request) } else { None };
-            director.plan(format!("the pause {when} a {at} of {name}"), request);
+            director.plan(format!("the pause {when} a {at} of {name}"), kind, request);
         }
         self.slots.insert(name.to_owned(), slot);
         Ok(())

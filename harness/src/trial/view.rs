@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use lakequake_history::{Body, Event, MAIN, Name, Ref, RequestId, Schema, SnapshotId};
+use lakequake_history::{Body, Event, FaultKind, MAIN, Name, Ref, RequestId, Schema, SnapshotId};
 
 #[derive(Default)]
 pub(super) struct View {
     tables: BTreeMap<Name, TableView>,
-    /// The requests on which a fault took effect.
-    pub struck: HashSet<RequestId>,
+    /// The faults that took effect, each with its request.
+    pub struck: HashSet<(RequestId, FaultKind)>,
     /// Nothing that happens from here on can be judged.
     pub is_over: bool,
 }
@@ -32,7 +32,9 @@ pub(super) struct SnapshotView {
 impl View {
     pub(super) fn step(&mut self, event: &Event) {
         match (&event.body, &event.table) {
-            (Body::Fired(fired), _) if !fired.bystander => drop(self.struck.insert(fired.request)),
+            (Body::Fired(fired), _) if !fired.bystander => {
+                self.struck.insert((fired.request, fired.fault.kind()));
+            }
             (Body::Broke { .. } | Body::Unjudgeable { .. }, _) => self.is_over = true,
             (Body::Published(publication), Some(table)) => {
                 let table = self.tables.entry(table.clone()).or_default();

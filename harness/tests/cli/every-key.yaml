@@ -5,6 +5,7 @@ formats: [iceberg]
 clients: [iceberg-reference]
 seed: 7
 settings: {iceberg-reference: {commit_retries: 3}}
+cluster: {workers: 3, speculate_after: "5s"}
 isolation: write_serializable
 exactly_once: true
 table: {partition_by: [part], parts: [a, null, ""], retention: "1h", format_version: {delta: 7, iceberg: 2}, features: [change_feed], properties: {"a.b": false, empty: ""}, columns: {seen: timestamp, amount: int}, payload_bytes: 8}
@@ -24,6 +25,8 @@ script:
   - {read: {at: {}}}
   - {read: {at: {oldest: true}}}
   - {append: {malformed: true}}
+  - {append: {stream: true}}
+  - {append: {create: true}}
   - {read_changes: {after: {back: 2}, appends_only: true}}
   - history
   - {compact: {part: a, z_order: true, incremental: true}}

@@ -11,7 +11,9 @@ fn every_ordinary_fault_fires_and_the_reference_client_survives_it() {
     use FaultKind as F;
     let desk = Desk::new();
     let mut cases = 0;
-    for fault in F::VARIANTS.iter().filter(|fault| fault.assumes() == Assumes::Ordinary) {
+    // Spark's tests kill an executor.
+    let is_ours = |fault: &&F| fault.assumes() == Assumes::Ordinary && **fault != F::KillExecutor;
+    for fault in F::VARIANTS.iter().filter(is_ours) {
         let lasts = match fault {
             F::Freeze | F::PauseBefore | F::PauseAfter | F::Hang | F::Latency => "50ms",
             F::Outage | F::Restart => "50ms",
@@ -45,4 +47,12 @@ fn every_ordinary_fault_fires_and_the_reference_client_survives_it() {
         assert_eq!(finding["blame"], "application", "{finding}");
         assert!(finding["scenario"].as_str().unwrap().starts_with("deliver_late"), "{finding}");
     }
+}
+
+#[test]
+fn a_fault_that_finds_nothing_to_do_at_a_paused_request_has_not_fired() {
+    // A write of data has no condition to strip.
+    let script = "script: [{do: append, pause: data}, {resume: main, inject: ignore_condition}]";
+    let ran = Desk::with_case(script).run("run case.yaml --out run");
+    ran.exits(3).says("the fault ignore_condition at main's paused request never fired");
 }

@@ -17,42 +17,56 @@ script:
 require: [killed_with_files_written, append_committed, upsert_committed, leftovers_removed]
 ";
 
-/// Returns the result of a run in which the client was killed, and lost nothing.
-fn survives_a_crash(client: &str) -> Option<Value> {
+/// Returns the cell of a run in which the client was killed, and lost nothing.
+fn survives_a_crash(format: &str, version: &str, jar: &str) -> Option<Value> {
     if !has_spark() {
         return None;
     }
     let desk = Desk::with_case(CRASH);
-    desk.run(&format!("run case.yaml --client {client} --out run")).exits(0);
+    desk.run(&format!("run case.yaml --client spark-{format}@{version} --out run")).exits(0);
     let result = desk.result("run");
     assert_eq!(result["faults"]["fired"], 1);
     assert_eq!(result["findings"], json!([]));
-    Some(result)
+    assert_eq!(result["environment"]["clients"][0]["packages"][jar], version);
+    assert_eq!(result["matrix"][0]["table"]["format"], format);
+    Some(result["matrix"][0].clone())
 }
 
 #[test]
 fn spark_iceberg_survives_a_crash() {
-    let Some(result) = survives_a_crash("spark-iceberg@1.12.0") else { return };
-    let packages = &result["environment"]["clients"][0]["packages"];
-    assert_eq!(packages["iceberg-spark-runtime-4.1_2.13"], "1.12.0");
-    assert_eq!(result["matrix"][0]["table"]["format"], "iceberg");
+    survives_a_crash("iceberg", "1.12.0", "iceberg-spark-runtime-4.1_2.13");
 }
 
 #[test]
 fn spark_delta_survives_a_crash() {
-    let Some(result) = survives_a_crash("spark-delta@4.4.1") else { return };
-    let packages = &result["environment"]["clients"][0]["packages"];
-    assert_eq!(packages["delta-spark_4.1_2.13"], "4.4.1");
-    assert_eq!(result["matrix"][0]["table"]["format"], "delta");
-    assert_eq!(result["matrix"][0]["writers_took_turns"], true);
+    let Some(cell) = survives_a_crash("delta", "4.4.1", "delta-spark_4.1_2.13") else { return };
+    assert_eq!(cell["writers_took_turns"], true);
 }
 
 #[test]
 fn spark_hudi_survives_a_crash() {
-    let Some(result) = survives_a_crash("spark-hudi@1.2.1") else { return };
-    let packages = &result["environment"]["clients"][0]["packages"];
-    assert_eq!(packages["hudi-spark4.0-bundle_2.13"], "1.2.1");
-    assert_eq!(result["matrix"][0]["table"]["format"], "hudi");
+    survives_a_crash("hudi", "1.2.1", "hudi-spark4.0-bundle_2.13");
+}
+
+#[test]
+fn on_a_cluster_an_executor_dies_and_its_driver_goes_on() {
+    if !has_spark() {
+        return;
+    }
+    // It is the driver that writes the manifest.
+    let desk = Desk::with_case(
+        "cluster: 2
+script: [append: {create: true}]
+faults: [{at: data, inject: kill_executor}, {at: manifest, inject: kill_executor}]",
+    );
+    let ran = desk.run("run case.yaml --client spark-iceberg@1.12.0 --out run");
+    ran.exits(3).says("the fault kill_executor at a manifest write never fired");
+    let result = desk.result("run");
+    assert_eq!(result["findings"], json!([]));
+    assert_eq!(
+        result["matrix"][0]["situations"],
+        json!({"append_committed": 1, "append_succeeded": 1, "commit_left_out_files": 1})
+    );
 }
 
 #[test]
@@ -68,9 +82,27 @@ fn a_spark_client_that_cannot_be_meant_is_bad_usage() {
 }
 
 #[test]
+fn a_master_must_be_on_loopback_and_answer() {
+    let desk = Desk::with_case("script: [append]");
+    let run = |master: &str| {
+        desk.run(&format!("run case.yaml --client spark-delta@4.4.1 --spark-master {master}"))
+    };
+    run("spark://master.invalid:7077").exits(2).says("must run on 127.0.0.1");
+    run("yarn").exits(2).says("write `standalone`");
+    // A socket that is bound and does not listen refuses connections.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let address = socket.local_addr().unwrap();
+    run(&format!("Spark://{address}/")).exits(4).says("no Spark master answers");
+}
+
+#[test]
 fn what_only_spark_has_is_unsupported_on_other_clients() {
     for (case, reason) in [
         ("actors: {a: {process: one, do: [append]}}", "cannot share a process"),
+        ("cluster: 2\nscript: [append]", "runs on no cluster"),
+        ("script: [{do: append, at: data, inject: kill_executor}]", "kills executors only in"),
+        ("script: [append: {create: true}]", "lacks `append` with `create`"),
         ("script: [append: {stream: true}]", "lacks `append` with `stream`"),
     ] {
         Desk::with_case(case).run("run case.yaml --out run").exits(3).says(reason);

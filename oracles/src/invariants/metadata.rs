@@ -143,9 +143,8 @@ impl Metadata {
 
 fn properties_set_by(operation: &Operation<RowSet>) -> Option<&BTreeMap<String, String>> {
     match operation {
-        Operation::Create(definition) => Some(&definition.properties),
         Operation::SetProperties { properties } => Some(properties),
-        _ => None,
+        _ => operation.definition().map(|definition| &definition.properties),
     }
 }
 
@@ -202,10 +201,12 @@ pub(super) fn is_as_asked(table: &Table, operation: &Operation<RowSet>, version:
         .all(|(key, value)| version.properties.get(key) == Some(value));
     has_properties
         && match operation {
-            Operation::Create(definition) => definition
-                .columns
-                .iter()
-                .all(|column| kind_of(&column.name) == Some(column.kind.to_string())),
+            Operation::Create(definition) | Operation::Append { create: Some(definition), .. } => {
+                definition
+                    .columns
+                    .iter()
+                    .all(|column| kind_of(&column.name) == Some(column.kind.to_string()))
+            }
             Operation::Tag { name, version } => points(name, RefKind::Tag, *version),
             Operation::Branch { name, version } => points(name, RefKind::Branch, *version),
             Operation::EvolveSchema(

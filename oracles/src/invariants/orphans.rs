@@ -1,6 +1,6 @@
 //! Orphan removal that succeeds leaves no file that it promises to remove.
 
-use lakequake_history::{Body, Format, Operation, OperationKind, Outcome};
+use lakequake_history::{Body, Class, Format, Operation, OperationKind, Outcome};
 
 use super::Oracle;
 use crate::Kind;
@@ -10,6 +10,8 @@ use crate::model::{Object, Table, Use, World};
 /// A store may round a file's time up to the second, so only a file that is older by more than
 /// that is surely past a cut-off by the clock. Ageing moves files far beyond any rounding.
 const ROUNDING_MS: i64 = 1000;
+/// Longer than any client's default for a lock that is not renewed.
+const LONGEST_LEASE_MS: u64 = 60 * 60 * 1000;
 
 #[derive(Default)]
 pub(super) struct Orphans;
@@ -25,6 +27,17 @@ impl Oracle for Orphans {
         };
         // Cleanups commonly log a deletion that failed and go on.
         if returned.outcome != Outcome::Ok || !cleaner.faults.is_empty() || table.is_blind {
+            return;
+        }
+        // A cleaner cannot tell a dead writer or cleaner from a slow one until its lease lapses.
+        let is_lease = |object: &Object| {
+            object.stored.as_ref().filter(|_| object.exists()).is_some_and(|stored| {
+                stored.class == Class::Lock
+                    && stored.attempt != Some(cleaner.id)
+                    && world.elapsed_ms(stored.answered_us, cleaner.started_us) < LONGEST_LEASE_MS
+            })
+        };
+        if table.objects.values().any(is_lease) {
             return;
         }
         let by_clock_ms = world

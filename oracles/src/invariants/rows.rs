@@ -48,11 +48,11 @@ impl Oracle for Rows {
 impl Rows {
     fn judge(&mut self, world: &World, table: &Table, attempt: &Attempt, charges: &mut Charges) {
         let branch = attempt.operation.branch();
-        let Some((before, after)) = table.last_step() else { return };
         // A branch that appears or vanishes is the business of the oracle for refs.
-        let steady = match (before.head(branch), after.head(branch)) {
-            (Some(_), now) => now.is_some(),
-            (None, _) => branch == MAIN,
+        let steady = match table.last_step() {
+            Some((before, after)) if before.head(branch).is_some() => after.head(branch).is_some(),
+            Some(_) => branch == MAIN,
+            None => table.newest() == 0,
         };
         if !steady || !table.knows_rows_since(world.oldest_seen(attempt)) {
             return;
@@ -113,7 +113,8 @@ fn explain(
     attempt: &Attempt,
     actual: &Diff,
 ) -> Result<(Isolation, usize), Diff> {
-    let (branch, previous) = (attempt.operation.branch(), table.newest() - 1);
+    let (branch, previous) = (attempt.operation.branch(), table.newest().saturating_sub(1));
+    let head = table.last_step().and_then(|(before, _)| before.head(branch));
     let schema = &table.versions[table.newest()].schema;
     let mut best: Option<(Isolation, usize)> = None;
     let mut in_commit_order = None;
@@ -125,7 +126,7 @@ fn explain(
                 .iter()
                 .any(|change| table.visible_diff(change, schema) == *actual)
         };
-        let at_previous = table.ledger.select(table.versions[previous].head(branch), &selector);
+        let at_previous = table.ledger.select(head, &selector);
         if fits(&at_previous) {
             return Ok((Isolation::CommitOrder, previous));
         }

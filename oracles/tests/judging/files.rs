@@ -131,3 +131,35 @@ fn a_leak_needs_a_promise_an_old_file_and_an_undisturbed_success() {
         t.check(if spoiler.is_empty() { &["orphan_leak client fail none"] } else { &[] });
     }
 }
+
+#[test]
+fn a_cleanup_may_leave_files_alone_until_a_killed_cleaners_lease_has_lapsed() {
+    for (has_lapsed, expected) in [(false, &[][..]), (true, &["orphan_leak client fail none"])] {
+        let mut t = Trial::new(Hudi);
+        let a = t.begin(append(t.fresh(5..=5)));
+        t.store(a, "left", false);
+        t.end(a, Outcome::Killed);
+        t.age();
+        let c = t.begin(Op::RemoveOrphans(HOUR));
+        t.store(c, "lease", false);
+        t.end(c, Outcome::Killed);
+        has_lapsed.then(|| t.age());
+        t.run_idle(Op::RemoveOrphans(HOUR), Outcome::Ok);
+        t.check(expected);
+    }
+}
+
+#[test]
+fn a_file_that_its_commit_leaves_out_is_an_orphan_unless_it_may_be_change_data() {
+    for (feature, orphans) in [("partitioned", 1), ("change_data", 0)] {
+        let mut t = Trial::new(Delta);
+        let a = t.begin(append(t.fresh(5..=5)));
+        t.store(a, "first attempt", false);
+        t.commit(a);
+        t.emit(Body::Wrote { feature: feature.into() });
+        t.ok(a);
+        let coverage = t.judge().coverage;
+        assert_eq!(coverage.orphans.left, orphans);
+        assert_eq!(coverage.situations.contains_key("commit_left_out_files"), orphans > 0);
+    }
+}

@@ -85,7 +85,13 @@ fn a_blind_retry_is_the_fault_of_the_application() {
 fn a_checked_transaction_id_makes_a_repeat_the_fault_of_the_client() {
     let mut t = Trial::new(Delta);
     let txn = Some(Txn { app: "app".into(), version: 3, check: true, stream: false });
-    let a = t.begin(Op::Append { rows: t.fresh(5..=5), branch: None, txn, merge_schema: false });
+    let a = t.begin(Op::Append {
+        rows: t.fresh(5..=5),
+        branch: None,
+        txn,
+        merge_schema: false,
+        create: None,
+    });
     let state = State { rows: t.effect(a, &t.rows()), ..t.state(MAIN) };
     t.publish(a, Some(state), |p| p.txns = [("app".into(), 3)].into());
     t.end(a, Outcome::Unknown);
@@ -104,7 +110,7 @@ fn a_stream_may_skip_only_the_batch_that_it_has_committed() {
         let mut t = Trial::new(Delta);
         let txn = Some(Txn { app: "query".into(), version: 3, check: true, stream: true });
         let rows = t.fresh(5..=5);
-        let a = t.begin(Op::Append { rows, branch: None, txn, merge_schema: false });
+        let a = t.begin(Op::Append { rows, branch: None, txn, merge_schema: false, create: None });
         if has_committed {
             t.commit(a);
         }

@@ -177,3 +177,16 @@ fn an_upsert_over_a_doubled_key_may_keep_either_count() {
         t.check(&[]);
     }
 }
+
+#[test]
+fn the_commit_that_creates_the_table_is_held_to_its_rows() {
+    for (kept, expected) in [(4, &[][..]), (3, &["partial_commit client fail none"])] {
+        let mut t = Trial::blank(Iceberg);
+        let (rows, create) = (t.fresh(1..=4), Some(TableDefinition::default()));
+        let written = rows.filtered(|row| row.key <= kept);
+        let a = t.begin(Op::Append { rows, branch: None, txn: None, merge_schema: false, create });
+        t.commit_rows(a, written);
+        t.ok(a);
+        t.check(expected);
+    }
+}

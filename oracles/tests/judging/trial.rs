@@ -56,7 +56,7 @@ pub(crate) fn keys(range: RangeInclusive<i64>) -> Filter {
 }
 
 pub(crate) fn append(rows: RowSet) -> Op {
-    Op::Append { rows, branch: None, txn: None, merge_schema: false }
+    Op::Append { rows, branch: None, txn: None, merge_schema: false, create: None }
 }
 
 pub(crate) fn delete(range: RangeInclusive<i64>) -> Op {
@@ -226,7 +226,11 @@ impl Trial {
     }
 
     pub(crate) fn store(&mut self, a: AttemptId, path: &str, if_absent: bool) {
-        let class = if path.starts_with("log") { Class::Commit } else { Class::Data };
+        let class = match path {
+            "lease" => Class::Lock,
+            _ if path.starts_with("log") => Class::Commit,
+            _ => Class::Data,
+        };
         let (attempt, request, answered_us) = (Some(a), RequestId(0), self.now_us());
         let path = path.into();
         self.emit(Body::Stored(Stored {

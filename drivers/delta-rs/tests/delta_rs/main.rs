@@ -104,7 +104,13 @@ fn change_rows(probe: &mut Probe) -> Vec<Row> {
     let (file, new) = probe.rows(6, 20..26);
     for _ in 0..2 {
         let txn = Some(Txn { app: "app".into(), version: 1, check: true, stream: false });
-        probe.run(Op::Append { rows: file.clone(), branch: None, txn, merge_schema: false });
+        probe.run(Op::Append {
+            rows: file.clone(),
+            branch: None,
+            txn,
+            merge_schema: false,
+            create: None,
+        });
     }
     rows.extend(new);
     probe.assert_holds(&rows);
@@ -171,7 +177,7 @@ fn evolve(probe: &mut Probe, mut rows: Vec<Row>) {
     probe.add_column(ColumnType::String);
     let (file, new) = probe.rows(10, 40..43);
     assert_ne!(probe.attempt(false, append(file.clone())).outcome, Reported::Ok);
-    probe.run(Op::Append { rows: file, branch: None, txn: None, merge_schema: true });
+    probe.run(Op::Append { rows: file, branch: None, txn: None, merge_schema: true, create: None });
     rows.extend(new);
     probe.run(Op::Upgrade { format_version: 7 });
     probe.assert_holds(&rows);

@@ -211,7 +211,7 @@ impl Drop for Probe {
 }
 
 pub fn append(rows: PathBuf) -> Op {
-    Op::Append { rows, branch: None, txn: None, merge_schema: false }
+    Op::Append { rows, branch: None, txn: None, merge_schema: false, create: None }
 }
 
 pub fn only(column: FilterColumn, comparison: Comparison) -> Filter {

@@ -14,7 +14,7 @@ from pathlib import Path
 from .. import kit
 from . import threads
 from .driver import Driver
-from .engine import Engine, Installation
+from .engine import Engine, Installation, for_each_jvm
 from .rehearsal import rehearse
 
 
@@ -27,7 +27,7 @@ def main() -> None:
     is_rehearsal = sys.argv[2:] == ["rehearse"]
     options = kind.STARTUP | kind.ECONOMIES
     if ahead := [jar for jar in installation.jars if Path(jar).parents[1].name in kind.AHEAD]:
-        options["spark.driver.extraClassPath"] = os.pathsep.join(ahead)
+        options |= for_each_jvm("extraClassPath", os.pathsep.join(ahead))
     engine = Engine(installation, options, is_rehearsal)
     if is_rehearsal:
         rehearse(engine, kind)

@@ -14,7 +14,7 @@ class Table(table.Table):
     OPERATIONS = {
         "create": [],
         "load": [],
-        "append": ["txn", "merge_schema", "stream"],
+        "append": ["txn", "merge_schema", "stream", "create"],
         "overwrite": ["filter", "dynamic"],
         "delete": [],
         "update": [],

@@ -30,7 +30,7 @@ class Driver:
             "format": installation.format,
             "operations": self._kind.OPERATIONS,
             "reusable": True,
-            "settings": ECONOMIES | self._kind.ECONOMIES,
+            "settings": ECONOMIES | self._kind.ECONOMIES | installation.cluster_settings(),
             "single_writer": self._kind.SINGLE_WRITER,
         }
 
@@ -76,6 +76,9 @@ class Driver:
                     table.reopen()
                 if (request.get("txn") or {}).get("stream"):
                     streams.append(table, request["rows"], parquet, task)
+                    return None
+                if request.get("create"):
+                    table.create_as_select(request)
                     return None
                 answer = getattr(table, request["op"])(request)
                 found = rows.collect(answer) if isinstance(answer, DataFrame) else None

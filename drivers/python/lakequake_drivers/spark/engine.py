@@ -14,6 +14,7 @@ from pyspark.sql import SparkSession
 
 from .. import kit
 from ..kit import Json
+from . import java
 
 # Spark's defaults suit a cluster, and would cut a few rows into thousands of tasks.
 ECONOMIES = {
@@ -26,8 +27,8 @@ _LOCAL = "local[4]"
 _OPTIONS = {
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
-    "spark.driver.host": "127.0.0.1",
-    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.driver.host": java.HOST,
+    "spark.driver.bindAddress": java.HOST,
     "spark.sql.session.timeZone": "UTC",
     # A `${name}` in a scenario's text stays text.
     "spark.sql.variable.substitute": "false",
@@ -43,23 +44,26 @@ _OPTIONS = {
         "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider"
     ),
 }
-# These JVMs are short-lived and many, so a quick start counts for more than peak speed.
-_QUICK_START = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData")
 _JVM_FLAGS = (
-    *_QUICK_START,
     "-XX:ReservedCodeCacheSize=256m",
     "-Xms256m",
     "-XX:+UseTransparentHugePages",
     "-XX:MetaspaceSize=256m",
     "-XX:+UnlockDiagnosticVMOptions",
     "-XX:-BytecodeVerificationRemote",
-    "-Djava.net.preferIPv4Stack=true",
+    "-Xlog:cds*=off",
 )
+# Hadoop keeps one client for a bucket, and with it the endpoint of whoever came first.
+_UNCACHED = {f"fs.{scheme}.impl.disable.cache": "true" for scheme in ("s3", "s3a")}
 
 
 def address() -> str:
     """A path that is this process's alone, and that the harness can work out."""
     return os.path.join(tempfile.gettempdir(), f"driver-{os.getpid()}")
+
+
+def for_each_jvm(option: str, value: str) -> dict[str, str]:
+    return {f"spark.{role}.{option}": value for role in ("driver", "executor")}
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,37 @@ class Installation:
     jars: list[str]
     # The JVM's archive of loaded classes, which a rehearsal writes and later starts map.
     classes: str
+    # The URL of a standalone master. Without one, the driver runs the tasks itself.
+    master: str | None
+    workers: int
+    speculate_after_ms: int | None
+
+    def enter(self) -> None:
+        """Sets the environment by which Spark's scripts start a JVM."""
+        if self.java_home:
+            os.environ["JAVA_HOME"] = self.java_home
+        os.environ.update(
+            SPARK_HOME=pyspark.__path__[0],
+            SPARK_LOCAL_IP=java.HOST,
+            SPARK_LOCAL_HOSTNAME="localhost",
+            SPARK_LAUNCHER_OPTS=" ".join(java.QUICK_START),
+        )
+
+    def cluster_settings(self) -> dict[str, str]:
+        if self.master is None:
+            return {}
+        settings = {
+            "spark.master": self.master,
+            "spark.executor.cores": "1",
+            "spark.cores.max": str(self.workers),
+            # The driver is ready when all its executors are.
+            "spark.scheduler.minRegisteredResourcesRatio": "1.0",
+            "spark.scheduler.maxRegisteredResourcesWaitingTime": "5min",
+        }
+        if self.speculate_after_ms is not None:
+            settings["spark.speculation"] = "true"
+            settings["spark.speculation.task.duration.threshold"] = f"{self.speculate_after_ms}ms"
+        return settings
 
 
 class Engine:
@@ -79,35 +114,30 @@ class Engine:
         self, installation: Installation, options: dict[str, str], is_rehearsal: bool
     ) -> None:
         self.installation = installation
-        # Spark leaves folders in its working folder, and Java ignores HOME and TMPDIR.
+        # Spark leaves folders in its working folder.
         self.scratch = Path(tempfile.mkdtemp(prefix="spark-"))
         os.chdir(self.scratch)
-        hosts = self.scratch / "hosts"
-        hosts.write_text(f"127.0.0.1 localhost {os.uname().nodename}\n")
         archive = "ArchiveClassesAtExit" if is_rehearsal else "SharedArchiveFile"
         flags = [
+            *java.confined(self.scratch, installation.workers),
             *_JVM_FLAGS,
             f"-XX:{archive}={installation.classes}",
-            "-Xlog:cds*=off",
-            f"-Duser.home={self.scratch}",
-            f"-Djava.io.tmpdir={self.scratch}",
-            # With this, Java knows no other name, so it cannot find a cloud's own endpoints.
-            f"-Djdk.net.hosts.file={hosts}",
         ]
-        if installation.java_home:
-            os.environ["JAVA_HOME"] = installation.java_home
-        os.environ.update(
-            SPARK_HOME=pyspark.__path__[0],
-            # Unlike `extraClassPath`, this follows Spark's own jars, as `--packages` would.
-            SPARK_DIST_CLASSPATH=os.pathsep.join(installation.jars),
-            SPARK_LOCAL_IP="127.0.0.1",
-            SPARK_LOCAL_HOSTNAME="localhost",
-            SPARK_LAUNCHER_OPTS=" ".join(_QUICK_START),
-        )
-        builder = SparkSession.builder.master(_LOCAL)
-        builder = builder.appName("lakequake").config(map=_OPTIONS | ECONOMIES | options)
-        builder = builder.config("spark.driver.extraJavaOptions", shlex.join(flags))
-        self._first = builder.config("spark.hadoop.hadoop.tmp.dir", str(self.scratch)).getOrCreate()
+        installation.enter()
+        # Unlike `extraClassPath`, this follows Spark's own jars, as `--packages` would.
+        jars = os.environ["SPARK_DIST_CLASSPATH"] = os.pathsep.join(installation.jars)
+        options = {
+            "spark.master": _LOCAL,
+            "spark.executorEnv.SPARK_DIST_CLASSPATH": jars,
+            "spark.executorEnv.AWS_EC2_METADATA_DISABLED": "true",
+            "spark.hadoop.hadoop.tmp.dir": str(self.scratch),
+            **_OPTIONS,
+            **ECONOMIES,
+            **installation.cluster_settings(),
+            **options,
+            **for_each_jvm("extraJavaOptions", shlex.join(flags)),
+        }
+        self._first = SparkSession.builder.appName("lakequake").config(map=options).getOrCreate()
         self.jvm: Any = self._first._jvm
 
     def packages(self) -> dict[str, str]:
@@ -128,6 +158,9 @@ class Engine:
             "fs.s3a.access.key": connection["access_key"],
             "fs.s3a.secret.key": connection["secret_key"],
         }
+        if self.installation.master is not None:
+            # Executors outlive a connection too, and we cannot close their clients.
+            s3a |= _UNCACHED
         for name, value in s3a.items():
             self._first.sparkContext._jsc.hadoopConfiguration().set(name, value)
         # An AWS client that reads no Hadoop setting, such as Hudi's for its lock, reads these.
@@ -141,9 +174,7 @@ class Engine:
         self._first.catalog.clearCache()
         session = self._first.newSession()
         if is_thread:
-            # Hadoop keeps one client for a bucket, which would send all threads to one endpoint.
-            uncached = {f"fs.{scheme}.impl.disable.cache": "true" for scheme in ("s3", "s3a")}
-            for name, value in (s3a | uncached).items():
+            for name, value in (s3a | _UNCACHED).items():
                 session.conf.set(name, value)
         sessions = self.jvm.org.apache.spark.sql.SparkSession
         sessions.setActiveSession(session._jsparkSession)

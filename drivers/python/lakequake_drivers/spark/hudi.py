@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession, functions
+from pyspark.sql.streaming import DataStreamWriter, StreamingQuery
 from pyspark.sql.types import StructType
 
 from ..kit import Failure, Json
 from . import table, terms, zookeeper
+from .engine import for_each_jvm
 
 _MODE = "hoodie.write.concurrency.mode"
 _WRITE_VERSION = "hoodie.write.table.version"
@@ -24,7 +26,7 @@ class Table(table.Table):
     OPERATIONS = {
         "create": [],
         "load": [],
-        "append": [],
+        "append": ["stream"],
         "overwrite": ["filter", "dynamic"],
         "delete": [],
         "update": [],
@@ -45,8 +47,8 @@ class Table(table.Table):
         "spark.sql.extensions": "org.apache.spark.sql.hudi.HoodieSparkSessionExtension",
         "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.hudi.catalog.HoodieCatalog",
         # To measure objects, Hudi would start further JVMs that try in vain to attach to this one.
-        "spark.driver.defaultJavaOptions": (
-            "-Djol.skipDynamicAttach=true -Djol.skipHotspotSAAttach=true"
+        **for_each_jvm(
+            "defaultJavaOptions", "-Djol.skipDynamicAttach=true -Djol.skipHotspotSAAttach=true"
         ),
     }
     ECONOMIES = {
@@ -64,6 +66,8 @@ class Table(table.Table):
         "hoodie.embed.timeline.server": "false",
         # Otherwise the first write upgrades an older table.
         "hoodie.write.auto.upgrade": "false",
+        # A streaming query would compact in a thread that outlives it.
+        "hoodie.datasource.write.streaming.disable.compaction": "true",
     }
     # The Curator in Hudi's bundle calls a method that the Guava of Spark 4 has lost.
     AHEAD = ("guava",)
@@ -136,6 +140,11 @@ class Table(table.Table):
     def append(self, request: Json) -> None:
         self._insert("INTO", request["rows"])
 
+    def start_stream(self, writer: DataStreamWriter) -> StreamingQuery:
+        table_name = {"hoodie.table.name": self._properties["hoodie.table.name"]}
+        inserting = {"hoodie.datasource.write.operation": "insert"}
+        return super().start_stream(writer.options(**self._options(), **table_name, **inserting))
+
     def overwrite(self, request: Json) -> None:
         rows, partition = request["rows"], ""
         if conditions := request["filter"]:
@@ -200,9 +209,8 @@ class Table(table.Table):
 
     def expire(self, request: Json) -> None:
         kept = self._commits_since(request["cutoff_ms"]) + 2
-        # This procedure ignores the session's settings, and takes options only from 1.2.1 on.
-        session = {**self.session.conf.getAll, _WRITE_VERSION: self._version}
-        options = ",".join(f"{k}={v}" for k, v in session.items() if k.startswith("hoodie."))
+        # This procedure takes options only from 1.2.1 on.
+        options = ",".join(f"{name}={value}" for name, value in self._options().items())
         self._call(
             "archive_commits",
             min_commits=kept,
@@ -242,6 +250,11 @@ class Table(table.Table):
         named = {"table": self._registered(), **arguments}
         listed = ", ".join(f"{name} => {terms.literal(value)}" for name, value in named.items())
         return list(self.sql(f"CALL {procedure}({listed})").collect())
+
+    def _options(self) -> dict[str, str]:
+        """The session's settings, for the calls that ignore them."""
+        session = {**self.session.conf.getAll, _WRITE_VERSION: str(self._version)}
+        return {name: value for name, value in session.items() if name.startswith("hoodie.")}
 
     def _commits(self) -> list[Any]:
         return self._call("show_commits", limit=_ALL)

@@ -21,7 +21,7 @@ class Table(table.Table):
     OPERATIONS = {
         "create": ["transforms"],
         "load": [],
-        "append": ["branch", "merge_schema", "stream"],
+        "append": ["branch", "merge_schema", "stream", "create"],
         "overwrite": ["filter", "branch", "dynamic"],
         "delete": ["branch"],
         "update": ["branch"],
@@ -52,7 +52,11 @@ class Table(table.Table):
         r"^org\.apache\.iceberg\.exceptions\.(CommitFailed|Validation|AlreadyExists)Exception",
         r"^[\w.]+\.TableAlreadyExistsException",
     )
-    LIMITS = ("Delete files are currently not supported in changelog scans",)
+    LIMITS = (
+        "Delete files are currently not supported in changelog scans",
+        # An overwrite replaces only whole files.
+        "Cannot delete file where some, but not all, rows match filter",
+    )
 
     @classmethod
     def session_options(cls, connection: Json) -> dict[str, str]:

@@ -95,6 +95,11 @@ class Table:
         columns = terms.columns(request["columns"])
         self.sql(f"CREATE TABLE {self.name} ({columns}) {self.creation(request)}")
 
+    def create_as_select(self, request: Json) -> None:
+        request["rows"].createOrReplaceTempView("incoming")
+        creation = self.creation(request["create"])
+        self.sql(f"CREATE TABLE {self.name} {creation} AS SELECT * FROM incoming")
+
     def load(self, _request: Json) -> None:
         self.session.table(self.name)
 

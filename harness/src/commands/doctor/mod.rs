@@ -67,7 +67,7 @@ async fn examine(
     let mut diagnoses = BTreeMap::new();
     let named = &session.options.clients;
     for spec in if named.is_empty() { &ClientSpec::DEFAULTS } else { &named[..] } {
-        let client = session.client(spec).await?;
+        let client = session.client(spec, None).await?;
         let conduct = session.stop.run_until_cancelled(contract::check(&client)).await;
         let contract::Conduct { mut breaches, is_unusable } = conduct.unwrap_or_default();
         breaches.extend(unknown_options(&client, suite));
@@ -118,7 +118,7 @@ fn applies(plan: &Plan, diagnosis: &mut Diagnosis) -> bool {
         .and_then(|(kind, option)| client.lacks(kind, option.as_deref().as_slice()));
     let has_race = plan.scenario.script.iter().any(|step| step.pause.is_some());
     diagnosis.missing.extend(lacking.clone());
-    lacking.is_none() && !diagnosis.is_unusable && !(has_race && client.promises.single_writer)
+    lacking.is_none() && !diagnosis.is_unusable && !(has_race && client.greeting.single_writer)
 }
 
 /// A misspelt option would quietly make its scenarios unsupported.

@@ -18,13 +18,15 @@ pub(super) fn step_action(scenario: &Scenario, step: &Step, action: &Action) -> 
     let tables = scenario.all_tables();
     step.table.iter().try_for_each(|name| known("table", "table", name, tables.keys()))?;
     let table = step.table.as_ref().map_or(&tables[0], |name| &tables[name]);
-    if let Action::Append(append @ Append { stream: true, .. }) = action {
+    if let Action::Append(append) = action
+        && (append.stream || append.create)
+    {
         let is_plain =
             append.txn.is_none() && append.branch.is_none() && append.new_column.is_none();
         ensure!(
-            is_plain && !append.malformed,
-            ["do", "append", "stream"],
-            "a stream's batch has no `txn`, `branch`, `new_column` or `malformed`"
+            is_plain && !append.malformed && append.stream != append.create,
+            ["do", "append"],
+            "with `stream` or `create`, an append takes only `rows`, `keys` and `part`"
         );
     }
     under(&[&"do", &action.name()], self::action(scenario, table, action))

@@ -3,6 +3,7 @@
 use super::{Scenario, nearest};
 use crate::client::ClientSpec;
 
+const MOST_WORKERS: u32 = 8;
 const MOST_TRIALS: u32 = 100_000;
 pub(crate) const SEED_LIMIT: u64 = 1 << 53;
 
@@ -59,6 +60,18 @@ pub(super) fn validate(scenario: &Scenario) -> Checked {
         ["deadline"],
         "the deadline is zero"
     );
+    if let Some(cluster) = scenario.cluster {
+        ensure!(
+            cluster.workers.is_none_or(|workers| (1..=MOST_WORKERS).contains(&workers)),
+            ["cluster"],
+            "a cluster has 1 to {MOST_WORKERS} workers"
+        );
+        ensure!(
+            cluster.speculate_after.is_none() || cluster.workers != Some(1),
+            ["cluster"],
+            "a second attempt needs a second worker"
+        );
+    }
     let has_work = !scenario.script.is_empty()
         || scenario.actors.values().any(|actor| !actor.steps.is_empty());
     ensure!(

@@ -22,6 +22,7 @@ impl Workload {
                 .extend(lakequake_formats::feature_properties(format, feature).ok_or_else(lacks)?);
         }
         properties.extend(spec.properties.clone());
+        properties.retain(|key, _| lakequake_formats::keeps_property(format, key));
         let own =
             spec.columns.iter().map(|(name, &kind)| ColumnDefinition { name: name.clone(), kind });
         Ok(TableDefinition {

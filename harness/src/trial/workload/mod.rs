@@ -94,6 +94,10 @@ impl Workload {
                 rows.columns.extend(
                     new.map(|name| ColumnDefinition { name: name.clone(), kind: ColumnType::Long }),
                 );
+                let create = append.create.then(|| self.definition()).transpose()?;
+                if let Some(definition) = &create {
+                    rows.columns = definition.columns.clone();
+                }
                 let app = append.stream.then(|| performer.actor.to_string()).or(append.txn.clone());
                 let txn = app.map(|app| Txn {
                     app,
@@ -106,6 +110,7 @@ impl Workload {
                     branch: append.branch.clone(),
                     txn,
                     merge_schema: append.new_column.is_some(),
+                    create,
                 }
             }
             Action::Overwrite(overwrite) => {
