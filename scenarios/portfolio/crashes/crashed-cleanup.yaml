@@ -11,5 +11,7 @@ script:
   - expire
   - {do: remove_orphans, at: {class: data, access: delete}, inject: kill_before}
   - {do: remove_orphans, at: {class: data, access: delete}, inject: kill_after, retry: $retry}
+  # A Hudi cleaner leaves a rollback alone while the killed one's lease on it lasts.
+  - age: 2h
   - remove_orphans
 require: [remove_orphans_killed, leftovers_removed]

@@ -2,12 +2,12 @@ version: 1
 name: upgrade-under-load
 claim: An upgrade of the format loses no row of a writer or a reader that it overtakes.
 params: {rows: 10}
-table: {format_version: {delta: 2, iceberg: 1}}
+table: {format_version: {delta: 2, iceberg: 1, hudi: 8}}
 setup: [append: $rows]
 script:
   - {actor: old_reader, do: load}
   - {actor: old_writer, do: {append: $rows}, pause: commit, retry: reconcile}
-  - {actor: admin, do: {upgrade: {delta: 7, iceberg: 2}}}
+  - {actor: admin, do: {upgrade: {delta: 7, iceberg: 2, hudi: 9}}}
   - resume: old_writer
   - {actor: new, do: {append: $rows}}
   - {actor: old_reader, do: read}

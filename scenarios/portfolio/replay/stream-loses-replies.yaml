@@ -7,6 +7,7 @@ for_each:
     row_id: {append: {rows: $rows}}
     transaction_id: {append: {rows: $rows, txn: stream}}
     upsert_by_key: {upsert: {keys: newest 5}}
+    engine_sink: {append: {rows: $rows, stream: true}}
 exactly_once: true
 setup: [append: $rows]
 actors:
