@@ -2,6 +2,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use object_store::aws::{AmazonS3Builder, S3ConditionalPut};
 use object_store::client::{HttpClient, HttpConnector};
 use object_store::{ClientOptions, ObjectStore, RetryConfig};
@@ -23,6 +24,8 @@ pub struct StoreAccess {
     pub access_key: String,
     pub secret_key: String,
     pub session_token: Option<String>,
+    /// Further certificates to trust, as PEM.
+    pub ca_bundle: Option<Bytes>,
 }
 
 impl StoreAccess {
@@ -37,6 +40,7 @@ impl StoreAccess {
             access_key,
             secret_key: Uuid::new_v4().simple().to_string(),
             session_token: None,
+            ca_bundle: None,
         }
     }
 
@@ -59,7 +63,10 @@ impl StoreAccess {
             .with_conditional_put(S3ConditionalPut::ETagMatch)
             .with_allow_http(true)
             .with_retry(retry)
-            .with_http_connector(Connector(net::client_for(&self.endpoint)?));
+            .with_http_connector(Connector(net::client_for(
+                &self.endpoint,
+                self.ca_bundle.as_deref(),
+            )?));
         if let Some(token) = &self.session_token {
             builder = builder.with_token(token);
         }

@@ -7,7 +7,7 @@ use http::Method;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, watch};
 use url::Url;
 
 use crate::Error;
@@ -19,7 +19,9 @@ const MAX_PAGES: usize = 10_000;
 #[derive(Clone)]
 pub struct CatalogClient {
     url: Url,
-    token: Option<String>,
+    token: Option<watch::Receiver<String>>,
+    warehouse: Option<String>,
+    ca_bundle: Option<Bytes>,
     session: OnceCell<Session>,
 }
 
@@ -52,12 +54,28 @@ struct Identifier {
 impl CatalogClient {
     /// `url` is the base, without `/v1`. Nothing is sent until the first call.
     pub fn new(url: &Url) -> Self {
-        Self { url: url.clone(), token: None, session: OnceCell::new() }
+        Self {
+            url: url.clone(),
+            token: None,
+            warehouse: None,
+            ca_bundle: None,
+            session: OnceCell::new(),
+        }
     }
 
-    /// Sends a bearer token with each request.
-    pub fn with_token(self, token: Option<String>) -> Self {
+    /// Sends the bearer token of the moment with each request.
+    pub fn with_token(self, token: Option<watch::Receiver<String>>) -> Self {
         Self { token, ..self }
+    }
+
+    /// Names one of the warehouses of a catalog that has several.
+    pub fn with_warehouse(self, warehouse: Option<String>) -> Self {
+        Self { warehouse, ..self }
+    }
+
+    /// Trusts these certificates, given as PEM, beside the system's.
+    pub fn with_ca_bundle(self, ca_bundle: Option<Bytes>) -> Self {
+        Self { ca_bundle, ..self }
     }
 
     /// Fetches the catalog's configuration, which any other call would do first.
@@ -129,7 +147,7 @@ impl CatalogClient {
     }
 
     fn authorized(&self, request: reqwest::RequestBuilder) -> reqwest::RequestBuilder {
-        self.token.iter().fold(request, reqwest::RequestBuilder::bearer_auth)
+        self.token.iter().fold(request, |request, token| request.bearer_auth(&*token.borrow()))
     }
 
     async fn session(&self) -> Result<&Session, Error> {
@@ -138,9 +156,11 @@ impl CatalogClient {
 
     async fn open(&self) -> Result<Session, Error> {
         const NAME: &str = "GET /v1/config";
-        let http = net::client_for(&self.url)?;
+        let http = net::client_for(&self.url, self.ca_bundle.as_deref())?;
         let base = self.url.as_str().trim_end_matches('/');
-        let reply = self.authorized(http.get(format!("{base}/v1/config"))).send().await?;
+        let query = self.warehouse.as_ref().map(|name| format!("?warehouse={}", escape(name)));
+        let request = http.get(format!("{base}/v1/config{}", query.unwrap_or_default()));
+        let reply = self.authorized(request).send().await?;
         // Not `Refused`: a 404 here means a wrong URL, and must not pass for a missing table.
         let reply = net::body_of("it", reply).await.map_err(|why| Error::bad_reply(NAME, why))?;
         let config: Config = parse(NAME, &reply)?;

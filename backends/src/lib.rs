@@ -4,6 +4,7 @@
 mod access;
 mod catalog;
 mod catalog_client;
+mod catalog_login;
 mod error;
 mod minio;
 mod net;
@@ -13,6 +14,7 @@ mod store;
 pub use access::StoreAccess;
 pub use catalog::EmbeddedCatalog;
 pub use catalog_client::CatalogClient;
+pub use catalog_login::{Login, OAuthClient};
 pub use error::Error;
 pub use minio::Minio;
 pub use store::EmbeddedStore;

@@ -76,7 +76,8 @@ pub(crate) fn url_of(address: SocketAddr) -> Url {
 }
 
 /// A client for `url` that follows no redirect, and uses no proxy if `url` is on this machine.
-pub(crate) fn client_for(url: &Url) -> Result<reqwest::Client, Error> {
+/// It trusts the certificates in `ca_bundle` beside the system's.
+pub(crate) fn client_for(url: &Url, ca_bundle: Option<&[u8]>) -> Result<reqwest::Client, Error> {
     let local = match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
@@ -89,6 +90,8 @@ pub(crate) fn client_for(url: &Url) -> Result<reqwest::Client, Error> {
         .http1_only()
         // Loading the system's certificates is by far the slowest part of making a client.
         .tls_built_in_root_certs(url.scheme() == "https");
+    let trusted = reqwest::Certificate::from_pem_bundle(ca_bundle.unwrap_or_default())?;
+    let builder = trusted.into_iter().fold(builder, reqwest::ClientBuilder::add_root_certificate);
     Ok(if local { builder.no_proxy() } else { builder }.build()?)
 }
 

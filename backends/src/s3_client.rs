@@ -44,7 +44,7 @@ struct Entry {
 impl<'a> S3Client<'a> {
     pub(crate) fn new(access: &'a StoreAccess) -> Result<Self, Error> {
         access.check()?;
-        Ok(Self { access, http: net::client_for(&access.endpoint)? })
+        Ok(Self { access, http: net::client_for(&access.endpoint, access.ca_bundle.as_deref())? })
     }
 
     pub(crate) async fn create_bucket(&self) -> Result<(), Error> {

@@ -7,7 +7,7 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use reqwest::{Client, Request, Response};
+use reqwest::{Certificate, Client, ClientBuilder, Request, Response};
 use url::{Host, Url};
 
 use crate::lock;
@@ -19,14 +19,17 @@ const MAX_SPARE_CLIENTS: usize = 256;
 
 pub(crate) struct Pool {
     url: Url,
+    trusted: Vec<Certificate>,
     /// For requests with no body.
     shared: Client,
     spare: Mutex<Vec<Client>>,
 }
 
 impl Pool {
-    pub(crate) fn new(url: &Url) -> reqwest::Result<Self> {
-        Ok(Self { url: url.clone(), shared: client(url)?, spare: Mutex::default() })
+    pub(crate) fn new(url: &Url, ca_bundle: Option<&[u8]>) -> reqwest::Result<Self> {
+        let trusted = Certificate::from_pem_bundle(ca_bundle.unwrap_or_default())?;
+        let shared = client(url, &trusted)?;
+        Ok(Self { url: url.clone(), trusted, shared, spare: Mutex::default() })
     }
 
     pub(crate) async fn send(&self, request: Request) -> reqwest::Result<Response> {
@@ -34,7 +37,7 @@ impl Pool {
             return self.shared.execute(request).await;
         }
         let spare = lock(&self.spare).pop();
-        let borrowed = spare.map_or_else(|| client(&self.url), Ok)?;
+        let borrowed = spare.map_or_else(|| client(&self.url, &self.trusted), Ok)?;
         let response = borrowed.execute(request).await?;
         let mut spare = lock(&self.spare);
         if response.status().is_success() && spare.len() < MAX_SPARE_CLIENTS {
@@ -44,7 +47,7 @@ impl Pool {
     }
 }
 
-fn client(url: &Url) -> reqwest::Result<Client> {
+fn client(url: &Url, trusted: &[Certificate]) -> reqwest::Result<Client> {
     let builder = Client::builder()
         .http1_only()
         .redirect(reqwest::redirect::Policy::none())
@@ -57,6 +60,7 @@ fn client(url: &Url) -> reqwest::Result<Client> {
         .connect_timeout(CONNECT_LIMIT)
         .pool_idle_timeout(IDLE_LIMIT)
         .tls_built_in_root_certs(url.scheme() == "https");
+    let builder = trusted.iter().cloned().fold(builder, ClientBuilder::add_root_certificate);
     let is_loopback = url.host().is_some_and(|host| match host {
         Host::Domain(domain) => domain == "localhost",
         Host::Ipv4(address) => address.is_loopback(),

@@ -9,6 +9,7 @@ use http::header::{self, AUTHORIZATION, CONTENT_LENGTH};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use object_store::aws::{AwsAuthorizer, AwsCredential};
 use object_store::client::{HttpRequest, HttpRequestBody};
+use tokio::sync::watch;
 use url::Url;
 
 use crate::blob::{Blob, IN_MEMORY_BYTES};
@@ -28,12 +29,18 @@ pub struct StoreUpstream {
     pub access_key: String,
     pub secret_key: String,
     pub session_token: Option<String>,
+    /// Further certificates to trust, as PEM.
+    pub ca_bundle: Option<Bytes>,
 }
 
 pub struct CatalogUpstream {
     /// The base, without `/v1`.
     pub url: Url,
-    pub bearer_token: Option<String>,
+    /// Its sender may renew it at any time.
+    pub bearer_token: Option<watch::Receiver<String>>,
+    /// Which of a catalog's several warehouses the clients get.
+    pub warehouse: Option<String>,
+    pub ca_bundle: Option<Bytes>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -81,7 +88,8 @@ struct Shared {
     bucket: String,
     region: String,
     credential: AwsCredential,
-    bearer: Option<HeaderValue>,
+    bearer_token: Option<watch::Receiver<String>>,
+    warehouse: Option<String>,
 }
 
 struct Server {
@@ -107,12 +115,13 @@ impl Upstreams {
         text("access key", &store.access_key)?;
         text("region", &store.region)?;
         text("session token", store.session_token.as_deref().unwrap_or_default())?;
-        let bearer = catalog.bearer_token.map(|token| text("token", &format!("Bearer {token}")));
-        let mut bearer = bearer.transpose()?;
-        bearer.iter_mut().for_each(|bearer| bearer.set_sensitive(true));
+        catalog
+            .bearer_token
+            .iter()
+            .try_for_each(|token| text("token", &token.borrow()).map(drop))?;
         Ok(Self(Arc::new(Shared {
-            store: Server::new("store", &store.endpoint)?,
-            catalog: Server::new("catalog", &catalog.url)?,
+            store: Server::new("store", &store.endpoint, store.ca_bundle.as_deref())?,
+            catalog: Server::new("catalog", &catalog.url, catalog.ca_bundle.as_deref())?,
             bucket: store.bucket,
             region: store.region,
             credential: AwsCredential {
@@ -120,7 +129,8 @@ impl Upstreams {
                 secret_key: store.secret_key,
                 token: store.session_token,
             },
-            bearer,
+            bearer_token: catalog.bearer_token,
+            warehouse: catalog.warehouse,
         })))
     }
 
@@ -158,21 +168,38 @@ impl Upstreams {
     }
 
     pub(crate) async fn catalog(&self, request: &Outgoing) -> Result<Reply, Broke> {
-        let Shared { catalog, bearer, .. } = &*self.0;
-        let mut headers = request.headers.clone();
-        headers.extend(bearer.clone().map(|bearer| (AUTHORIZATION, bearer)));
-        catalog.send(request, catalog.url(request)?, headers, false).await
+        let Shared { catalog, bearer_token, warehouse, .. } = &*self.0;
+        let (mut url, mut headers) = (catalog.url(request)?, request.headers.clone());
+        if let Some(warehouse) = warehouse
+            && request.target.split('?').next() == Some("/v1/config")
+        {
+            url.query_pairs_mut().clear().append_pair("warehouse", warehouse);
+        }
+        let token = bearer_token.as_ref().map(|token| token.borrow().clone());
+        if let Some(token) = &token {
+            let mut bearer = HeaderValue::try_from(format!("Bearer {token}"))
+                .map_err(|_| catalog.broke("gave a token that a header cannot carry"))?;
+            bearer.set_sensitive(true);
+            headers.insert(AUTHORIZATION, bearer);
+        }
+        let mut reply = catalog.send(request, url, headers, false).await?;
+        // A refusal goes to the client as it is, and may quote the request.
+        if let Some(token) = token.filter(|_| !reply.status.is_success()) {
+            let text = String::from_utf8_lossy(reply.bytes()).replace(&token, "<secret>");
+            reply.payload = Payload::Whole(text.into());
+        }
+        Ok(reply)
     }
 }
 
 impl Server {
-    fn new(name: &'static str, url: &Url) -> Result<Self, Error> {
+    fn new(name: &'static str, url: &Url, ca_bundle: Option<&[u8]>) -> Result<Self, Error> {
         let has_user = !url.username().is_empty() || url.password().is_some();
         let has_tail = url.query().is_some() || url.fragment().is_some();
         if !matches!(url.scheme(), "http" | "https") || has_user || has_tail {
             return Err(Error::Url(name));
         }
-        let pool = Pool::new(url)?;
+        let pool = Pool::new(url, ca_bundle)?;
         Ok(Self { name, base: url.as_str().trim_end_matches('/').to_owned(), pool })
     }
 

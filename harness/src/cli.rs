@@ -11,20 +11,29 @@ use strum::VariantNames;
 
 use crate::client::{ClientSpec, Master};
 use crate::scenario::{SEED_LIMIT, Span, nearest};
+use crate::shard::Shard;
 
-const EXAMPLES: &str = "\
-Examples:
-  lakequake run smoke
-  lakequake run crash-before-commit --client delta-rs --store minio --seed 7
-  lakequake sweep lost-commit-reply --client deltalake@1.7.0
-  lakequake explore --client pyiceberg@latest --budget 90s
-  lakequake check results/2026-12-25T20-00-00Z-1a2b
+/// The end of a command's help.
+macro_rules! examples {
+    ($($line:literal),+) => {
+        concat!("Examples:", $("\n  lakequake ", $line),+)
+    };
+}
 
-Exit codes: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive, 4 error";
+const CLOSING: &str = concat!(
+    examples!(
+        "run smoke",
+        "certify --client deltalake@latest",
+        "run known-bugs --client pyiceberg@latest --baseline last-night/result.json",
+        "sweep lost-commit-reply --client deltalake@1.7.0",
+        "scenarios crashes --copy mine"
+    ),
+    "\n\nExit codes: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive, 4 error"
+);
 
 /// Crashes real table-format clients at exact requests, and judges every row that they publish.
 #[derive(Parser)]
-#[command(name = "lakequake", version, after_help = EXAMPLES)]
+#[command(name = "lakequake", version, after_help = CLOSING)]
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -45,6 +54,7 @@ pub(crate) enum Command {
 #[derive(Subcommand)]
 pub(crate) enum UserCommand {
     /// Run scenarios and judge them
+    #[command(after_help = examples!("run smoke", "run crash-before-commit --client delta-rs --store minio --seed 7", "run portfolio my-scenarios --client pyiceberg@latest --set rows=1000"))]
     Run {
         #[command(flatten)]
         scenarios: ScenarioArgs,
@@ -52,6 +62,7 @@ pub(crate) enum UserCommand {
         options: Box<RunOptions>,
     },
     /// Try every fault at every request of a scenario's operations
+    #[command(after_help = examples!("sweep lost-commit-reply --client deltalake@1.7.0", "sweep single-write --seed 7 --shard 2/4 --out shard-2"))]
     Sweep {
         #[command(flatten)]
         scenarios: ScenarioArgs,
@@ -64,6 +75,7 @@ pub(crate) enum UserCommand {
         options: Box<RunOptions>,
     },
     /// Generate workloads, schedules and faults until the budget is spent
+    #[command(after_help = examples!("explore --client pyiceberg@latest --budget 2m"))]
     Explore {
         /// Inject no fault at all
         #[arg(long, conflicts_with_all = ["faults", "assume"])]
@@ -73,7 +85,11 @@ pub(crate) enum UserCommand {
         #[command(flatten)]
         options: Box<RunOptions>,
     },
+    /// Rate what a client can be trusted with, as one scorecard
+    #[command(after_help = examples!("certify --client deltalake@1.6.6 --client deltalake@1.7.0", "certify --client spark-iceberg@latest --budget 2h --require atomicity,isolation"))]
+    Certify(Box<crate::commands::CertifyArgs>),
     /// Run a stored trial again, with its requests in their recorded order
+    #[command(after_help = examples!("replay RUN/trials/000001"))]
     Replay {
         /// The folder of a trial, as in RUN/trials/000001
         trial: PathBuf,
@@ -81,25 +97,66 @@ pub(crate) enum UserCommand {
         options: Box<RunOptions>,
     },
     /// Judge a stored run again, with no store and no client
+    #[command(after_help = examples!("check RUN", "check RUN/trials/000001"))]
     Check {
-        /// The folder of a run
+        /// The folder of a run, or of one of its trials
         run: PathBuf,
         #[command(flatten)]
         judging: JudgingOptions,
     },
+    /// Show which findings are new, fixed and unchanged, and exit 1 if a failing one is new
+    #[command(after_help = examples!("diff last-night tonight"))]
+    Diff {
+        /// The folder of a run, or its result.json
+        earlier: PathBuf,
+        /// The run to hold against it
+        later: PathBuf,
+    },
+    /// Join the shards of a run
+    #[command(after_help = examples!("merge shard-* --out whole --baseline last-night/result.json"))]
+    Merge {
+        /// The folder of each shard
+        #[arg(required = true, value_name = "RUN")]
+        runs: Vec<PathBuf>,
+        #[command(flatten)]
+        report: ReportOptions,
+    },
     /// Query a stored run's operations, requests, versions, files and findings
+    #[command(after_help = examples!("sql RUN 'select kind, summary from findings'"))]
     Sql(crate::commands::SqlArgs),
     /// Check that a client's driver, the store and the catalog are fit to test with
+    #[command(after_help = examples!("doctor --client deltalake@latest --store s3://lake/tests"))]
     Doctor {
         #[command(flatten)]
         options: Box<RunOptions>,
     },
     /// Check the health of an existing Delta or Iceberg table, without writing to it
+    #[command(after_help = examples!("audit s3://lake/warehouse/orders"))]
     Audit(crate::commands::AuditArgs),
     /// Check scenario files without running them
+    #[command(after_help = examples!("validate my-scenarios"))]
     Validate {
         #[command(flatten)]
         scenarios: ScenarioArgs,
+    },
+    /// List the shipped scenarios, or copy them out to edit
+    #[command(after_help = examples!("scenarios known-bugs", "scenarios crash-before-commit --copy mine"))]
+    Scenarios {
+        /// Scenarios and suites [default: all]
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
+        /// Write their files into this folder
+        #[arg(long, value_name = "DIR")]
+        copy: Option<PathBuf>,
+    },
+    /// Print the JSON Schema of scenario files, for an editor
+    #[command(after_help = examples!("schema > scenario.schema.json"))]
+    Schema,
+    /// Print a shell's completion script
+    #[command(after_help = examples!("completions bash > ~/.local/share/bash-completion/completions/lakequake"))]
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
     },
 }
 
@@ -126,12 +183,13 @@ pub(crate) struct RunOptions {
     /// `embedded`, `minio` to start the one on PATH, or a bucket of yours
     ///
     /// Write s3://BUCKET/FOLDER, or http://HOST/BUCKET/FOLDER for another endpoint. The keys come
-    /// from AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+    /// from AWS's variables or its credentials file, and a private CA from AWS_CA_BUNDLE.
     #[arg(long, default_value = "embedded")]
     pub store: String,
     /// `embedded`, or the URL of an Iceberg REST catalog that can write to --store URL
     ///
-    /// A bearer token comes from LAKEQUAKE_CATALOG_TOKEN.
+    /// Set LAKEQUAKE_CATALOG_TOKEN for a bearer token, or LAKEQUAKE_CATALOG_CREDENTIAL=ID:SECRET
+    /// for OAuth2.
     #[arg(long, default_value = "embedded")]
     pub catalog: String,
     /// Run Spark's tasks on a cluster: `standalone` to start one, or spark://127.0.0.1:PORT
@@ -150,14 +208,17 @@ pub(crate) struct RunOptions {
     #[arg(long)]
     pub jobs: Option<NonZeroUsize>,
     /// Stop after this time, counted from when the clients are installed [default: none; 90s for
-    /// explore]
+    /// explore, 10m for certify]
     #[arg(long, value_name = "TIME", value_parser = budget)]
     pub budget: Option<Duration>,
+    /// Run only the Kth of N shares of the trials, for `merge` to join
+    #[arg(long, value_name = "K/N", requires = "seed")]
+    pub shard: Option<Shard>,
     #[command(flatten)]
     pub judging: JudgingOptions,
 }
 
-#[derive(Args, Clone)]
+#[derive(Args, Clone, Debug, Default)]
 pub(crate) struct SearchOptions {
     /// Use the faults of `ordinary` deployments, or also those of an `intermediary` or a
     /// `broken_store` [default: ordinary]
@@ -172,16 +233,25 @@ pub(crate) struct SearchOptions {
 }
 
 #[derive(Args, Clone)]
-pub(crate) struct JudgingOptions {
+pub(crate) struct ReportOptions {
     /// Where to write the result [default: a new folder under results/]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
+    /// An earlier result.json, whose findings do not fail this run
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+}
+
+#[derive(Args, Clone)]
+pub(crate) struct JudgingOptions {
+    #[command(flatten)]
+    pub report: ReportOptions,
     /// Turn an oracle off, to see that the self-test notices (repeatable)
     #[arg(long = "skip-oracle", value_name = "NAME", value_parser = named::<OracleName>)]
     pub skipped_oracles: Vec<OracleName>,
 }
 
-fn assignment(text: &str) -> Result<(String, String), String> {
+pub(crate) fn assignment(text: &str) -> Result<(String, String), String> {
     let (name, value) = text.split_once('=').ok_or("write NAME=VALUE")?;
     Ok((name.trim().to_owned(), value.to_owned()))
 }

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, anyhow, ensure};
 use futures::TryStreamExt;
-use lakequake_backends::{CatalogClient, EmbeddedCatalog, EmbeddedStore, Minio, StoreAccess};
+use lakequake_backends::{
+    CatalogClient, EmbeddedCatalog, EmbeddedStore, Login, Minio, StoreAccess,
+};
 use lakequake_gateway::{CatalogUpstream, StoreUpstream, Upstreams};
-use url::Url;
+use tokio::sync::watch;
 
-use crate::outside::{self, StoreUrl};
+use crate::outside::{Catalog, StoreUrl};
 use crate::reaper::{Group, Reaper};
 use crate::report::Service;
 use crate::scenario::nearest;
@@ -19,7 +21,7 @@ const EMBEDDED_STORE_BYTES: u64 = 4 << 30;
 pub(crate) struct Choice {
     store: StoreChoice,
     /// Absent for the embedded one.
-    catalog: Option<Url>,
+    catalog: Option<Catalog>,
 }
 
 enum StoreChoice {
@@ -41,7 +43,8 @@ impl Choice {
             _ => return Err(anyhow!("--store: {}", nearest(store, ["embedded", "minio"]))),
         };
         let is_embedded = catalog.eq_ignore_ascii_case("embedded");
-        let catalog = (!is_embedded).then(|| outside::http_url(catalog).context("--catalog"));
+        let catalog =
+            (!is_embedded).then(|| Catalog::from_environment(catalog).context("--catalog"));
         let catalog = catalog.transpose()?;
         ensure!(
             catalog.is_none() || matches!(store, StoreChoice::Outside { .. }),
@@ -65,9 +68,10 @@ pub(crate) struct Infrastructure {
     pub upstreams: Upstreams,
     pub catalog: CatalogClient,
     /// The folder in which trials make theirs. Empty, or with a slash at its end.
-    pub prefix: String,
+    prefix: String,
     store: Store,
     embedded_catalog: Option<EmbeddedCatalog>,
+    login: Option<Login>,
     secrets: Vec<String>,
 }
 
@@ -89,32 +93,48 @@ impl Infrastructure {
             }
             StoreChoice::Outside { access, prefix } => (*access, prefix, Store::Outside),
         };
-        let (url, bearer_token, embedded_catalog) = match choice.catalog {
-            Some(url) => (url, outside::catalog_token(), None),
+        let (catalog, embedded_catalog) = match choice.catalog {
+            Some(catalog) => (catalog, None),
             None => {
                 let catalog = EmbeddedCatalog::start(&access).await;
                 let catalog = catalog.context("cannot start the catalog")?;
-                (catalog.url().clone(), None, Some(catalog))
+                (Catalog::open(catalog.url().clone()), Some(catalog))
             }
         };
-        let catalog = CatalogClient::new(&url).with_token(bearer_token.clone());
-        let StoreAccess { endpoint, region, bucket, access_key, secret_key, session_token } =
-            access.clone();
-        let secrets = [&access_key, &secret_key].into_iter().chain(&session_token);
-        let secrets = secrets.chain(&bearer_token).cloned().collect();
+        let Catalog { url, token, oauth, warehouse, ca_bundle } = catalog;
+        let mut secrets = vec![access.access_key.clone(), access.secret_key.clone()];
+        secrets.extend(access.session_token.iter().chain(&token).cloned());
+        let mut login = None;
+        if let Some(oauth) = oauth {
+            secrets.push(oauth.secret.clone());
+            login = Some(oauth.log_in().await.context("cannot log in to the catalog")?);
+        }
+        let bearer_token =
+            token.map(|it| watch::channel(it).1).or(login.as_ref().map(Login::token));
+        let catalog = CatalogClient::new(&url)
+            .with_token(bearer_token.clone())
+            .with_warehouse(warehouse.clone())
+            .with_ca_bundle(ca_bundle.clone());
         let upstreams = Upstreams::new(
-            StoreUpstream { endpoint, region, bucket, access_key, secret_key, session_token },
-            CatalogUpstream { url, bearer_token },
+            upstream(access.clone()),
+            CatalogUpstream { url, bearer_token, warehouse, ca_bundle },
         )?;
-        let started = Self { access, upstreams, catalog, prefix, store, embedded_catalog, secrets };
+        let started =
+            Self { access, upstreams, catalog, prefix, store, embedded_catalog, login, secrets };
         started.check().await.map_err(|error| anyhow!(started.explain(&error)))?;
         Ok(started)
+    }
+
+    /// A folder of the bucket that nobody has used, with a slash at its end, and the id in its name.
+    pub(crate) fn fresh_prefix(&self) -> (String, String) {
+        let id = uuid::Uuid::new_v4().simple().to_string()[..16].to_owned();
+        (format!("{}lakequake-{id}/", self.prefix), id)
     }
 
     /// Finds a wrong address or key before any client could be blamed for it.
     async fn check(&self) -> anyhow::Result<()> {
         if let Store::Outside = self.store {
-            let unused = format!("{}lakequake-{}", self.prefix, uuid::Uuid::new_v4().simple());
+            let unused = self.fresh_prefix().0;
             let first = self.access.client()?.list(Some(&unused.into())).try_next().await;
             first.context("cannot list the store's bucket")?;
         }
@@ -135,21 +155,20 @@ impl Infrastructure {
                 code.unwrap_or_default()
             );
         }
-        self.secrets.iter().fold(text, |text, secret| text.replace(secret, "<secret>"))
+        let issued = self.login.as_ref().map(Login::issued).unwrap_or_default();
+        self.secrets
+            .iter()
+            .chain(&issued)
+            .fold(text, |text, secret| text.replace(secret, "<secret>"))
     }
 
     /// The store and the catalog, for the result.
     pub(crate) fn describe(&self) -> (Service, Service) {
-        let embedded = || Service {
-            kind: "embedded".to_owned(),
-            version: Some(env!("CARGO_PKG_VERSION").to_owned()),
-        };
-        let outside = |kind: &str| Service { kind: kind.to_owned(), version: None };
+        let embedded = || Service::new("embedded", Some(env!("CARGO_PKG_VERSION")));
+        let outside = |kind| Service::new(kind, None);
         let store = match &self.store {
             Store::Embedded(_) => embedded(),
-            Store::Minio(minio, _) => {
-                Service { kind: "minio".to_owned(), version: Some(minio.version().to_owned()) }
-            }
+            Store::Minio(minio, _) => Service::new("minio", Some(minio.version())),
             Store::Outside => outside("s3"),
         };
         (store, if self.embedded_catalog.is_some() { embedded() } else { outside("rest") })
@@ -171,4 +190,10 @@ impl Infrastructure {
         }
         dropped.with_context(|| format!("the catalog keeps {}", namespace.unwrap_or_default()))
     }
+}
+
+fn upstream(access: StoreAccess) -> StoreUpstream {
+    let StoreAccess { endpoint, region, bucket, access_key, secret_key, session_token, ca_bundle } =
+        access;
+    StoreUpstream { endpoint, region, bucket, access_key, secret_key, session_token, ca_bundle }
 }

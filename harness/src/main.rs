@@ -14,11 +14,15 @@ mod report;
 mod scenario;
 mod search;
 mod session;
+mod shard;
 mod sql;
 mod trial;
 
+use std::io::Read;
+use std::path::Path;
 use std::process::ExitCode;
 
+use anyhow::Context;
 use clap::Parser;
 
 use cli::{Cli, Command};
@@ -48,4 +52,14 @@ fn main() -> ExitCode {
 /// Locks plain bookkeeping, which stays usable even if a holder panicked.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// A file of the user's as text, whichever byte-order mark their editor gave it.
+fn read_text(path: &Path) -> anyhow::Result<String> {
+    let mut text = String::new();
+    let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+    std::fs::File::open(path)
+        .and_then(|file| decoder.strip_bom(true).build(file).read_to_string(&mut text))
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(text)
 }

@@ -1,7 +1,10 @@
 //! A store or a catalog that the user runs: where it is, and its credentials from the environment.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, bail, ensure};
-use lakequake_backends::StoreAccess;
+use bytes::Bytes;
+use lakequake_backends::{OAuthClient, StoreAccess};
 use url::Url;
 
 /// A folder of a bucket, in which each trial gets a fresh one.
@@ -12,6 +15,15 @@ pub(crate) struct StoreUrl {
     bucket: String,
     /// Empty, or with a slash at its end.
     pub prefix: String,
+}
+
+/// An Iceberg REST catalog, and how to get into it.
+pub(crate) struct Catalog {
+    pub url: Url,
+    pub token: Option<String>,
+    pub oauth: Option<OAuthClient>,
+    pub warehouse: Option<String>,
+    pub ca_bundle: Option<Bytes>,
 }
 
 /// The first of these variables that has a value.
@@ -30,8 +42,41 @@ pub(crate) fn http_url(text: &str) -> anyhow::Result<Url> {
     url.context("write an http:// or https:// URL with no keys, query or fragment")
 }
 
-pub(crate) fn catalog_token() -> Option<String> {
-    variable(&["LAKEQUAKE_CATALOG_TOKEN"])
+fn ca_bundle() -> anyhow::Result<Option<Bytes>> {
+    let Some(path) = variable(&["AWS_CA_BUNDLE"]) else { return Ok(None) };
+    let pem = crate::read_text(path.as_ref()).context("AWS_CA_BUNDLE")?;
+    ensure!(pem.contains("BEGIN CERTIFICATE"), "AWS_CA_BUNDLE: {path} has no certificate in PEM");
+    Ok(Some(pem.into()))
+}
+
+impl Catalog {
+    pub(crate) fn open(url: Url) -> Self {
+        Self { url, token: None, oauth: None, warehouse: None, ca_bundle: None }
+    }
+
+    pub(crate) fn from_environment(url: &str) -> anyhow::Result<Self> {
+        let (url, ca_bundle) = (http_url(url)?, ca_bundle()?);
+        let setting = |name| variable(&[&format!("LAKEQUAKE_CATALOG_{name}")]);
+        let oauth = |credential: String| {
+            let (id, secret) = (credential.split_once(':').filter(|(_, it)| !it.is_empty()))
+                .context("LAKEQUAKE_CATALOG_CREDENTIAL must be CLIENT_ID:SECRET")?;
+            let own = || format!("{}/v1/oauth/tokens", url.as_str().trim_end_matches('/'));
+            let token_url = http_url(&setting("TOKEN_URL").unwrap_or_else(own));
+            anyhow::Ok(OAuthClient {
+                token_url: token_url.context("LAKEQUAKE_CATALOG_TOKEN_URL")?,
+                id: id.to_owned(),
+                secret: secret.to_owned(),
+                scope: setting("SCOPE").unwrap_or("catalog".to_owned()),
+                ca_bundle: ca_bundle.clone(),
+            })
+        };
+        let (token, oauth) = (setting("TOKEN"), setting("CREDENTIAL").map(oauth).transpose()?);
+        ensure!(
+            token.is_none() || oauth.is_none(),
+            "set LAKEQUAKE_CATALOG_TOKEN or LAKEQUAKE_CATALOG_CREDENTIAL, and not both"
+        );
+        Ok(Self { url, token, oauth, warehouse: setting("WAREHOUSE"), ca_bundle })
+    }
 }
 
 impl StoreUrl {
@@ -64,16 +109,39 @@ impl StoreUrl {
     }
 }
 
-/// Keys come from the environment or not at all: no metadata service is ever asked.
-pub(crate) fn access(bucket: &str, endpoint: Option<Url>) -> anyhow::Result<StoreAccess> {
-    ensure!(!bucket.contains(['@', ':']), "an s3:// URL holds a bucket, and no keys or port");
-    let keys = (variable(&["AWS_ACCESS_KEY_ID"]), variable(&["AWS_SECRET_ACCESS_KEY"]));
-    let (Some(access_key), Some(secret_key)) = keys else {
+/// An access key, its secret and perhaps a session token. No metadata service is ever asked.
+fn keys() -> anyhow::Result<(String, String, Option<String>)> {
+    const NAMES: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
+    let mut keys = NAMES.map(|name| variable(&[name]));
+    let shared = variable(&["AWS_SHARED_CREDENTIALS_FILE"]).map(PathBuf::from);
+    let shared = shared.or_else(|| Some(std::env::home_dir()?.join(".aws/credentials")));
+    if let ([None, None, _], Some(path)) = (&keys, shared.filter(|path| path.exists())) {
+        let literally = ini::ParseOption { enabled_escape: false, ..Default::default() };
+        // The parser's own message could quote a key.
+        let file =
+            ini::Ini::load_from_str_opt(&crate::read_text(&path)?, literally).map_err(|bad| {
+                anyhow::anyhow!("{}:{}: this is no credentials file", path.display(), bad.line)
+            })?;
+        let profile = variable(&["AWS_PROFILE"]).unwrap_or("default".to_owned());
+        let profile = file.section(Some(profile));
+        keys = NAMES.map(|name| {
+            let mut entries = profile?.iter();
+            let found = entries.find(|(key, it)| key.eq_ignore_ascii_case(name) && !it.is_empty());
+            found.map(|(_, value)| value.to_owned())
+        });
+    }
+    let [Some(access_key), Some(secret_key), session_token] = keys else {
         bail!(
-            "an S3 bucket needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; for a profile or \
-             a role, `aws configure export-credentials --format env` prints them"
+            "an S3 bucket needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a profile with \
+             keys; for a role, `aws configure export-credentials --format env` prints them"
         );
     };
+    Ok((access_key, secret_key, session_token))
+}
+
+pub(crate) fn access(bucket: &str, endpoint: Option<Url>) -> anyhow::Result<StoreAccess> {
+    ensure!(!bucket.contains(['@', ':']), "an s3:// URL holds a bucket, and no keys or port");
+    let (access_key, secret_key, session_token) = keys()?;
     let region = variable(&["AWS_REGION", "AWS_DEFAULT_REGION"]).unwrap_or("us-east-1".into());
     let from_environment = || {
         let endpoint = variable(&["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"])
@@ -89,6 +157,7 @@ pub(crate) fn access(bucket: &str, endpoint: Option<Url>) -> anyhow::Result<Stor
         bucket: bucket.to_owned(),
         access_key,
         secret_key,
-        session_token: variable(&["AWS_SESSION_TOKEN"]),
+        session_token,
+        ca_bundle: ca_bundle()?,
     })
 }

@@ -18,8 +18,11 @@ use crate::commands::Failure;
 use crate::infrastructure::{Choice, Infrastructure};
 use crate::lock;
 use crate::reaper::Reaper;
-use crate::report::{Assessment, Assessor, ClientFacts, Environment, Progress, RunFolder, Tally};
+use crate::report::{
+    Assessment, Assessor, Baseline, ClientFacts, Environment, Part, Progress, RunFolder, Tally,
+};
 use crate::scenario::{ClusterSpec, SEED_LIMIT, Scenario, to_yaml};
+use crate::shard::Shard;
 use crate::trial::{self, Order, Plan, Venue};
 
 /// How stale `result.json` may be if the harness is killed.
@@ -74,9 +77,7 @@ impl Session {
                     (store, catalog)
             });
             session.infrastructure.get_or_init(async || Arc::new(infrastructure)).await;
-            work(&session).await?;
-            session.with_tally(|tally| tally.require_features(&session.options.features));
-            Ok(())
+            work(&session).await
         };
         let outcome: anyhow::Result<()> = prepared.await;
         session.progress.finish();
@@ -92,16 +93,22 @@ impl Session {
     }
 
     fn open(options: RunOptions) -> Result<Self, Failure> {
-        let folder = RunFolder::create(options.judging.out.as_deref()).map_err(Failure::usage)?;
+        let report = &options.judging.report;
+        let baseline = Baseline::open(report.baseline.as_deref()).map_err(Failure::usage)?;
+        let folder = RunFolder::create(report.out.as_deref()).map_err(Failure::usage)?;
         let seed = options.seed.unwrap_or_else(|| rand::random_range(0..SEED_LIMIT));
         let skipped_oracles: BTreeSet<OracleName> =
             options.judging.skipped_oracles.iter().copied().collect();
         let harness = format!("lakequake {}", env!("CARGO_PKG_VERSION"));
         let environment = Environment {
             harness,
+            features: options.features.clone(),
             skipped_oracles: skipped_oracles.clone(),
             ..Environment::default()
         };
+        let mut tally = Tally::new(seed, environment, baseline);
+        tally.result.shard =
+            options.shard.map(|shard| Part { shard, work: BTreeMap::new(), shortfall: None });
         let progress = Progress::new();
         progress.say(&format!("Seed {seed}. Writing to {}", folder.path.display()));
         Ok(Self {
@@ -114,7 +121,7 @@ impl Session {
             reaper: Reaper::start().map_err(Failure::broke)?,
             folder,
             skipped_oracles,
-            tally: Mutex::new((Tally::new(seed, environment), Instant::now())),
+            tally: Mutex::new((tally, Instant::now())),
             trials: AtomicU64::new(0),
             has_jvm: AtomicBool::new(false),
             budget: OnceLock::new(),
@@ -133,6 +140,42 @@ impl Session {
         }
         *saved = Instant::now();
         self.folder.write_result(&tally.conclude(false))
+    }
+
+    pub(crate) fn infrastructure(&self) -> anyhow::Result<&Arc<Infrastructure>> {
+        self.infrastructure.get().context("the store has not been started")
+    }
+
+    pub(crate) fn shard(&self) -> Shard {
+        self.options.shard.unwrap_or(Shard::WHOLE)
+    }
+
+    /// Notes something that the other shards must have been asked for too.
+    pub(crate) fn sign(&self, aspect: &str, value: &impl std::fmt::Debug) {
+        self.with_tally(|tally| {
+            let part = tally.result.shard.as_mut();
+            part.map(|part| part.work.insert(aspect.to_owned(), format!("{value:?}")))
+        });
+    }
+
+    /// The same for all the plans that the shards share out. Their order decides who gets which.
+    pub(crate) fn sign_plans<'a>(
+        &self,
+        plans: impl Iterator<Item = &'a Plan>,
+    ) -> anyhow::Result<()> {
+        for (place, plan) in plans.enumerate().filter(|_| self.options.shard.is_some()) {
+            let digest = trial::seeds::derive(place as u64, to_yaml(&*plan.scenario)?);
+            let aspect = format!("digest of {} on {}", plan.scenario.name, plan.client.label);
+            self.sign(&aspect, &format_args!("{digest:x}"));
+        }
+        Ok(())
+    }
+
+    /// Notes trials and searches to come.
+    pub(crate) fn expect<'a>(&self, plans: impl IntoIterator<Item = &'a Plan>) {
+        self.with_tally(|tally| {
+            plans.into_iter().for_each(|it| tally.plan(&it.scenario.name, &it.client.label, 1))
+        });
     }
 
     pub(crate) fn jobs(&self) -> usize {
@@ -183,45 +226,56 @@ impl Session {
         let named = [&self.options.clients[..], &scenario.clients, &ClientSpec::DEFAULTS];
         let mut plans: Vec<Plan> = Vec::new();
         for spec in named.into_iter().find(|specs| !specs.is_empty()).unwrap_or_default() {
-            let client = self.client(spec, scenario.cluster).await?;
-            let format = client.format();
-            let is_planned = plans.iter().any(|plan| plan.client.label == client.label);
-            if is_planned || !(scenario.formats.is_empty() || scenario.formats.contains(&format)) {
-                continue;
-            }
-            let mut guests = BTreeMap::new();
-            for spec in scenario.guests(format) {
-                let guest = self.client(spec, scenario.cluster).await?;
-                anyhow::ensure!(
-                    guest.format() == format,
-                    "{}: {spec} cannot share a table with {}, which writes {format}",
-                    scenario.name,
-                    client.label
-                );
-                guests.insert(spec.clone(), guest);
-            }
-            let stand_in = if format == Format::Iceberg {
-                Some(self.client(&ClientSpec::REFERENCE, None).await?)
-            } else {
-                None
-            };
-            for scenario in
-                scenario.variants(format, &self.options.format_versions, &self.options.features)
-            {
-                let seed = scenario
-                    .seed
-                    .unwrap_or_else(|| trial::seeds::derive(self.seed, &scenario.name));
-                plans.push(Plan {
-                    scenario: Arc::new(scenario),
-                    client: client.clone(),
-                    guests: guests.clone(),
-                    stand_in: stand_in.clone(),
-                    seed,
-                    generated: false,
-                });
+            let new = self.plans_on(scenario, spec, &self.options.format_versions).await?;
+            let label = new.first().map(|plan| &plan.client.label);
+            if plans.iter().all(|plan| Some(&plan.client.label) != label) {
+                plans.extend(new);
             }
         }
         Ok(plans)
+    }
+
+    /// One for each of the versions of the client's format, or none if the scenario is for another.
+    pub(crate) async fn plans_on(
+        &self,
+        scenario: &Scenario,
+        spec: &ClientSpec,
+        versions: &[(Format, u32)],
+    ) -> anyhow::Result<Vec<Plan>> {
+        let client = self.client(spec, scenario.cluster).await?;
+        let format = client.format();
+        if !(scenario.formats.is_empty() || scenario.formats.contains(&format)) {
+            return Ok(Vec::new());
+        }
+        let mut guests = BTreeMap::new();
+        for spec in scenario.guests(format) {
+            let guest = self.client(spec, scenario.cluster).await?;
+            anyhow::ensure!(
+                guest.format() == format,
+                "{}: {spec} cannot share a table with {}, which writes {format}",
+                scenario.name,
+                client.label
+            );
+            guests.insert(spec.clone(), guest);
+        }
+        let stand_in = if format == Format::Iceberg {
+            Some(self.client(&ClientSpec::REFERENCE, None).await?)
+        } else {
+            None
+        };
+        let plan = |scenario: Scenario| Plan {
+            seed: scenario.seed.unwrap_or_else(|| trial::seeds::derive(self.seed, &scenario.name)),
+            scenario: Arc::new(scenario),
+            client: client.clone(),
+            guests: guests.clone(),
+            stand_in: stand_in.clone(),
+            generated: false,
+        };
+        Ok(scenario
+            .variants(format, versions, &self.options.features)
+            .into_iter()
+            .map(plan)
+            .collect())
     }
 
     /// Runs one trial, counts it, and returns its verdict.
@@ -231,8 +285,8 @@ impl Session {
 
     pub(crate) fn count(&self, trial: &Performed) -> anyhow::Result<Verdict> {
         let terms = &trial.assessment.judgement.terms;
-        let (verdict, reason) =
-            self.with_tally(|tally| tally.add(&trial.history, &trial.assessment));
+        let (verdict, reason) = trial.assessment.judgement.verdict();
+        self.with_tally(|tally| tally.add(&trial.history, &trial.assessment));
         self.progress.say(&format!(
             "{verdict:<12} {} on {} ({:.1} s): {reason}",
             terms.scenario,
@@ -258,18 +312,16 @@ impl Session {
     ) -> anyhow::Result<Performed> {
         self.progress.working_on(&format!("{} on {}", plan.scenario.name, plan.client.label));
         let started = Instant::now();
-        let name = RunFolder::trial_name(self.trials.fetch_add(1, Ordering::Relaxed) + 1);
+        let earlier = self.trials.fetch_add(1, Ordering::Relaxed);
+        let name = RunFolder::trial_name(self.shard().trial_number(earlier));
         let clients =
             Vec::from_iter(Some(plan.client.spec.clone()).filter(|spec| !spec.runs_users_code()));
         let as_run =
             Scenario { clients, seed: Some(plan.seed), trials: None, ..(*plan.scenario).clone() };
-        self.folder
-            .write_scenario(&name, &to_yaml(&as_run)?)
-            .with_context(|| format!("cannot write to {}", self.folder.path.display()))?;
+        self.folder.write_scenario(&name, &to_yaml(&as_run)?)?;
 
-        let infrastructure = self.infrastructure.get().context("the store has not been started")?;
         let venue = Venue {
-            infrastructure,
+            infrastructure: self.infrastructure()?,
             scratch: self.reaper.scratch(),
             folder: &self.folder.path.join(&name),
             stop: &budget.over,

@@ -87,11 +87,10 @@ impl Judgement {
         Self { terms: world.terms.clone(), findings, otherwise, coverage, isolation, tables }
     }
 
-    /// The verdict and its reason, where findings that `is_known` accepts do not count.
-    pub fn verdict(&self, is_known: impl Fn(&Finding) -> bool) -> (Verdict, String) {
-        let failing = self.findings.iter().filter(|finding| {
-            finding.severity == Severity::Fail && !finding.expected && !is_known(finding)
-        });
+    /// The verdict and its reason.
+    pub fn verdict(&self) -> (Verdict, String) {
+        let failing =
+            self.findings.iter().filter(|it| it.severity == Severity::Fail && !it.expected);
         let kinds: BTreeSet<String> = failing.map(|finding| finding.kind.to_string()).collect();
         if kinds.is_empty() {
             self.otherwise.clone()

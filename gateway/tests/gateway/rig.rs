@@ -126,10 +126,13 @@ impl Rig {
                 access_key: access.access_key.clone(),
                 secret_key: access.secret_key.clone(),
                 session_token: mock.map(|_| "store-secret".into()),
+                ca_bundle: None,
             },
             CatalogUpstream {
                 url: mock.unwrap_or(catalog.url()).clone(),
-                bearer_token: mock.map(|_| "catalog-secret".into()),
+                bearer_token: mock.map(|_| watch::channel("catalog-secret".into()).1),
+                warehouse: None,
+                ca_bundle: None,
             },
         );
         let desk = Arc::new(Desk {

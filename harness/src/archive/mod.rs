@@ -69,22 +69,36 @@ impl Writer {
     }
 }
 
-/// Gives each event of a stored history to `take`, with its rows loaded. A last line that was cut
-/// off is left out.
+/// Gives each event of a stored history to `take`, with its rows loaded.
 pub(crate) fn read(folder: &Path, mut take: impl FnMut(&Event)) -> anyhow::Result<()> {
+    let (mut sets, mut recent) = (SetReader::new(folder.join(ROWS_FILE)), Recent::default());
+    read_events(folder, |mut event| {
+        for rows in event.body.row_sets_mut() {
+            if let Some(name) = rows.name {
+                *rows = load(name, &mut sets, &mut recent)?;
+            }
+        }
+        take(&event);
+        Ok(())
+    })
+}
+
+/// The same with no rows. A last line that was cut off is left out.
+pub(crate) fn read_events(
+    folder: &Path,
+    mut take: impl FnMut(Event) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
     let path = folder.join(EVENTS_FILE);
     let mut lines = BufReader::new(
         File::open(&path).with_context(|| format!("cannot open {}", path.display()))?,
     );
-    let mut sets = SetReader::new(folder.join(ROWS_FILE));
-    let mut recent = Recent::default();
     let mut line = Vec::new();
     for number in 1u64.. {
         line.clear();
         let at = || format!("{}:{number}", path.display());
         let length =
             (&mut lines).take(LONGEST_EVENT_BYTES).read_until(b'\n', &mut line).with_context(at)?;
-        let mut event: Event = match serde_json::from_slice(&line) {
+        let event: Event = match serde_json::from_slice(&line) {
             Ok(event) => event,
             Err(_) if length as u64 == LONGEST_EVENT_BYTES => {
                 bail!("{}: the line is longer than the limit of 256 MiB", at())
@@ -92,12 +106,7 @@ pub(crate) fn read(folder: &Path, mut take: impl FnMut(&Event)) -> anyhow::Resul
             Err(_) if !line.ends_with(b"\n") => break,
             Err(error) => bail!("{}: this is no event: {error}", at()),
         };
-        for rows in event.body.row_sets_mut() {
-            if let Some(name) = rows.name {
-                *rows = load(name, &mut sets, &mut recent).with_context(at)?;
-            }
-        }
-        take(&event);
+        take(event).with_context(at)?;
     }
     Ok(())
 }

@@ -69,7 +69,9 @@ pub(super) struct Python {
 
 impl Python {
     pub(super) fn find(reaper: &Arc<Reaper>) -> anyhow::Result<Self> {
-        let uv = which::which("uv").context(
+        // The wheel brings its own, which lies beside this program and may not be on PATH.
+        let beside = std::env::current_exe()?.with_file_name("uv");
+        let uv = which::which("uv").or_else(|_| which::which(beside)).context(
             "Python clients are installed with `uv`, which is not on PATH; `pip install uv` gets it",
         )?;
         let sources = tempfile::tempdir_in(reaper.scratch())?.keep();

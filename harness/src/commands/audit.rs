@@ -14,8 +14,7 @@ use crate::report::{RunFolder, audit};
 pub(crate) struct AuditArgs {
     /// A Delta or Iceberg table's folder, or one of its metadata files: a path or an s3:// URL
     ///
-    /// For S3, set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and as needed AWS_SESSION_TOKEN,
-    /// AWS_REGION and AWS_ENDPOINT_URL.
+    /// For S3, the keys come from AWS's variables or its credentials file, as for `run --store`.
     table: String,
     /// A data file below this many MiB is small
     #[arg(long, value_name = "N", default_value_t = 32, value_parser = clap::value_parser!(u32).range(1..))]
@@ -64,7 +63,7 @@ pub(super) async fn audit(arguments: AuditArgs) -> Result<u8, Failure> {
     let folder = RunFolder::create(out).map_err(Failure::usage)?;
     let mut result = audit::result(&table, if is_local { "local" } else { "s3" }, &outcome);
     result.elapsed_s = started.elapsed().as_millis() as f64 / 1e3;
-    let written = folder.write_result(&result);
+    let written = folder.write_all(&mut result, &folder);
     super::print(&audit::summary(&table, outcome.as_ref().ok(), &result, &folder.path));
     written.map(|()| result.exit_code()).map_err(Failure::broke)
 }

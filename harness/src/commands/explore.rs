@@ -17,7 +17,11 @@ pub(super) async fn explore(
     options.budget.get_or_insert(DEFAULT_BUDGET);
     Session::conduct(options, async |session| {
         let plans = session.plans(&Explore::scenario()).await?;
-        search_each(session, &plans, |plan| Explore::new(plan, search, has_faults)).await
+        session.sign("search", &(search, has_faults));
+        session.sign_plans(plans.iter())?;
+        session.expect(&plans);
+        let explore = |plan: &_| Explore::new(plan, search, has_faults, session.shard());
+        search_each(session, session.budget(), &plans, explore).await
     })
     .await
 }

@@ -1,23 +1,30 @@
 //! One file a command. Each returns the process's exit code.
 
 mod audit;
+mod certify;
 mod check;
+mod diff;
 mod doctor;
 mod explore;
+mod merge;
 mod replay;
 mod run;
+mod scenarios;
 mod sql;
 mod sweep;
 mod validate;
 
 use std::io::Write;
 
-use crate::cli::{ScenarioArgs, UserCommand, named};
+use clap::CommandFactory;
+
+use crate::cli::{Cli, ScenarioArgs, UserCommand, named};
 use crate::report::{RunFolder, RunResult, summary};
-use crate::scenario::{Parameters, Scenario, library};
+use crate::scenario::{Parameters, Scenario, json_schema, library};
 use crate::search::{Overlap, Pairs};
 
 pub(crate) use audit::AuditArgs;
+pub(crate) use certify::CertifyArgs;
 pub(crate) use sql::SqlArgs;
 
 /// A command that ends without a verdict.
@@ -52,8 +59,16 @@ pub(crate) async fn execute(command: UserCommand) -> Result<u8, Failure> {
         UserCommand::Explore { no_faults, search, options } => {
             explore::explore(&search, !no_faults, *options).await
         }
+        UserCommand::Certify(arguments) => certify::certify(*arguments).await,
+        UserCommand::Replay { options, .. } | UserCommand::Doctor { options }
+            if options.shard.is_some() =>
+        {
+            Err(Failure::usage(anyhow::anyhow!("--shard is for run, sweep, explore and certify")))
+        }
         UserCommand::Replay { trial, options } => replay::replay(&trial, *options).await,
         UserCommand::Check { run, judging } => check::check(&run, &judging),
+        UserCommand::Diff { earlier, later } => diff::diff(&earlier, &later),
+        UserCommand::Merge { runs, report } => merge::merge(&runs, &report),
         UserCommand::Sql(arguments) => sql::sql(&arguments).await,
         UserCommand::Doctor { options } => doctor::doctor(*options).await,
         UserCommand::Audit(arguments) => audit::audit(arguments).await,
@@ -61,6 +76,17 @@ pub(crate) async fn execute(command: UserCommand) -> Result<u8, Failure> {
             let (mut scenarios, overlap) = load_with_overlap(scenarios)?;
             scenarios.extend(overlap.map(|_| Overlap::scenario()));
             Ok(validate::validate(&scenarios))
+        }
+        UserCommand::Scenarios { names, copy } => scenarios::scenarios(&names, copy.as_deref()),
+        UserCommand::Schema => {
+            print(&format!("{:#}\n", json_schema()));
+            Ok(0)
+        }
+        UserCommand::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "lakequake", &mut script);
+            print(&String::from_utf8_lossy(&script));
+            Ok(0)
         }
     }
 }
@@ -93,8 +119,7 @@ pub(crate) fn publish(
     histories: &RunFolder,
     result: &mut RunResult,
 ) -> Result<u8, Failure> {
-    let written = folder.write_reproducers(result, histories).and(folder.write_overlap(result));
-    let written = written.and(folder.write_result(result));
+    let written = folder.write_all(result, histories);
     print(&summary(result, &folder.path, &histories.path));
     written.map(|()| result.exit_code()).map_err(Failure::broke)
 }

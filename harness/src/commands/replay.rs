@@ -35,7 +35,7 @@ pub(super) async fn replay(trial: &Path, options: RunOptions) -> Result<u8, Fail
         let replayed = loop {
             let order = Arc::new(Order::of(&record));
             let trial = session.perform(&plan, session.budget(), Some(order.clone())).await?;
-            let has_failed = trial.assessment.judgement.verdict(|_| false).0 == Verdict::Fail;
+            let has_failed = trial.assessment.judgement.verdict().0 == Verdict::Fail;
             if has_failed || revisions.next().is_none() || !order.revise(&mut record) {
                 session.count(&trial)?;
                 break order.report();

@@ -18,30 +18,42 @@ pub(super) async fn run(
     Session::conduct(options, async |session| {
         let mut plans = Vec::new();
         for scenario in scenarios {
-            for plan in session.plans(scenario).await? {
-                plans.extend(
-                    (0..scenario.trials.unwrap_or(1))
-                        .map(|number| reseeded(&plan, "trial", number)),
-                );
-            }
+            plans.extend(session.plans(scenario).await?);
         }
         let matrices = match overlap {
             Some(_) => session.plans(&Overlap::scenario()).await?,
             None => Vec::new(),
         };
-        session.progress.expect(plans.len() as u64);
-        let outcomes = futures::stream::iter(&plans)
-            .map(|plan| until_conclusive(session, plan))
-            .buffer_unordered(session.jobs());
-        outcomes.collect::<Vec<_>>().await.into_iter().collect::<anyhow::Result<()>>()?;
-        if !plans.is_empty() && session.budget().is_over() && !session.stop.is_cancelled() {
-            let reason = "the budget ended before the last trial".to_owned();
-            session.with_tally(|tally| tally.fall_short(Verdict::Inconclusive, reason));
-        }
-        search_each(session, &matrices, |plan| Overlap::new(plan, overlap.unwrap_or_default()))
-            .await
+        session.sign("choice of overlaps", &overlap);
+        session.sign_plans(plans.iter().chain(&matrices))?;
+        let plans = trials(session, &plans);
+        session.expect(plans.iter().chain(&matrices));
+        run_each(session, &plans).await?;
+        let matrix = |plan: &_| Overlap::new(plan, overlap.unwrap_or_default(), session.shard());
+        search_each(session, session.budget(), &matrices, matrix).await
     })
     .await
+}
+
+/// A plan for each trial that falls to this shard.
+pub(super) fn trials(session: &Session, plans: &[Plan]) -> Vec<Plan> {
+    let all = plans.iter().flat_map(|plan| {
+        (0..plan.scenario.trials.unwrap_or(1)).map(move |number| reseeded(plan, "trial", number))
+    });
+    all.enumerate().filter(|(place, _)| session.shard().has(*place)).map(|(_, it)| it).collect()
+}
+
+pub(super) async fn run_each(session: &Session, plans: &[Plan]) -> anyhow::Result<()> {
+    session.progress.expect(plans.len() as u64);
+    let outcomes = futures::stream::iter(plans)
+        .map(|plan| until_conclusive(session, plan))
+        .buffer_unordered(session.jobs());
+    outcomes.collect::<Vec<_>>().await.into_iter().collect::<anyhow::Result<()>>()?;
+    if !plans.is_empty() && session.budget().is_over() && !session.stop.is_cancelled() {
+        let reason = "the budget ended before the last trial".to_owned();
+        session.with_tally(|tally| tally.leave_unfinished(reason));
+    }
+    Ok(())
 }
 
 /// The first keeps the plan's own seed, so that a stored scenario runs as it did.
@@ -59,6 +71,9 @@ async fn until_conclusive(session: &Session, plan: &Plan) -> anyhow::Result<()> 
         {
             break;
         }
+    }
+    if !session.budget().is_over() {
+        session.with_tally(|tally| tally.done(&plan.scenario.name, &plan.client.label));
     }
     session.progress.advance();
     Ok(())

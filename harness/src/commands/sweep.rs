@@ -17,7 +17,11 @@ pub(super) async fn sweep(
         for scenario in scenarios {
             plans.extend(session.plans(scenario).await?);
         }
-        search_each(session, &plans, |plan| Sweep::new(plan, search, depth)).await
+        session.sign("sweep", &format_args!("depth {depth}, {search:?}"));
+        session.sign_plans(plans.iter())?;
+        session.expect(&plans);
+        let sweep = |plan: &_| Sweep::new(plan, search, depth, session.shard());
+        search_each(session, session.budget(), &plans, sweep).await
     })
     .await
 }

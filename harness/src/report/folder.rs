@@ -1,15 +1,17 @@
-//! A run's folder: `result.json`, `trials/N/` and `findings/N/`.
+//! A run's folder: `result.json`, the reports, `trials/N/` and `findings/N/`.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 
-use super::Reproduction;
-use super::result::{RESULT_VERSION, RunResult};
+use super::html::{self, Histories};
+use super::result::{RESULT_VERSION, Reported, RunResult};
+use super::{Reproduction, junit, markdown};
 use crate::archive::EVENTS_FILE;
 
-const RESULT_FILE: &str = "result.json";
+pub(super) const RESULT_FILE: &str = "result.json";
+pub(super) const PAGE_FILE: &str = "report.html";
 const SCENARIO_FILE: &str = "scenario.yaml";
 
 pub(crate) struct RunFolder {
@@ -43,10 +45,9 @@ impl RunFolder {
     /// Opens a stored run, given as its folder or as its `result.json`.
     pub(crate) fn open(path: &Path) -> anyhow::Result<(Self, RunResult)> {
         let file = if path.is_dir() { path.join(RESULT_FILE) } else { path.to_owned() };
-        let bytes = std::fs::read(&file).with_context(|| {
-            format!("{} is no run: cannot read {}", path.display(), file.display())
-        })?;
-        let result: RunResult = serde_json::from_slice(&bytes)
+        let text =
+            crate::read_text(&file).with_context(|| format!("{} is no run", path.display()))?;
+        let result: RunResult = serde_json::from_str(&text)
             .with_context(|| format!("{} is no result of lakequake", file.display()))?;
         ensure!(
             result.result_version <= RESULT_VERSION,
@@ -79,8 +80,7 @@ impl RunFolder {
 
     /// Keeps the scenario as a trial ran it, with its seed and its client.
     pub(crate) fn write_scenario(&self, trial: &str, yaml: &str) -> anyhow::Result<()> {
-        std::fs::create_dir_all(self.path.join(trial))?;
-        Ok(std::fs::write(self.path.join(trial).join(SCENARIO_FILE), yaml)?)
+        self.write(&format!("{trial}/{SCENARIO_FILE}"), yaml)
     }
 
     /// The file that `write_scenario` wrote in a trial's folder.
@@ -88,34 +88,67 @@ impl RunFolder {
         trial.join(SCENARIO_FILE)
     }
 
-    /// Writes the overlap matrix as a page, if the run has one.
-    pub(crate) fn write_overlap(&self, result: &RunResult) -> anyhow::Result<()> {
-        if !result.overlap.is_empty() {
-            let page = super::searches::overlap_page(&result.overlap);
-            std::fs::write(self.path.join("overlap.md"), page)?;
-        }
-        Ok(())
+    /// Copies one of the folders that `trials` lists in another run.
+    pub(crate) fn copy_trial(&self, source: &Self, trial: &str) -> anyhow::Result<()> {
+        let (from, to) = (source.path.join(trial), self.path.join(trial));
+        let copy = || -> std::io::Result<()> {
+            std::fs::create_dir(&to)?;
+            for file in std::fs::read_dir(&from)? {
+                let file = file?;
+                if file.file_type()?.is_file() {
+                    std::fs::copy(file.path(), to.join(file.file_name()))?;
+                }
+            }
+            Ok(())
+        };
+        copy().with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))
     }
 
-    /// Gives each finding that has no reproducer the scenario of its trial, which is in `source`.
-    pub(crate) fn write_reproducers(
-        &self,
-        result: &mut RunResult,
-        source: &Self,
-    ) -> anyhow::Result<()> {
+    /// Writes the result of a finished run, whose trials are in `source`, and all its reports.
+    pub(crate) fn write_all(&self, result: &mut RunResult, source: &Self) -> anyhow::Result<()> {
+        let mut scenarios = Vec::new();
         for (number, reported) in (1..).zip(&mut result.findings) {
-            if let Ok(mut yaml) =
-                std::fs::read_to_string(source.path.join(&reported.history).join(SCENARIO_FILE))
-            {
-                if let Some(trials) = reported.reproduction.and_then(Reproduction::trials_needed) {
-                    yaml += &format!("trials: {trials}\n");
-                }
-                let folder = format!("findings/{number}");
-                self.write_scenario(&folder, &yaml)?;
-                reported.reproducer = Some(format!("{folder}/{SCENARIO_FILE}"));
-            }
+            let scenario = source.reproducer(reported);
+            let path = format!("findings/{number}/{SCENARIO_FILE}");
+            reported.reproducer = scenario.is_some().then_some(path);
+            scenarios.push(scenario);
         }
-        Ok(())
+        self.write_result(result)?;
+
+        for ((number, reported), scenario) in (1..).zip(&result.findings).zip(&scenarios) {
+            if let Some((path, scenario)) = reported.reproducer.as_ref().zip(scenario.as_ref()) {
+                self.write(path, scenario)?;
+            }
+            let page = markdown::finding(reported, result, scenario.as_deref());
+            self.write(&format!("findings/{number}/report.md"), &page)?;
+        }
+        if !result.overlap.is_empty() {
+            self.write("overlap.md", &super::searches::overlap_page(&result.overlap))?;
+        }
+        let path = std::path::absolute(source.path.join("."))?;
+        let url = url::Url::from_directory_path(&path).ok().filter(|_| source.path != self.path);
+        let histories = Histories { path: &path, url: url.as_ref().map_or("", url::Url::as_str) };
+        if let Some(scorecard) = &result.scorecard {
+            self.write("scorecard.md", &markdown::scorecard(scorecard, result, histories.url))?;
+        }
+        self.write("summary.md", &markdown::summary(result))?;
+        self.write("junit.xml", &junit::report(result)?)?;
+        self.write(PAGE_FILE, &html::page(result, histories))
+    }
+
+    /// The scenario of a finding's trial in this folder.
+    fn reproducer(&self, reported: &Reported) -> Option<String> {
+        let trial = Some(&reported.history).filter(|history| !history.is_empty())?;
+        let yaml = std::fs::read_to_string(Self::scenario_of(&self.path.join(trial))).ok()?;
+        let trials = reported.reproduction.and_then(Reproduction::trials_needed);
+        Some(yaml + &trials.map(|trials| format!("trials: {trials}\n")).unwrap_or_default())
+    }
+
+    fn write(&self, name: &str, content: &str) -> anyhow::Result<()> {
+        let path = self.path.join(name);
+        std::fs::create_dir_all(path.parent().unwrap_or(&self.path))
+            .and_then(|()| std::fs::write(&path, content))
+            .with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// Replaces `result.json` in one step, so that it is whole whenever the run ends.

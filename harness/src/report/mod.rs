@@ -1,28 +1,45 @@
-//! From judged trials to what the user gets: `result.json`, progress and a closing summary.
+//! From judged trials to what the user gets: `result.json`, the reports that are made from it,
+//! progress and a closing summary.
 
 pub(crate) mod audit;
+mod baseline;
+mod cell;
+mod diff;
 mod figures;
 mod folder;
 mod growth;
+mod html;
+mod junit;
+mod markdown;
 mod measurements;
+mod merge;
 mod meter;
 mod progress;
 mod result;
+pub(crate) mod scorecard;
 mod searches;
 mod summary;
 mod tally;
 mod trace;
+mod words;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use lakequake_history::{Body, Event, Terms};
-use lakequake_oracles::{Judge, Judgement, OracleName};
+use lakequake_history::{Assumes, Body, Event, Terms};
+use lakequake_oracles::{Blame, Evidence, Finding, Judge, Judgement, Kind, OracleName, Severity};
+use twox_hash::XxHash3_64;
 
+pub(crate) use baseline::Baseline;
+pub(crate) use cell::Cell;
+pub(crate) use diff::Diff;
 pub(crate) use figures::{figure_names, number};
 pub(crate) use folder::RunFolder;
+pub(crate) use merge::merge;
 pub(crate) use progress::Progress;
-pub(crate) use result::{ClientFacts, Environment, RunResult, Service};
-pub(crate) use searches::{Ending, Overlapped, Replayed, Reproduction, Scope, Swept};
+pub(crate) use result::{ClientFacts, Environment, Part, Reported, RunResult, Service};
+pub(crate) use searches::{
+    Ending, Overlapped, Replayed, Reproduction, Scope, SweepOptions, Swept, SweptPoint,
+};
 pub(crate) use summary::summary;
 pub(crate) use tally::Tally;
 pub(crate) use trace::{Trace, Traced};
@@ -79,6 +96,27 @@ impl Assessor {
             self.judge.step(&Event { t_us: 0, table: table.cloned(), body });
         }
         Assessment { judgement: self.judge.finish(), trace: self.trace, measurements, figures }
+    }
+}
+
+/// A finding that comes from no history, for its caller to describe. Its id covers the arguments.
+pub(crate) fn direct_finding(subject: &str, kind: Kind, severity: Severity) -> Finding {
+    let fingerprint = XxHash3_64::oneshot(format!("{subject} {kind} {severity}").as_bytes());
+    Finding {
+        id: format!("{:012x}", fingerprint >> 16),
+        kind,
+        severity,
+        count: 1,
+        client: subject.into(),
+        blame: Blame::Undetermined,
+        assumes: Assumes::Ordinary,
+        operations: Vec::new(),
+        faults: Vec::new(),
+        cause: "none".to_owned(),
+        summary: String::new(),
+        promise: kind.promise().to_owned(),
+        expected: false,
+        evidence: Evidence::default(),
     }
 }
 

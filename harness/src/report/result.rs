@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use lakequake_history::{Format, Isolation, Name, OperationKind};
-use lakequake_oracles::{Finding, OracleName, TableFacts, Verdict};
+use lakequake_formats::feature_mark;
+use lakequake_history::{Format, Name};
+use lakequake_oracles::{Finding, OracleName, Verdict};
 use serde::{Deserialize, Serialize};
 
-use super::measurements::Measurements;
-use super::{Overlapped, Replayed, Reproduction, Swept};
+use super::scorecard::Scorecard;
+use super::{Cell, Overlapped, Replayed, Reproduction, Swept};
+use crate::shard::Shard;
 
 pub(super) const RESULT_VERSION: u32 = 1;
 
@@ -26,14 +28,35 @@ pub(crate) struct RunResult {
     pub faults: FaultCounts,
     pub matrix: Vec<Cell>,
     pub findings: Vec<Reported>,
+    /// What was planned and did not run to its end.
+    pub left_out: Vec<Work>,
+    pub scorecard: Option<Scorecard>,
+    pub shard: Option<Part>,
     /// The figures of `lakequake audit`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub audit: Option<serde_json::Value>,
-    #[serde(default)]
     pub sweeps: Vec<Swept>,
-    #[serde(default)]
     pub overlap: Vec<Overlapped>,
     pub replay: Option<Replayed>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Work {
+    pub scenario: String,
+    pub client: Name,
+    /// How many trials. A search counts as one.
+    pub parts: u32,
+}
+
+/// What `merge` needs to know of a shard.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Part {
+    #[serde(flatten)]
+    pub shard: Shard,
+    /// What all shards were asked to do, beyond the environment.
+    pub work: BTreeMap<String, String>,
+    /// The best verdict that the whole run can get, if this shard broke off.
+    pub shortfall: Option<Verdict>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -42,6 +65,8 @@ pub(crate) struct Environment {
     pub clients: Vec<ClientFacts>,
     pub store: Service,
     pub catalog: Service,
+    /// Those of `--feature`.
+    pub features: Vec<String>,
     pub skipped_oracles: BTreeSet<OracleName>,
 }
 
@@ -59,6 +84,9 @@ pub(crate) struct ClientFacts {
 pub(crate) struct Service {
     pub kind: String,
     pub version: Option<String>,
+    /// Whether it passed each probe that was made.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub probes: BTreeMap<String, bool>,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -81,40 +109,11 @@ pub(crate) struct FaultCounts {
     pub strikes: u64,
 }
 
-/// One scenario on one client.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Cell {
-    pub scenario: String,
-    pub client: Name,
-    pub verdict: Verdict,
-    pub reason: String,
-    pub claim: String,
-    pub table: Option<TableFacts>,
-    pub trials: TrialCounts,
-    /// The folders of the trials that were kept, relative to the run's.
-    pub histories: Vec<String>,
-    /// The ids of the findings that it gave.
-    pub findings: BTreeSet<String>,
-    pub isolation: Option<Isolation>,
-    pub situations: BTreeMap<String, u64>,
-    /// The operations that our own client performed in place of the one under test.
-    pub stand_ins: BTreeMap<Name, BTreeSet<OperationKind>>,
-    /// The client settings that the scenario changed.
-    pub settings: BTreeMap<Name, BTreeMap<String, String>>,
-    /// One process at a time wrote, since a client is safe only so.
-    #[serde(default)]
-    pub writers_took_turns: bool,
-    pub measurements: Measurements,
-    /// Every figure that a threshold can bound. Of several trials, the worst value.
-    pub figures: BTreeMap<String, f64>,
-    /// The figures that the scenario is about.
-    pub report: Vec<String>,
-}
-
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Reported {
     #[serde(flatten)]
     pub finding: Finding,
+    pub in_baseline: bool,
     pub scenario: String,
     /// The folder of the trial that the evidence is from, relative to the run's.
     pub history: String,
@@ -126,7 +125,52 @@ pub(crate) struct Reported {
     pub reproduction: Option<Reproduction>,
 }
 
+impl Work {
+    pub(super) fn is(&self, scenario: &str, client: &str) -> bool {
+        self.scenario == scenario && *self.client == *client
+    }
+}
+
+impl Environment {
+    /// A run with a feature says nothing about it where these cells never wrote it.
+    pub(super) fn unwritten_feature<'a>(
+        &self,
+        cells: impl Iterator<Item = &'a Cell>,
+    ) -> Option<&'static str> {
+        let tables = Vec::from_iter(cells.filter_map(|cell| cell.table.as_ref()));
+        let format = tables.first()?.format;
+        let mut marks = self.features.iter().filter_map(|feature| feature_mark(format, feature));
+        marks.find(|&mark| !tables.iter().any(|table| table.features_written.contains(mark)))
+    }
+}
+
+impl Service {
+    pub(crate) fn new(kind: &str, version: Option<&str>) -> Self {
+        Self { kind: kind.into(), version: version.map(Into::into), probes: BTreeMap::new() }
+    }
+}
+
+impl std::fmt::Display for Service {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.kind)?;
+        self.version.iter().try_for_each(|version| write!(f, " {version}"))
+    }
+}
+
 impl Reported {
+    /// `history` is empty if no trial was kept for it.
+    pub(crate) fn new(finding: Finding, scenario: &str, history: &str) -> Self {
+        Self {
+            finding,
+            in_baseline: false,
+            scenario: scenario.to_owned(),
+            history: history.to_owned(),
+            reproducer: None,
+            found_after_s: None,
+            reproduction: None,
+        }
+    }
+
     pub(super) fn is(&self, finding: &Finding) -> bool {
         self.finding.id == finding.id && self.finding.client == finding.client
     }
@@ -136,6 +180,15 @@ impl TrialCounts {
     pub(super) fn count(&mut self, verdict: Verdict) {
         self.total += 1;
         *self.of(verdict) += 1;
+    }
+
+    pub(super) fn add(&mut self, other: Self) {
+        self.total += other.total;
+        self.pass += other.pass;
+        self.fail += other.fail;
+        self.inconclusive += other.inconclusive;
+        self.unsupported += other.unsupported;
+        self.error += other.error;
     }
 
     pub(super) fn of(&mut self, verdict: Verdict) -> &mut u64 {
@@ -150,6 +203,46 @@ impl TrialCounts {
 }
 
 impl RunResult {
+    /// Of a run in which nothing has happened.
+    pub(super) fn new(seed: u64, environment: Environment) -> Self {
+        Self {
+            result_version: RESULT_VERSION,
+            verdict: Verdict::Inconclusive,
+            reason: None,
+            seed,
+            elapsed_s: 0.0,
+            peak_rss_bytes: None,
+            environment,
+            trials: TrialCounts::default(),
+            faults: FaultCounts::default(),
+            matrix: Vec::new(),
+            findings: Vec::new(),
+            left_out: Vec::new(),
+            scorecard: None,
+            shard: None,
+            audit: None,
+            sweeps: Vec::new(),
+            overlap: Vec::new(),
+            replay: None,
+        }
+    }
+
+    /// The folders of all the trials that it names.
+    pub(crate) fn histories(&self) -> impl Iterator<Item = &String> {
+        let of_findings = self.findings.iter().map(|reported| &reported.history);
+        let of_cells = self.matrix.iter().flat_map(|cell| &cell.histories);
+        of_cells.chain(of_findings.filter(|history| !history.is_empty()))
+    }
+
+    /// With their numbers. Two releases may give one id, and a rival or a stand-in may be at fault.
+    pub(super) fn findings_of(&self, cell: &Cell) -> Vec<(usize, &Reported)> {
+        let best = |id: &String| {
+            let alike = (1..).zip(&self.findings).filter(|(_, it)| it.finding.id == *id);
+            alike.min_by_key(|(_, it)| it.finding.client != cell.client)
+        };
+        cell.findings.iter().filter_map(best).collect()
+    }
+
     pub(crate) fn exit_code(&self) -> u8 {
         match self.verdict {
             Verdict::Pass => 0,

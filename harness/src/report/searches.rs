@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use lakequake_history::{Isolation, Name, OperationKind};
+use lakequake_history::{FaultKind, Isolation, Name, OperationKind};
 use lakequake_oracles::Verdict;
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +24,8 @@ pub(crate) struct Reproduction {
 pub(crate) struct Swept {
     pub scenario: String,
     pub client: Name,
+    #[serde(flatten)]
+    pub options: SweepOptions,
     /// The requests that exist, and those at which every applicable fault fired.
     pub points: usize,
     pub points_covered: usize,
@@ -34,11 +36,31 @@ pub(crate) struct Swept {
     pub cases_covered: usize,
     /// The first few cases that were not covered.
     pub uncovered: Vec<String>,
+    /// By the point in words.
+    pub each_point: BTreeMap<String, SweptPoint>,
+    /// A digest of the cases that were dealt out, which shards must agree on.
+    pub outline: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct SweepOptions {
+    pub depth: u8,
+    pub faults: Vec<FaultKind>,
+    /// Empty for all.
+    pub operations: Vec<OperationKind>,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct SweptPoint {
+    pub after_a_fault: bool,
+    pub cases: usize,
+    pub covered: usize,
 }
 
 /// One trial of the overlap matrix: `a` was held while `b` ran to its end.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Overlapped {
+    pub scenario: String,
     pub client: Name,
     pub a: OperationKind,
     pub b: OperationKind,
@@ -88,6 +110,61 @@ pub(crate) struct Replayed {
     pub departure: Option<String>,
 }
 
+impl Swept {
+    pub(crate) const MOST_UNCOVERED: usize = 20;
+
+    pub(crate) fn count_points(&mut self) {
+        let points = self.each_point.values();
+        self.points = points.len();
+        self.points_covered = points.clone().filter(|it| it.covered == it.cases).count();
+        self.points_after_a_fault = points.filter(|it| it.after_a_fault).count();
+    }
+
+    /// Takes in another shard's share.
+    pub(super) fn add(&mut self, other: Self) {
+        self.cases += other.cases;
+        self.cases_covered += other.cases_covered;
+        self.uncovered.extend(other.uncovered);
+        self.uncovered.truncate(Self::MOST_UNCOVERED);
+        for (name, point) in other.each_point {
+            let known = self.each_point.entry(name).or_default();
+            let (cases, covered) = (known.cases + point.cases, known.covered + point.covered);
+            *known = SweptPoint { cases, covered, ..point };
+        }
+        self.count_points();
+    }
+
+    pub(super) fn coverage(&self) -> String {
+        format!(
+            "{} of {} points covered ({} appear only after a fault), in {} of {} cases",
+            self.points_covered,
+            self.points,
+            self.points_after_a_fault,
+            self.cases_covered,
+            self.cases,
+        )
+    }
+
+    pub(crate) fn shortfall(&self) -> String {
+        format!(
+            "the sweep of {} on {} covered {} of the {} cases that it had found",
+            self.scenario, self.client, self.cases_covered, self.cases
+        )
+    }
+}
+
+impl Overlapped {
+    /// Where it stands in its matrix.
+    pub(crate) fn place(&self) -> (OperationKind, OperationKind, Option<Scope>, String) {
+        (self.a, self.b, self.scope, self.hold.clone())
+    }
+}
+
+/// The trials of each client and format version.
+pub(super) fn matrices(trials: &[Overlapped]) -> impl Iterator<Item = &[Overlapped]> {
+    trials.chunk_by(|a, b| (&a.scenario, &a.client) == (&b.scenario, &b.client))
+}
+
 impl Reproduction {
     /// For a finding that rests on a race inside the client: how many trials make it all but sure.
     pub(super) fn trials_needed(self) -> Option<u32> {
@@ -97,26 +174,22 @@ impl Reproduction {
     }
 }
 
-const LEGEND: &str = ". both succeeded, r one retried, R one was refused, e one failed, \
+pub(super) const LEGEND: &str = ". both succeeded, r one retried, R one was refused, e one failed, \
                       w a warning, X a failing finding";
 
 pub(super) fn describe(result: &RunResult, lines: &mut Vec<String>) {
     for swept in &result.sweeps {
         lines.push(format!(
-            "Sweep of {} on {}: {} of {} points covered ({} appear only after a fault), in {} of {} cases",
+            "Sweep of {} on {}: {}",
             swept.scenario,
             swept.client,
-            swept.points_covered,
-            swept.points,
-            swept.points_after_a_fault,
-            swept.cases_covered,
-            swept.cases,
+            swept.coverage()
         ));
         lines.extend(swept.uncovered.iter().take(3).map(|case| format!("  not covered: {case}")));
     }
-    for trials in result.overlap.chunk_by(|a, b| a.client == b.client) {
+    for trials in matrices(&result.overlap) {
         lines.push(String::new());
-        lines.push(format!("On {}, a row is held while a column runs:", trials[0].client));
+        lines.push(format!("{}, a row is held while a column runs:", title(trials)));
         lines.extend(grid(trials));
         lines.push(format!("  {LEGEND}. overlap.md has each pair."));
     }
@@ -131,25 +204,46 @@ pub(super) fn describe(result: &RunResult, lines: &mut Vec<String>) {
     }));
 }
 
-/// The worst that happened to each pair. Columns have the numbers of the rows.
-fn grid(trials: &[Overlapped]) -> Vec<String> {
-    let mut worst = BTreeMap::new();
-    for trial in trials {
-        let mark = match (trial.verdict, trial.a_ending.max(trial.b_ending)) {
-            (Verdict::Fail, _) => (5, 'X'),
-            _ if !trial.findings.is_empty() => (4, 'w'),
-            (_, Ending::Failed) => (3, 'e'),
-            (_, Ending::Refused) => (2, 'R'),
-            (_, Ending::Retried) => (1, 'r'),
-            _ => (0, '.'),
-        };
-        let known = worst.entry((trial.a, trial.b)).or_insert(mark);
-        *known = mark.max(*known);
+fn title(trials: &[Overlapped]) -> String {
+    format!("In {} on {}", trials[0].scenario, trials[0].client)
+}
+
+/// The worst that happened to each pair, as a mark of the legend.
+pub(super) struct Grid {
+    pub kinds: BTreeSet<OperationKind>,
+    worst: BTreeMap<(OperationKind, OperationKind), (u8, char)>,
+}
+
+impl Grid {
+    pub(super) fn of(trials: &[Overlapped]) -> Self {
+        let mut worst = BTreeMap::new();
+        for trial in trials {
+            let mark = match (trial.verdict, trial.a_ending.max(trial.b_ending)) {
+                (Verdict::Fail, _) => (5, 'X'),
+                _ if !trial.findings.is_empty() => (4, 'w'),
+                (_, Ending::Failed) => (3, 'e'),
+                (_, Ending::Refused) => (2, 'R'),
+                (_, Ending::Retried) => (1, 'r'),
+                _ => (0, '.'),
+            };
+            let known = worst.entry((trial.a, trial.b)).or_insert(mark);
+            *known = mark.max(*known);
+        }
+        Self { kinds: worst.keys().flat_map(|&(a, b)| [a, b]).collect(), worst }
     }
-    let kinds: BTreeSet<OperationKind> = worst.keys().flat_map(|&(a, b)| [a, b]).collect();
+
+    pub(super) fn mark(&self, a: OperationKind, b: OperationKind) -> char {
+        self.worst.get(&(a, b)).map_or(' ', |(_, mark)| *mark)
+    }
+}
+
+/// Columns have the numbers of the rows.
+fn grid(trials: &[Overlapped]) -> Vec<String> {
+    let grid = Grid::of(trials);
+    let kinds = &grid.kinds;
     let numbers: String = (1..=kinds.len()).map(|number| format!("{number:>3}")).collect();
-    let rows = (1..).zip(&kinds).map(|(number, &a)| {
-        let mark = |&b| format!("{:>3}", worst.get(&(a, b)).map_or(' ', |(_, mark)| *mark));
+    let rows = (1..).zip(kinds).map(|(number, &a)| {
+        let mark = |&b| format!("{:>3}", grid.mark(a, b));
         format!("  {number:>2} {a:<20}{}", kinds.iter().map(mark).collect::<String>())
     });
     std::iter::once(format!("{:25}{numbers}", "")).chain(rows).collect()
@@ -160,9 +254,9 @@ pub(super) fn overlap_page(trials: &[Overlapped]) -> String {
     let mut page = "# What happens when two operations overlap\n\n\
                     A was held while B ran to its end.\n"
         .to_owned();
-    for trials in trials.chunk_by(|a, b| a.client == b.client) {
+    for trials in matrices(trials) {
         // In an indented block, a client's name stays text.
-        let _ = writeln!(page, "\n    {}\n", super::printable(&trials[0].client));
+        let _ = writeln!(page, "\n    {}\n", super::printable(&title(trials)));
         let _ = grid(trials).iter().try_for_each(|line| writeln!(page, "    {line}"));
         let _ = writeln!(page, "\n{LEGEND}.\n");
         page += "| A | B | Scope | A was held | A | B | Isolation | Findings |\n";

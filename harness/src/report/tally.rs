@@ -3,19 +3,18 @@
 
 use std::time::{Duration, Instant};
 
-use lakequake_formats::feature_mark;
-use lakequake_history::Fault;
+use lakequake_history::{Fault, Name};
 use lakequake_oracles::{Finding, Severity, Verdict};
 
-use super::measurements::add_counts;
-use super::result::{Cell, Environment, RESULT_VERSION, Reported, RunResult};
-use super::{Assessment, Reproduction};
+use super::result::{Environment, Reported, RunResult, Work};
+use super::{Assessment, Baseline, Cell, Reproduction};
 
 /// How many trials of each verdict a search keeps for their own sake.
 const SAMPLE: u64 = 3;
 
 pub(crate) struct Tally {
     pub result: RunResult,
+    pub(super) baseline: Baseline,
     started: Instant,
     /// A verdict that the run cannot do better than, as after an interrupt.
     ceiling: Option<Verdict>,
@@ -24,30 +23,14 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
-    pub(crate) fn new(seed: u64, environment: Environment) -> Self {
-        let result = RunResult {
-            result_version: RESULT_VERSION,
-            verdict: Verdict::Inconclusive,
-            reason: None,
-            seed,
-            elapsed_s: 0.0,
-            peak_rss_bytes: None,
-            environment,
-            trials: Default::default(),
-            faults: Default::default(),
-            matrix: Vec::new(),
-            findings: Vec::new(),
-            audit: None,
-            sweeps: Vec::new(),
-            overlap: Vec::new(),
-            replay: None,
-        };
-        Self { result, started: Instant::now(), ceiling: None, stored: Vec::new() }
+    pub(crate) fn new(seed: u64, environment: Environment, baseline: Baseline) -> Self {
+        let result = RunResult::new(seed, environment);
+        Self { result, baseline, started: Instant::now(), ceiling: None, stored: Vec::new() }
     }
 
-    /// Counts a trial whose history is in the folder `history`, and returns its verdict.
-    pub(crate) fn add(&mut self, history: &str, assessment: &Assessment) -> (Verdict, String) {
-        self.count(Some(history), assessment)
+    /// Counts a trial whose history is in the folder `history`.
+    pub(crate) fn add(&mut self, history: &str, assessment: &Assessment) {
+        self.count(Some(history), assessment);
     }
 
     /// Counts a search's trial. Returns whether its history is to be kept: as one of the first of
@@ -59,7 +42,7 @@ impl Tally {
         after: Duration,
     ) -> bool {
         let (judgement, known) = (&assessment.judgement, self.result.findings.len());
-        let verdict = judgement.verdict(|_| false).0;
+        let verdict = judgement.verdict().0;
         let alike = self
             .cell(&judgement.terms.scenario, &judgement.terms.client)
             .map_or(0, |cell| *cell.trials.of(verdict));
@@ -111,98 +94,42 @@ impl Tally {
     }
 
     pub(crate) fn cell(&mut self, scenario: &str, client: &str) -> Option<&mut Cell> {
-        let mut cells = self.result.matrix.iter_mut();
-        cells.find(|cell| cell.scenario == scenario && *cell.client == *client)
+        self.result.matrix.iter_mut().find(|cell| cell.is(scenario, client))
     }
 
-    fn count(&mut self, history: Option<&str>, assessment: &Assessment) -> (Verdict, String) {
-        let Assessment { judgement, measurements, figures, .. } = assessment;
-        let (terms, coverage, result) = (&judgement.terms, &judgement.coverage, &mut self.result);
-        let (verdict, reason) = judgement.verdict(|_| false);
-        result.trials.count(verdict);
-        result.faults.planned += coverage.planned;
-        result.faults.fired += coverage.planned - coverage.unfired.len() as u64;
-        result.faults.strikes += measurements.faults.values().sum::<u64>();
-
-        let known = result
-            .matrix
-            .iter()
-            .position(|cell| cell.scenario == terms.scenario && cell.client == terms.client);
-        let at = known.unwrap_or_else(|| {
-            let changed = terms.clients.iter().filter(|(_, client)| !client.settings.is_empty());
-            result.matrix.push(Cell {
-                scenario: terms.scenario.clone(),
-                client: terms.client.clone(),
-                verdict,
-                reason: reason.clone(),
-                claim: terms.claim.clone(),
-                settings: changed
-                    .map(|(name, client)| (name.clone(), client.settings.clone()))
-                    .collect(),
-                writers_took_turns: terms.writers_take_turns,
-                table: None,
-                trials: Default::default(),
-                histories: Vec::new(),
-                findings: Default::default(),
-                isolation: None,
-                situations: Default::default(),
-                stand_ins: Default::default(),
-                measurements: Default::default(),
-                figures: Default::default(),
-                report: terms.report.clone(),
-            });
-            result.matrix.len() - 1
-        });
-        let cell = &mut result.matrix[at];
-        if rank_in_cell(verdict) > rank_in_cell(cell.verdict) {
-            (cell.verdict, cell.reason) = (verdict, reason.clone());
+    fn count(&mut self, history: Option<&str>, assessment: &Assessment) {
+        let judgement = &assessment.judgement;
+        let (coverage, faults) = (&judgement.coverage, &mut self.result.faults);
+        faults.planned += coverage.planned;
+        faults.fired += coverage.planned - coverage.unfired.len() as u64;
+        faults.strikes += assessment.measurements.faults.values().sum::<u64>();
+        self.add_cell(Cell::of_trial(history, assessment));
+        for finding in &judgement.findings {
+            let (scenario, history) = (&judgement.terms.scenario, history.unwrap_or_default());
+            let mut new = Reported::new(finding.clone(), scenario, history);
+            let is_same = |stored: &&Reported| stored.is(finding) && stored.history == history;
+            if let Some(stored) = self.stored.iter().find(is_same)
+                && stored.reproduction.is_some()
+            {
+                (new.found_after_s, new.reproduction) = (stored.found_after_s, stored.reproduction);
+                new.finding.operations.clone_from(&stored.finding.operations);
+                new.finding.faults.clone_from(&stored.finding.faults);
+            }
+            self.add_finding(new);
         }
-        cell.trials.count(verdict);
-        cell.histories.extend(history.map(str::to_owned));
-        cell.findings.extend(judgement.findings.iter().map(|finding| finding.id.clone()));
-        cell.isolation = cell.isolation.into_iter().chain(judgement.isolation).min();
-        add_counts(&mut cell.situations, &coverage.situations);
-        cell.measurements.add(measurements);
-        for (name, &value) in figures {
-            cell.figures
-                .entry(name.clone())
-                .and_modify(|known| *known = super::figures::worse(name, *known, value))
-                .or_insert(value);
-        }
-        for (client, operations) in &measurements.stand_ins {
-            cell.stand_ins.entry(client.clone()).or_default().extend(operations);
-        }
-        for facts in judgement.tables.values() {
-            let table = cell.table.get_or_insert_with(|| facts.clone());
-            table.version = table.version.take().max(facts.version.clone());
-            table.features_written.extend(facts.features_written.iter().cloned());
-        }
-        judgement
-            .findings
-            .iter()
-            .for_each(|finding| self.add_finding(finding, &terms.scenario, history));
-        (verdict, reason)
     }
 
-    fn add_finding(&mut self, finding: &Finding, scenario: &str, history: Option<&str>) {
-        let mut new = Reported {
-            finding: finding.clone(),
-            scenario: scenario.to_owned(),
-            history: history.unwrap_or_default().to_owned(),
-            reproducer: None,
-            found_after_s: None,
-            reproduction: None,
-        };
-        let is_same = |stored: &&Reported| stored.is(finding) && stored.history == new.history;
-        if let Some(stored) = self.stored.iter().find(is_same)
-            && stored.reproduction.is_some()
-        {
-            (new.found_after_s, new.reproduction) = (stored.found_after_s, stored.reproduction);
-            new.finding.operations.clone_from(&stored.finding.operations);
-            new.finding.faults.clone_from(&stored.finding.faults);
+    pub(super) fn add_cell(&mut self, new: Cell) {
+        self.result.trials.add(new.trials);
+        match self.cell(&new.scenario, &new.client) {
+            Some(known) => known.add(new),
+            None => self.result.matrix.push(new),
         }
+    }
+
+    pub(crate) fn add_finding(&mut self, mut new: Reported) {
         let findings = &mut self.result.findings;
-        let Some(known) = findings.iter_mut().find(|known| known.is(finding)) else {
+        let Some(known) = findings.iter_mut().find(|known| known.is(&new.finding)) else {
             return findings.push(new);
         };
         // The sighting that weighs most speaks for all, and of equals, the earliest trial's.
@@ -214,25 +141,37 @@ impl Tally {
                 std::cmp::Reverse(seen.history.clone()),
             )
         };
-        if history.is_some() && weight(&new) > weight(known) {
+        if !new.history.is_empty() && weight(&new) > weight(known) {
             new.found_after_s = known.found_after_s.or(new.found_after_s);
             std::mem::swap(known, &mut new);
         }
         known.finding.count += new.finding.count;
     }
 
-    /// A run with a feature says nothing about it for a client that never wrote it.
-    pub(crate) fn require_features(&mut self, features: &[String]) {
-        let cells = || self.result.matrix.iter();
-        let tables = || cells().filter_map(|cell| Some((&cell.client, cell.table.as_ref()?)));
-        let unwritten = tables().find_map(|(client, table)| {
-            let mut marks = features.iter().filter_map(|it| feature_mark(table.format, it));
-            let is_written = |mark: &str| {
-                tables().any(|(other, it)| other == client && it.features_written.contains(mark))
-            };
-            Some(format!("no trial of {client} wrote `{}`", marks.find(|it| !is_written(it))?))
+    /// Notes work to come. It counts as left out until it is `done`, even if the run is killed.
+    pub(crate) fn plan(&mut self, scenario: &str, client: &Name, parts: u32) {
+        match self.result.left_out.iter_mut().rfind(|work| work.is(scenario, client)) {
+            Some(known) => known.parts += parts,
+            None => self.result.left_out.push(Work {
+                scenario: scenario.to_owned(),
+                client: client.clone(),
+                parts,
+            }),
+        }
+    }
+
+    pub(crate) fn done(&mut self, scenario: &str, client: &str) {
+        self.result.left_out.retain_mut(|work| {
+            work.parts -= u32::from(work.is(scenario, client));
+            work.parts > 0
         });
-        unwritten.into_iter().for_each(|reason| self.fall_short(Verdict::Inconclusive, reason));
+    }
+
+    /// Notes that some work was not finished. A scorecard rates that as unknown, and may still pass.
+    pub(crate) fn leave_unfinished(&mut self, reason: String) {
+        if self.result.scorecard.is_none() {
+            self.fall_short(Verdict::Inconclusive, reason);
+        }
     }
 
     /// Notes that the run as a whole fell short.
@@ -243,35 +182,57 @@ impl Tally {
     }
 
     /// The result so far. Until the run has finished, it cannot be a pass.
-    pub(crate) fn conclude(&mut self, has_finished: bool) -> RunResult {
-        self.result.elapsed_s = (self.started.elapsed().as_secs_f64() * 1e3).round() / 1e3;
-        self.result.peak_rss_bytes = super::measurements::peak_rss_bytes();
+    pub(crate) fn conclude(&self, has_finished: bool) -> RunResult {
         let mut result = self.result.clone();
-        result.matrix.iter_mut().for_each(|cell| cell.histories.sort());
+        result.elapsed_s = self.started.elapsed().as_millis() as f64 / 1e3;
+        result.peak_rss_bytes = super::measurements::peak_rss_bytes();
         result.matrix.sort_by(|a, b| (&a.scenario, &a.client).cmp(&(&b.scenario, &b.client)));
-        let worst = result.matrix.iter().map(|cell| cell.verdict).max();
-        let shortfall = match worst {
-            _ if !has_finished => Some("the run did not finish"),
-            None => Some("no scenario is for the format of any client"),
-            Some(Verdict::Unsupported) => Some("every scenario is unsupported"),
-            Some(_) => None,
+        for cell in &mut result.matrix {
+            cell.histories.sort();
+            let (total, failed) = (cell.trials.total, cell.trials.fail);
+            if cell.generated && total > 1 && matches!(cell.verdict, Verdict::Pass | Verdict::Fail)
+            {
+                cell.reason = format!("{failed} of {total} trials failed");
+            }
+        }
+        self.baseline.apply(&mut result);
+        result.scorecard = result.scorecard.take().map(|scorecard| scorecard.rated(&result));
+
+        let ceiling = self.ceiling.max((!has_finished).then_some(Verdict::Inconclusive));
+        if let Some(part) = &mut result.shard {
+            part.shortfall = ceiling;
+        }
+        let counts = |verdict: &_| result.scorecard.is_none() || *verdict != Verdict::Inconclusive;
+        let worst = result.matrix.iter().map(|cell| cell.verdict).filter(counts).max();
+        let shortfall = if has_finished {
+            shortfall(&result, worst)
+        } else {
+            Some("the run did not finish".to_owned())
         };
-        result.reason = result.reason.or(shortfall.map(str::to_owned));
-        result.verdict = worst
-            .max(self.ceiling)
-            .max(shortfall.map(|_| Verdict::Inconclusive))
-            .unwrap_or(Verdict::Inconclusive);
+        let at_best = shortfall.as_ref().map_or(Verdict::Pass, |_| Verdict::Inconclusive);
+        result.verdict = worst.max(ceiling).map_or(at_best, |verdict| verdict.max(at_best));
+        result.reason = result.reason.or(shortfall);
         result
     }
 }
 
-/// Among the trials of one cell, a pass makes up for a try that fell short.
-fn rank_in_cell(verdict: Verdict) -> u8 {
-    match verdict {
-        Verdict::Unsupported => 0,
-        Verdict::Inconclusive => 1,
-        Verdict::Pass => 2,
-        Verdict::Error => 3,
-        Verdict::Fail => 4,
-    }
+/// Why a finished run proves too little, though none of its cells says so.
+fn shortfall(result: &RunResult, worst: Option<Verdict>) -> Option<String> {
+    let nothing = match worst {
+        None if result.shard.is_some() => "this shard proved nothing",
+        None if result.scorecard.is_some() => "no trial proved anything",
+        None => "no scenario is for the format of any client",
+        Some(Verdict::Unsupported) => "every scenario is unsupported",
+        // Another shard may have what this one lacks.
+        Some(_) if result.shard.is_some() => return None,
+        Some(_) => {
+            let unwritten = result.environment.clients.iter().find_map(|it| {
+                let cells = result.matrix.iter().filter(|cell| cell.client == it.client);
+                let mark = result.environment.unwritten_feature(cells)?;
+                Some(format!("no trial of {} wrote `{mark}`", it.client))
+            });
+            return unwritten.or_else(|| result.scorecard.as_ref()?.unmet_requirement());
+        }
+    };
+    Some(nothing.to_owned())
 }

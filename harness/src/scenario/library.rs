@@ -53,7 +53,7 @@ pub(crate) fn resolve(
 /// A shipped suite, whatever files of that name the working folder holds.
 pub(crate) fn suite(name: &str, parameters: &mut Parameters) -> anyhow::Result<Vec<Scenario>> {
     let mut scenarios = Vec::new();
-    for Source { path, bytes } in shipped(name) {
+    for Source { path, bytes } in shipped_as(name)? {
         scenarios.extend(load(&bytes, parameters).map_err(|bad| bad.in_file(path.display()))?);
     }
     Ok(scenarios)
@@ -77,7 +77,7 @@ fn sources(argument: &str) -> anyhow::Result<Vec<Source>> {
     }
 }
 
-fn read(path: &Path) -> anyhow::Result<Source> {
+pub(crate) fn read(path: &Path) -> anyhow::Result<Source> {
     let mut bytes = Vec::new();
     // Enough for the parser to see that a file is past its limit, and no more.
     let read =
@@ -151,6 +151,15 @@ fn shipped(name: &str) -> Vec<Source> {
         names_of(&source.path).iter().any(|known| super::yaml::same_name(known, name))
     };
     shipped_files().into_iter().filter(is_named).collect()
+}
+
+/// The shipped files that a name reaches, of which there must be one.
+pub(crate) fn shipped_as(name: &str) -> anyhow::Result<Vec<Source>> {
+    let found = shipped(name);
+    if found.is_empty() {
+        bail!("`{name}` is no shipped scenario or suite; {}", nearest(name, shipped_names()));
+    }
+    Ok(found)
 }
 
 fn shipped_names() -> Vec<String> {

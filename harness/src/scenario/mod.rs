@@ -7,6 +7,7 @@ mod faults;
 pub(crate) mod library;
 mod load;
 mod pipeline;
+mod schema;
 mod validate;
 mod values;
 mod variants;
@@ -27,6 +28,7 @@ pub(crate) use load::{Parameters, load};
 pub(crate) use pipeline::{
     Bounds, Derive, Feed, Gate, Level, SOURCE, SOURCE_COLUMNS, SourceSpec, Write,
 };
+pub(crate) use schema::json_schema;
 pub(crate) use validate::SEED_LIMIT;
 pub(crate) use values::{Keys, PartitionSpec, PerFormat, Span};
 pub(crate) use yaml::{Problem, nearest, read_data, to_yaml};

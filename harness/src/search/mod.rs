@@ -55,14 +55,19 @@ pub(crate) trait Strategy {
 
     fn observe(&mut self, ticket: Self::Ticket, trial: &Assessment);
 
+    /// False for a trial that it runs only to learn from, and that another shard counts.
+    fn counts(&self, _ticket: &Self::Ticket) -> bool {
+        true
+    }
+
     /// Takes note of a scenario that holds no more than a known finding needs.
     fn avoid(&mut self, _reproducer: &Scenario) {}
 
     /// How many trials it still means to propose, if it will ever run out.
     fn left(&self) -> Option<usize>;
 
-    /// Adds to the result what it covered.
-    fn conclude(self, tally: &mut Tally);
+    /// Adds to the result what it covered, and says how that falls short of its task.
+    fn conclude(self, tally: &mut Tally) -> Option<String>;
 }
 
 enum Job<T> {
@@ -85,11 +90,12 @@ struct Search<'a, S> {
 /// Searches on one plan after another. Each gets an equal share of the time that is left.
 pub(crate) async fn search_each<S: Strategy>(
     session: &Session,
+    budget: &Budget,
     plans: &[Plan],
     strategy: impl Fn(&Plan) -> S,
 ) -> anyhow::Result<()> {
     for (at, plan) in plans.iter().enumerate() {
-        search(session, plan, &session.budget().share(plans.len() - at), strategy(plan)).await?;
+        search(session, plan, &budget.share(plans.len() - at), strategy(plan)).await?;
     }
     Ok(())
 }
@@ -128,14 +134,9 @@ async fn search(
         }
     }
     search.reductions.iter_mut().for_each(|reduction| reduction.report(session));
-    session.with_tally(|tally| {
-        if let Some(cell) = tally.cell(&plan.scenario.name, &plan.client.label)
-            && matches!(cell.verdict, Verdict::Pass | Verdict::Fail)
-        {
-            let (total, failed) = (cell.trials.total, cell.trials.fail);
-            cell.reason = format!("{failed} of {total} trials failed");
-        }
-        search.strategy.conclude(tally);
+    session.with_tally(|tally| match search.strategy.conclude(tally) {
+        Some(shortfall) => tally.leave_unfinished(shortfall),
+        None => tally.done(&plan.scenario.name, &plan.client.label),
     });
     Ok(())
 }
@@ -186,12 +187,13 @@ impl<S: Strategy> Search<'_, S> {
         trial: Performed,
     ) -> anyhow::Result<()> {
         let (session, judgement) = (self.session, &trial.assessment.judgement);
+        let is_ours = !matches!(&job, Job::Proposed(ticket) if !self.strategy.counts(ticket));
         let news: Vec<Finding> = session.with_tally(|tally| {
-            judgement.findings.iter().filter(|finding| tally.is_news(finding)).cloned().collect()
+            judgement.findings.iter().filter(|it| is_ours && tally.is_news(it)).cloned().collect()
         });
         let was_cut = self.budget.is_over() && judgement.otherwise.0 == Verdict::Inconclusive;
         // A reduction's trials repeat what is known. One counts only if it stumbles on more.
-        let counts = !news.is_empty() || (matches!(job, Job::Proposed(_)) && !was_cut);
+        let counts = !news.is_empty() || (matches!(job, Job::Proposed(_)) && is_ours && !was_cut);
         let is_kept = counts
             && session.with_tally(|tally| {
                 tally.sample(&trial.history, &trial.assessment, self.budget.elapsed())

@@ -11,12 +11,13 @@ use super::repertoire::{Repertoire, Target, version};
 use super::script::{pause, resume, step};
 use crate::report::{Assessment, Ending, Overlapped, Scope, Tally, Traced};
 use crate::scenario::{Action, Append, Keys, PointSpec, Rows, Scenario, Span, Step, TableSpec};
+use crate::shard::Shard;
 use crate::trial::Plan;
 
 const MOST_TRIES: u32 = 3;
 
 /// Narrows the matrix to one row, one column or one pair.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Pairs {
     pub a: Option<OperationKind>,
     pub b: Option<OperationKind>,
@@ -45,6 +46,8 @@ pub(crate) struct Overlap {
     running: usize,
     judged: Vec<Overlapped>,
     missed: Vec<String>,
+    /// The client has pairs to try, and other shards have some of them.
+    is_shared: bool,
 }
 
 impl Overlap {
@@ -60,7 +63,7 @@ impl Overlap {
         }
     }
 
-    pub(crate) fn new(plan: &Plan, pairs: Pairs) -> Self {
+    pub(crate) fn new(plan: &Plan, pairs: Pairs, shard: Shard) -> Self {
         let repertoire = Repertoire(plan.clone());
         let operations = repertoire.operations();
         let held = operations.iter().filter(|&&kind| repertoire.is_own(kind));
@@ -74,7 +77,10 @@ impl Overlap {
                 waiting.extend(scopes.map(|scope| Case { a, b, scope, hold: None, tries: 0 }));
             }
         }
-        Self { repertoire, waiting, running: 0, judged: Vec::new(), missed: Vec::new() }
+        let is_shared = shard != Shard::WHOLE && !waiting.is_empty();
+        let ours = waiting.into_iter().enumerate().filter(|(place, _)| shard.has(*place));
+        let waiting = ours.map(|(_, case)| case).collect();
+        Self { repertoire, waiting, running: 0, judged: Vec::new(), missed: Vec::new(), is_shared }
     }
 
     /// Two partitions of three files each, with even keys in `p0`, and a file that a delete replaced.
@@ -198,6 +204,7 @@ impl Strategy for Overlap {
         match (case.hold, of("a", case.a).filter(|_| is_whole), of("b", case.b)) {
             (None, Some(alone), _) => self.plan_holds(case, alone),
             (Some(hold), Some(a), Some(b)) => self.judged.push(Overlapped {
+                scenario: judgement.terms.scenario.clone(),
                 client: judgement.terms.client.clone(),
                 a: case.a,
                 b: case.b,
@@ -206,7 +213,7 @@ impl Strategy for Overlap {
                 a_ending: ending(a),
                 b_ending: ending(b),
                 isolation: judgement.isolation,
-                verdict: judgement.verdict(|_| false).0,
+                verdict: judgement.verdict().0,
                 findings: judgement
                     .findings
                     .iter()
@@ -227,7 +234,7 @@ impl Strategy for Overlap {
         Some(self.waiting.len())
     }
 
-    fn conclude(mut self, tally: &mut Tally) {
+    fn conclude(mut self, tally: &mut Tally) -> Option<String> {
         let (client, unrun) = (&self.repertoire.0.client.label, self.waiting.len() + self.running);
         let shortfall = match self.missed.first() {
             _ if unrun > 0 => {
@@ -237,14 +244,14 @@ impl Strategy for Overlap {
                 "{} overlaps on {client} were not reached, such as {first}",
                 self.missed.len()
             )),
-            None if self.judged.is_empty() => {
+            None if self.judged.is_empty() && !self.is_shared => {
                 Some(format!("{client} has no such pair of operations"))
             }
             None => None,
         };
-        shortfall.into_iter().for_each(|reason| tally.fall_short(Verdict::Inconclusive, reason));
-        self.judged.sort_by_key(|trial| (trial.a, trial.b, trial.scope, trial.hold.clone()));
+        self.judged.sort_by_cached_key(Overlapped::place);
         tally.result.overlap.append(&mut self.judged);
+        shortfall
     }
 }
 

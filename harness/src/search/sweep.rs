@@ -2,6 +2,10 @@
 //!
 //! It works in waves, so that the cases are the same whichever trial ends first: a trace with no
 //! fault, then one fault at each request, then the requests that only those faults brought about.
+//!
+//! Shards deal out the cases in turn. Most faults bring about the same requests, those of a retry, so
+//! every shard runs a few *scouts* to learn of them. What else a fault brings about stays with the
+//! shard that saw it.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -12,9 +16,10 @@ use super::repertoire::{Repertoire, Target};
 use super::script::{in_sequence, origins, pause, resume, role, step};
 use super::{Strategy, faults};
 use crate::cli::SearchOptions;
-use crate::report::{Assessment, Swept, Tally, Trace};
+use crate::report::{Assessment, SweepOptions, Swept, SweptPoint, Tally, Trace};
 use crate::scenario::{FaultRule, Inject, PointSpec, Scenario};
-use crate::trial::Plan;
+use crate::shard::Shard;
+use crate::trial::{Plan, seeds};
 
 const MOST_TRIES: u32 = 3;
 const RIVAL: &str = "rival";
@@ -45,7 +50,10 @@ struct Case {
     /// A script in which a rival runs at some request, and that in words.
     meeting: Option<(Scenario, String)>,
     /// The point whose coverage it is part of. A pair has none.
-    point: Option<usize>,
+    point: Option<String>,
+    is_scout: bool,
+    /// Another shard counts it.
+    is_foreign: bool,
     tries: u32,
     state: State,
     /// The requests that its trial made.
@@ -65,40 +73,46 @@ enum State {
 pub(crate) struct Sweep {
     repertoire: Repertoire,
     calm: Scenario,
-    faults: Vec<FaultKind>,
-    operations: Vec<OperationKind>,
-    depth: u8,
+    options: SweepOptions,
     cases: Vec<Case>,
     waiting: VecDeque<usize>,
     running: usize,
     wave: u8,
-    points: usize,
-    first_points: usize,
+    is_unsupported: bool,
+    shard: Shard,
+    /// How many times cases were dealt to a shard, and a digest of what they were.
+    deals: usize,
+    outline: u64,
 }
 
 impl Sweep {
-    pub(crate) fn new(plan: &Plan, options: &SearchOptions, depth: u8) -> Self {
+    pub(crate) fn new(plan: &Plan, options: &SearchOptions, depth: u8, shard: Shard) -> Self {
         let (faults, require, expect, thresholds) = Default::default();
         let mut calm = Scenario { faults, require, expect, thresholds, ..(*plan.scenario).clone() };
         calm.tries = None;
         calm.script.iter_mut().for_each(|step| (step.inject, step.at) = (None, None));
-        let mut cases = vec![Case::default()];
+        let is_foreign = !shard.has(0);
+        let mut cases = vec![Case { is_foreign, ..Case::default() }];
         if depth > 1 {
             let meeting = Some((in_sequence(&calm), "the steps in sequence".to_owned()));
-            cases.push(Case { meeting, ..Case::default() });
+            cases.push(Case { meeting, is_foreign, ..Case::default() });
         }
         Self {
             repertoire: Repertoire(plan.clone()),
             calm,
-            faults: faults::allowed(options),
-            operations: options.operations.clone(),
-            depth,
+            options: SweepOptions {
+                depth,
+                faults: faults::allowed(options),
+                operations: options.operations.clone(),
+            },
             waiting: (0..cases.len()).collect(),
             cases,
             running: 0,
             wave: 0,
-            points: 0,
-            first_points: 0,
+            is_unsupported: false,
+            shard,
+            deals: 0,
+            outline: 0,
         }
     }
 
@@ -110,7 +124,8 @@ impl Sweep {
             let role = role(scenario, &attempt.actor);
             let has_rounds = scenario.actors.get(role).is_some_and(|actor| !actor.steps.is_empty());
             let is_wanted = attempt.client == *client
-                && (self.operations.is_empty() || self.operations.contains(&attempt.kind));
+                && (self.options.operations.is_empty()
+                    || self.options.operations.contains(&attempt.kind));
             for point in attempt.points() {
                 let count: &mut u32 = counts.entry((role, attempt.kind, point)).or_default();
                 if is_wanted && !(has_rounds && *count > 0) {
@@ -125,53 +140,92 @@ impl Sweep {
     }
 
     fn add(&mut self, case: Case) {
-        self.waiting.push_back(self.cases.len());
-        self.cases.push(case);
+        if case.is_scout || !case.is_foreign {
+            self.waiting.push_back(self.cases.len());
+            self.cases.push(case);
+        }
     }
 
-    fn add_point(&mut self, opener: &[(Site, Inject)], site: &Site) {
-        let forms = self.faults.iter().flat_map(|&fault| faults::forms(fault, site.point));
-        for inject in forms.collect::<Vec<_>>() {
+    /// Whether the shard whose turn it is to get this is another one.
+    fn deal(&mut self, what: &str) -> bool {
+        self.outline = seeds::derive(self.outline, what);
+        self.deals += 1;
+        !self.shard.has(self.deals)
+    }
+
+    /// A case for each fault that can strike the site, after those of `opener`.
+    fn cases_at(&self, opener: &[(Site, Inject)], site: &Site) -> Vec<(Inject, Case)> {
+        let after =
+            opener.iter().map(|(site, inject)| format!(", after {} at {site}", inject.fault));
+        let point = Some(format!("{site}{}", after.collect::<String>()));
+        let forms = self.options.faults.iter().flat_map(|&fault| faults::forms(fault, site.point));
+        let case = |inject| {
             let strikes = [opener, &[(site.clone(), inject)]].concat();
-            self.add(Case { strikes, point: Some(self.points), ..Case::default() });
-        }
-        self.points += 1;
+            (inject, Case { strikes, point: point.clone(), ..Case::default() })
+        };
+        forms.map(case).collect()
     }
 
     fn typical(&self, point: Point) -> Vec<Inject> {
-        let kinds = TYPICAL.into_iter().filter(|kind| self.faults.contains(kind));
+        let kinds = TYPICAL.into_iter().filter(|kind| self.options.faults.contains(kind));
         kinds.filter_map(|kind| faults::forms(kind, point).first().copied()).collect()
     }
 
+    /// Scouts strike one request of each attempt: its commit, if it has one.
     fn plan_first_faults(&mut self) {
-        let sites: BTreeSet<Site> =
-            self.cases[0].sites.iter().map(|(site, _)| site.clone()).collect();
-        sites.iter().for_each(|site| self.add_point(&[], site));
-        self.first_points = self.points;
+        let mut sites = self.cases[0].sites.clone();
+        sites.sort_by_key(|(site, _)| (faults::is_commit(site.point), site.clone()));
+        let landmarks = BTreeMap::from_iter(sites.iter().map(|(site, attempt)| (attempt, site)));
+        for site in BTreeSet::from_iter(sites.iter().map(|(site, _)| site)) {
+            let (typical, mut dealt) = (self.typical(site.point), BTreeMap::new());
+            for (inject, case) in self.cases_at(&[], site) {
+                let is_scout = landmarks.values().any(|landmark| *landmark == site)
+                    && (typical.is_empty() || typical.contains(&inject));
+                // The faults that could open the same points stay together.
+                let is_foreign = *dealt
+                    .entry(inject.fault.follows_request())
+                    .or_insert_with(|| self.deal(&site.to_string()));
+                self.add(Case { is_scout, is_foreign, ..case });
+            }
+        }
     }
 
     /// A new request is swept after a first fault that let its request through, and after one that
-    /// did not. How many resends an outage causes is a matter of timing, so it opens no point.
+    /// did not: behind a scout's if one brings it about, and else behind each request's that does.
+    /// How many resends an outage causes is a matter of timing, so it opens no point.
     fn plan_second_faults(&mut self) {
         let first: BTreeSet<Site> =
             self.cases[0].sites.iter().map(|(site, _)| site.clone()).collect();
         let (mut opened, mut pairs) = (BTreeMap::new(), Vec::new());
-        for case in self.cases.iter().filter(|case| case.state == State::Covered) {
+        let mut covered = Vec::from_iter(self.cases.iter().filter(|it| it.state == State::Covered));
+        covered.sort_by_key(|case| !case.is_scout);
+        for case in covered {
             let [(struck, inject)] = &case.strikes[..] else { continue };
             let later = case.sites.iter().map(|(site, _)| site).skip_while(|site| *site != struck);
             for site in later.skip(1) {
                 if !first.contains(site)
                     && !matches!(inject.fault, FaultKind::Outage | FaultKind::Restart)
                 {
-                    let way = (site.clone(), inject.fault.follows_request());
-                    opened.entry(way).or_insert(case.strikes.clone());
-                } else if self.depth > 1 && self.typical(struck.point).contains(inject) {
+                    let way = |behind| (behind, site.clone(), inject.fault.follows_request());
+                    if !opened.contains_key(&way(None)) {
+                        let behind = (!case.is_scout).then(|| struck.clone());
+                        opened.entry(way(behind)).or_insert(case.strikes.clone());
+                    }
+                } else if self.options.depth > 1
+                    && !case.is_foreign
+                    && self.typical(struck.point).contains(inject)
+                {
                     let pair = |second| vec![(struck.clone(), *inject), (site.clone(), second)];
                     pairs.extend(self.typical(site.point).into_iter().map(pair));
                 }
             }
         }
-        opened.iter().for_each(|((site, _), opener)| self.add_point(opener, site));
+        for ((behind, site, _), opener) in opened {
+            for (_, case) in self.cases_at(&opener, &site) {
+                let is_foreign = behind.is_none() && self.deal(&case.to_string());
+                self.add(Case { is_foreign, ..case });
+            }
+        }
         pairs.into_iter().for_each(|strikes| self.add(Case { strikes, ..Case::default() }));
     }
 
@@ -180,7 +234,7 @@ impl Sweep {
     fn plan_rivals(&mut self) {
         let Case { meeting: Some((linear, _)), sites, trace, .. } = &self.cases[1] else { return };
         let (origins, mut meetings) = (origins(linear, trace), Vec::new());
-        let lost = self.faults.iter().find(|&&fault| fault == FaultKind::ErrorAfter);
+        let lost = self.options.faults.iter().find(|&&fault| fault == FaultKind::ErrorAfter);
         let mut rivals = self.repertoire.operations();
         rivals.retain(|kind| !kind.is_read_only() && self.repertoire.allows_rivals());
         for (site, attempt) in sites {
@@ -204,9 +258,11 @@ impl Sweep {
                 meetings.push((scenario, format!("a rival's {kind} at {site}")));
             }
         }
-        meetings
-            .into_iter()
-            .for_each(|met| self.add(Case { meeting: Some(met), ..Case::default() }));
+        meetings.sort_by(|(_, one), (_, other)| one.cmp(other));
+        for met in meetings {
+            let is_foreign = self.deal(&met.1);
+            self.add(Case { meeting: Some(met), is_foreign, ..Case::default() });
+        }
     }
 }
 
@@ -219,7 +275,7 @@ impl Strategy for Sweep {
             match self.wave {
                 1 => self.plan_first_faults(),
                 2 => self.plan_second_faults(),
-                _ if self.depth > 1 => self.plan_rivals(),
+                _ if self.options.depth > 1 => self.plan_rivals(),
                 _ => {}
             }
         }
@@ -265,49 +321,58 @@ impl Strategy for Sweep {
         }
         if self.wave == 0 {
             case.trace = trial.trace.clone();
+            self.is_unsupported = trial.judgement.otherwise.0 == Verdict::Unsupported;
         }
+    }
+
+    fn counts(&self, at: &usize) -> bool {
+        !self.cases[*at].is_foreign
     }
 
     fn left(&self) -> Option<usize> {
         Some(self.waiting.len())
     }
 
-    fn conclude(self, tally: &mut Tally) {
-        let traces = usize::from(self.depth);
-        let in_state = |state| self.cases[traces..].iter().filter(move |case| case.state == state);
-        let points = |state| in_state(state).filter_map(|case| case.point).collect::<BTreeSet<_>>();
-        let (open, covered) = (points(State::Open), points(State::Covered));
-        let swept = Swept {
+    fn conclude(self, tally: &mut Tally) -> Option<String> {
+        if self.is_unsupported {
+            return None;
+        }
+        let mut cases = Vec::from_iter(&self.cases[usize::from(self.options.depth)..]);
+        cases.retain(|case| !case.is_foreign && case.state != State::Inapplicable);
+        let mut each_point = BTreeMap::<String, SweptPoint>::new();
+        for (name, case) in cases.iter().filter_map(|case| Some((case.point.clone()?, case))) {
+            let point = each_point.entry(name).or_default();
+            point.after_a_fault = case.strikes.len() > 1;
+            point.cases += 1;
+            point.covered += usize::from(case.state == State::Covered);
+        }
+        let open = cases.iter().filter(|case| case.state == State::Open);
+        let mut swept = Swept {
             scenario: self.calm.name.clone(),
             client: self.repertoire.0.client.label.clone(),
-            points: open.union(&covered).count(),
-            points_covered: covered.difference(&open).count(),
-            points_after_a_fault: open
-                .union(&covered)
-                .filter(|&&at| at >= self.first_points)
-                .count(),
-            cases: in_state(State::Open).count() + in_state(State::Covered).count(),
-            cases_covered: in_state(State::Covered).count(),
-            uncovered: in_state(State::Open).take(20).map(Case::to_string).collect(),
+            options: self.options.clone(),
+            points: 0,
+            points_covered: 0,
+            points_after_a_fault: 0,
+            cases: cases.len(),
+            cases_covered: cases.len() - open.clone().count(),
+            uncovered: open.take(Swept::MOST_UNCOVERED).map(ToString::to_string).collect(),
+            each_point,
+            outline: self.outline,
         };
-        let cell = tally.cell(&swept.scenario, &swept.client);
-        if cell.is_some_and(|cell| cell.verdict == Verdict::Unsupported) {
-            return;
-        }
-        if self.wave < 3 || swept.cases == 0 || swept.cases_covered < swept.cases {
-            let reason = format!(
-                "the sweep of {} on {} covered {} of the {} cases that it had found",
-                swept.scenario, swept.client, swept.cases_covered, swept.cases
-            );
-            tally.fall_short(Verdict::Inconclusive, reason);
-        }
+        swept.count_points();
+        let is_empty = swept.cases == 0 && self.shard == Shard::WHOLE;
+        let falls_short = self.wave < 3 || is_empty || swept.cases_covered < swept.cases;
+        let shortfall = falls_short.then(|| swept.shortfall());
         tally.result.sweeps.push(swept);
+        shortfall
     }
 }
 
 impl std::fmt::Display for Site {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "the {} of {}'s {}", PointSpec::exactly(self.point), self.role, self.kind)
+        write!(f, "the {} of {}'s {}", PointSpec::exactly(self.point), self.role, self.kind)?;
+        if self.skip > 0 { write!(f, " number {}", self.skip + 1) } else { Ok(()) }
     }
 }
 

@@ -206,11 +206,11 @@ pub(crate) async fn run(
     )?;
     let (journal, entries) = Journal::new(venue.order);
     let terms = plan.terms(journal.epoch_us);
-    let id = uuid::Uuid::new_v4().simple().to_string();
+    let (prefix, id) = infrastructure.fresh_prefix();
     let place = Place {
         bucket: infrastructure.access.bucket.clone(),
-        prefix: format!("{}lakequake-{}/", infrastructure.prefix, &id[..16]),
-        namespace: format!("lakequake_{}", &id[..16]),
+        prefix,
+        namespace: format!("lakequake_{id}"),
         formats: terms.tables.iter().map(|(name, table)| (name.clone(), table.format)).collect(),
     };
     let follower = |(name, &format): (&Name, _)| {

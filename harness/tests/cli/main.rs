@@ -2,10 +2,14 @@
 
 mod audit;
 mod bad_input;
+mod baselines;
+mod certify;
+mod deployment;
 mod doctor;
 mod exploring;
 mod faults;
 mod figures;
+mod installation;
 #[path = "../../../backends/tests/java-catalog/launcher.rs"]
 mod java_catalog;
 mod outside;
@@ -14,11 +18,16 @@ mod processes;
 mod protocol;
 mod python;
 mod replays;
+mod reports;
 mod rig;
 mod runs;
+mod secured;
+mod servers;
+mod shards;
 mod spark;
 mod spellings;
 mod sql;
 mod stored_runs;
+mod stores;
 mod sweeps;
 mod unruly_drivers;

@@ -14,18 +14,10 @@ const NEIGHBOUR: &str = "team/tests/not-ours";
 fn run(desk: &Desk, access: &StoreAccess, arguments: &str) -> Ran {
     let store = format!("{}{}/team/tests", access.endpoint, access.bucket);
     let mut command = desk.command(&format!("{arguments} --store {store} --out run"));
-    command.env("AWS_ACCESS_KEY_ID", &access.access_key).env_remove("AWS_SESSION_TOKEN");
+    command.env("AWS_ACCESS_KEY_ID", &access.access_key);
     command.env("AWS_SECRET_ACCESS_KEY", &access.secret_key).env("AWS_REGION", &access.region);
     let ran = Ran::of(command.env("LAKEQUAKE_CATALOG_TOKEN", TOKEN));
-    let files = walkdir::WalkDir::new(desk.path("run")).into_iter().flatten();
-    let files = files.filter_map(|file| std::fs::read(file.path()).ok());
-    let files = files.map(|content| String::from_utf8_lossy(&content).into_owned());
-    for text in files.chain([ran.stdout.clone(), ran.stderr.clone()]) {
-        assert!(
-            [&*access.access_key, &access.secret_key, TOKEN].iter().all(|it| !text.contains(it))
-        );
-    }
-    ran
+    ran.hides(desk, &[&access.access_key, &access.secret_key, TOKEN])
 }
 
 fn store_with_a_neighbour(runtime: &Runtime) -> EmbeddedStore {
@@ -85,9 +77,7 @@ fn bad_urls_are_refused_without_being_quoted() {
         ("--store s3://bucket/a/../b", "give a bucket"),
         ("--store http://127.0.0.1:1/bucket", "needs AWS_ACCESS_KEY_ID"),
     ] {
-        let desk = Desk::new();
-        let mut command = desk.command(&format!("run smoke {options}"));
-        let ran = Ran::of(command.env_remove("AWS_ACCESS_KEY_ID")).exits(2).says(words);
+        let ran = Desk::new().run(&format!("run smoke {options}")).exits(2).says(words);
         assert!(!ran.stderr.contains("hunter2"), "{}", ran.stderr);
     }
 }

@@ -1,5 +1,6 @@
 //! A folder to run the binary in, and what a run left there.
 
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -51,6 +52,12 @@ impl Desk {
         let mut command = Command::new(env!("CARGO_BIN_EXE_lakequake"));
         command.args(shlex::split(arguments).unwrap()).current_dir(&self.0).stdin(Stdio::null());
         command.env("LAKEQUAKE_CACHE", env!("CARGO_TARGET_TMPDIR"));
+        for (name, _) in
+            std::env::vars_os().filter(|(name, _)| name.as_bytes().starts_with(b"AWS_"))
+        {
+            command.env_remove(name);
+        }
+        command.env("AWS_SHARED_CREDENTIALS_FILE", self.path("credentials"));
         command
     }
 
@@ -100,6 +107,29 @@ impl Ran {
         assert!(said.contains(text), "no {text:?} in:\n{said}");
         self
     }
+
+    /// No secret is in what it said, or in a file of a run on this desk.
+    #[track_caller]
+    pub(crate) fn hides(self, desk: &Desk, secrets: &[&str]) -> Self {
+        let walk = |path: &Path| walkdir::WalkDir::new(path).into_iter().flatten();
+        let results = walk(desk.0.path()).filter(|file| file.file_name() == "result.json");
+        let files = results.flat_map(|result| walk(result.path().parent().unwrap()));
+        let files = files.filter_map(|file| std::fs::read(file.path()).ok());
+        let texts = files.map(|content| String::from_utf8_lossy(&content).into_owned());
+        for text in texts.chain([self.stdout.clone(), self.stderr.clone()]) {
+            assert!(secrets.iter().all(|secret| !text.contains(secret)), "{text}");
+        }
+        self
+    }
+}
+
+/// Serves the routes on a loopback port until the runtime is dropped, and returns their URL.
+pub(crate) fn serve(routes: axum::Router) -> (tokio::runtime::Runtime, String) {
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    runtime.spawn(axum::serve(listener, routes).into_future());
+    (runtime, url)
 }
 
 /// One field of each item of a JSON list.
@@ -119,7 +149,7 @@ pub(crate) fn has_spark() -> bool {
     ["uv", "java", "mvn"].into_iter().all(has_program)
 }
 
-fn has_program(name: &str) -> bool {
+pub(crate) fn has_program(name: &str) -> bool {
     let is_there = which::which(name).is_ok();
     if !is_there {
         assert!(std::env::var_os("CI").is_none(), "CI needs `{name}` on PATH");

@@ -19,7 +19,7 @@ fn a_check_fails_the_trial_unless_it_only_warns_or_held_its_steps_back() {
         checked(&mut t, "unique", consequence);
         t.check(expected);
         let judgement = t.judge();
-        assert_eq!(judgement.verdict(|_| false).0, verdict);
+        assert_eq!(judgement.verdict().0, verdict);
         assert_eq!(judgement.coverage.situations[&format!("gate_{consequence}")], 1);
     }
 }

@@ -126,7 +126,7 @@ proptest! {
         let mut rows = set.to_vec();
         pick.get_mut(&mut rows).payload ^= 1;
         **set = RowSet::new(rows);
-        prop_assert_eq!(t.judge().verdict(|_| false).0, Verdict::Fail);
+        prop_assert_eq!(t.judge().verdict().0, Verdict::Fail);
     }
 
     #[test]

@@ -4,7 +4,7 @@ use crate::trial::*;
 
 #[track_caller]
 fn check(t: &Trial, verdict: Verdict, reason: &str) {
-    assert_eq!(t.judge().verdict(|_| false), (verdict, reason.to_owned()));
+    assert_eq!(t.judge().verdict(), (verdict, reason.to_owned()));
 }
 
 #[test]
@@ -54,7 +54,7 @@ fn a_finding_fails_unless_it_is_expected_or_known() {
     t.terms.expect = expect("store");
     check(&t, Verdict::Fail, "false_success");
     t.terms.expect.clear();
-    assert_eq!(t.judge().verdict(|_| true).0, Verdict::Pass);
+    assert_eq!(t.judge().otherwise.0, Verdict::Pass);
 }
 
 #[test]

@@ -4,6 +4,7 @@
 //! named `OPERATION[-with-OPTION][-on-FORMAT]`. Its other scenarios are for every client.
 
 mod contract;
+mod store;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,6 +19,7 @@ use crate::report::{printable, shortened};
 use crate::scenario::{Parameters, Scenario, library, nearest};
 use crate::session::Session;
 use crate::trial::Plan;
+pub(super) use store::is_store_fit;
 
 /// What is wrong with one client, and what it lacks.
 #[derive(Default)]
@@ -40,6 +42,10 @@ pub(super) async fn doctor(options: RunOptions) -> Result<u8, Failure> {
         library::suite("conformance", &mut Parameters::default()).map_err(Failure::broke)?;
     let mut report = String::new();
     let exit_code = Session::conduct(options, async |session| {
+        if !is_store_fit(session, true).await? {
+            return Ok(());
+        }
+        report += "\nThe store: conditional writes under a race, listing and multipart all work.\n";
         let diagnoses = examine(session, &suite).await?;
         // A scenario that was cut short says nothing about its client.
         if !session.budget().is_over() {

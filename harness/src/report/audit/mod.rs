@@ -6,15 +6,13 @@ use std::collections::BTreeMap;
 use std::io;
 
 use lakequake_formats::audit::{Amount, Audit, Defect, DefectKind};
-use lakequake_history::Assumes;
-use lakequake_oracles::{Blame, Evidence, Finding, Kind, Severity, TableFacts, Verdict};
+use lakequake_oracles::{Evidence, Finding, Kind, Severity, TableFacts, Verdict};
 use serde_json::json;
-use twox_hash::XxHash3_64;
 
 pub(crate) use summary::summary;
 
-use super::Tally;
-use super::result::{Cell, Environment, Reported, RunResult, Service};
+use super::result::{Environment, Reported, RunResult, Service};
+use super::{Cell, direct_finding};
 
 /// Stands where a run names its scenario and its client.
 const AUDIT: &str = "audit";
@@ -26,11 +24,11 @@ const SURPLUS_FILES: u64 = 100;
 pub(crate) fn result(table: &str, store: &str, outcome: &io::Result<Audit>) -> RunResult {
     let environment = Environment {
         harness: format!("lakequake {}", env!("CARGO_PKG_VERSION")),
-        store: Service { kind: store.to_owned(), version: None },
-        catalog: Service { kind: "none".to_owned(), version: None },
+        store: Service::new(store, None),
+        catalog: Service::new("none", None),
         ..Environment::default()
     };
-    let mut result = Tally::new(0, environment).result;
+    let mut result = RunResult::new(0, environment);
     let findings = outcome.as_ref().map(|audit| findings(table, audit)).unwrap_or_default();
     let failing = findings.iter().filter(|finding| finding.severity == Severity::Fail);
     let failing: Vec<_> = failing.map(|finding| finding.kind.to_string()).collect();
@@ -52,37 +50,21 @@ pub(crate) fn result(table: &str, store: &str, outcome: &io::Result<Audit>) -> R
         (facts["location"], facts["unchecked"]) = (json!(table), json!(audit.unchecked));
         facts
     });
+    let ids = |severity| {
+        findings.iter().filter(|it| it.severity == severity).map(|it| it.id.clone()).collect()
+    };
     result.matrix.push(Cell {
-        writers_took_turns: false,
-        scenario: AUDIT.to_owned(),
-        client: AUDIT.into(),
-        verdict,
-        reason,
-        claim: CLAIM.to_owned(),
         table: outcome.as_ref().ok().map(|audit| TableFacts {
             format: audit.format,
             version: audit.format_version.clone(),
             features_written: audit.features.clone(),
         }),
-        trials: result.trials,
-        histories: Vec::new(),
         findings: findings.iter().map(|finding| finding.id.clone()).collect(),
-        isolation: None,
-        situations: Default::default(),
-        stand_ins: Default::default(),
-        settings: Default::default(),
-        measurements: Default::default(),
-        figures: Default::default(),
-        report: Vec::new(),
+        failing: ids(Severity::Fail),
+        warnings: ids(Severity::Warn),
+        ..Cell::new(AUDIT, AUDIT.into(), CLAIM, (verdict, reason))
     });
-    result.findings.extend(findings.into_iter().map(|finding| Reported {
-        finding,
-        scenario: AUDIT.to_owned(),
-        history: String::new(),
-        reproducer: None,
-        found_after_s: None,
-        reproduction: None,
-    }));
+    result.findings.extend(findings.into_iter().map(|finding| Reported::new(finding, AUDIT, "")));
     result
 }
 
@@ -132,24 +114,9 @@ fn finding(
     summary: String,
     files: Vec<String>,
 ) -> Finding {
-    let fingerprint = XxHash3_64::oneshot(format!("{AUDIT} {kind} {severity}").as_bytes());
-    Finding {
-        id: format!("{:012x}", fingerprint >> 16),
-        kind,
-        severity,
-        count,
-        client: AUDIT.into(),
-        // The files do not tell who harmed them.
-        blame: Blame::Undetermined,
-        assumes: Assumes::Ordinary,
-        operations: Vec::new(),
-        faults: Vec::new(),
-        cause: "none".to_owned(),
-        summary,
-        promise: kind.promise().to_owned(),
-        expected: false,
-        evidence: Evidence { table: table.into(), files, ..Evidence::default() },
-    }
+    // The files do not tell who harmed them, so the blame stays undetermined.
+    let evidence = Evidence { table: table.into(), files, ..Evidence::default() };
+    Finding { count, summary, evidence, ..direct_finding(AUDIT, kind, severity) }
 }
 
 fn amount(Amount { files, bytes }: Amount) -> String {

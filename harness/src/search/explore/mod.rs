@@ -24,6 +24,7 @@ use super::{Strategy, faults};
 use crate::cli::SearchOptions;
 use crate::report::{Assessment, Tally};
 use crate::scenario::{Scenario, Span, Step, TableSpec};
+use crate::shard::Shard;
 use crate::trial::{Plan, seeds};
 use actions::{Maker, Model};
 use dice::Dice;
@@ -88,8 +89,14 @@ impl Explore {
         }
     }
 
-    pub(crate) fn new(plan: &Plan, options: &SearchOptions, has_faults: bool) -> Self {
-        let repertoire = Repertoire(plan.clone());
+    pub(crate) fn new(
+        plan: &Plan,
+        options: &SearchOptions,
+        has_faults: bool,
+        shard: Shard,
+    ) -> Self {
+        let seed = plan.seed + u64::from(shard.number - 1);
+        let repertoire = Repertoire(Plan { seed, ..plan.clone() });
         let is_wanted =
             |kind: &_| options.operations.is_empty() || options.operations.contains(kind);
         Self {
@@ -98,7 +105,7 @@ impl Explore {
             repertoire,
             faults: if has_faults { faults::allowed(options) } else { Vec::new() },
             unfired: options.faults.clone(),
-            dice: Dice::new(plan.seed),
+            dice: Dice::new(seed),
             lore: Lore::default(),
             stems: Vec::new(),
             trials: 0,
@@ -250,7 +257,7 @@ impl Strategy for Explore {
         None
     }
 
-    fn conclude(self, tally: &mut Tally) {
+    fn conclude(self, tally: &mut Tally) -> Option<String> {
         let (plan, client) = (&self.repertoire.0, &self.repertoire.0.client.label);
         let shortfall = match self.unfired.first() {
             _ if self.trials == 0 => format!("{client} has none of the operations that were named"),
@@ -258,8 +265,8 @@ impl Strategy for Explore {
                 format!("no trial on {client} ended within the budget")
             }
             Some(fault) => format!("the fault {fault} never fired on {client}"),
-            None => return,
+            None => return None,
         };
-        tally.fall_short(Verdict::Inconclusive, shortfall);
+        Some(shortfall)
     }
 }

@@ -1,0 +1,17 @@
+FROM rust:1.95-bookworm AS build
+WORKDIR /source
+COPY . .
+RUN cargo install --locked --path harness --root /built
+
+FROM python:3.12-slim-bookworm
+# Java and Maven are for the Spark clients, and uv for those and the Python ones.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends openjdk-17-jre-headless maven procps \
+    && rm -rf /var/lib/apt/lists/* \
+    && pip install --no-cache-dir uv \
+    && useradd --uid 1000 --create-home lakequake \
+    && install --directory --owner lakequake /results
+COPY --from=build /built/bin/lakequake /usr/local/bin/
+USER 1000
+WORKDIR /
+ENTRYPOINT ["lakequake"]

@@ -1,0 +1,73 @@
+name: lakequake
+description: Runs lakequake, and puts its summary on the job's page.
+
+inputs:
+  arguments:
+    description: >-
+      The command and its options, as in `certify --client deltalake@latest`. They are split at
+      spaces, may be quoted, and never reach a shell.
+    required: true
+  out:
+    description: The folder for the result and the reports.
+    default: lakequake-run
+  baseline:
+    description: An earlier result.json, whose findings do not fail this run.
+    default: ""
+  passing-codes:
+    description: The exit codes with which the step succeeds. A shard wants `0 1 3`.
+    default: "0"
+
+outputs:
+  exit-code:
+    description: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive, 4 error.
+    value: ${{ steps.run.outputs.exit-code }}
+
+runs:
+  using: composite
+  steps:
+    - id: source
+      name: Identify the source
+      shell: bash
+      run: |
+        cd "$GITHUB_ACTION_PATH"
+        digest=$(find Cargo.* capabilities.yaml backends drivers formats gateway harness history \
+          oracles scenarios -type f -print0 | sort -z | xargs -0 sha256sum | sha256sum)
+        echo "digest=${digest%% *}" >>"$GITHUB_OUTPUT"
+
+    - id: cache
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/lakequake
+        key: lakequake-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.digest }}
+
+    - id: build
+      name: Build lakequake
+      if: steps.cache.outputs.cache-hit != 'true'
+      shell: bash
+      run: cargo install --locked --path "$GITHUB_ACTION_PATH/harness" --root "$RUNNER_TEMP/lakequake"
+
+    # Saved now, since a job that finds a bug fails, and would then save nothing.
+    - uses: actions/cache/save@v4
+      if: steps.cache.outputs.cache-hit != 'true'
+      with:
+        path: ${{ runner.temp }}/lakequake
+        key: ${{ steps.cache.outputs.cache-primary-key }}
+
+    - id: run
+      name: Run lakequake
+      shell: bash
+      env:
+        ARGUMENTS: ${{ inputs.arguments }}
+        OUT: ${{ inputs.out }}
+        BASELINE: ${{ inputs.baseline }}
+        PASSING_CODES: ${{ inputs.passing-codes }}
+      run: |
+        export PATH="$RUNNER_TEMP/lakequake/bin:$PATH"
+        command -v uv >/dev/null || pipx install uv
+        xargs printf '%s\0' <<<"$ARGUMENTS" >"$RUNNER_TEMP/lakequake-arguments"
+        mapfile -d '' -t words <"$RUNNER_TEMP/lakequake-arguments"
+        code=0
+        lakequake "${words[@]}" --out "$OUT" ${BASELINE:+--baseline "$BASELINE"} || code=$?
+        echo "exit-code=$code" >>"$GITHUB_OUTPUT"
+        if [[ -f "$OUT/summary.md" ]]; then cat "$OUT/summary.md" >>"$GITHUB_STEP_SUMMARY"; fi
+        [[ " $PASSING_CODES " == *" $code "* ]] || exit $((code > 0 ? code : 1))

@@ -1,0 +1,174 @@
+# What `lakequake certify` runs, and which capability each scenario speaks for.
+#
+# `scenarios` are names of shipped scenarios or suites. An entry with a label, as in `crashes retry=blind`,
+# has only the variants with that label, and takes them away from the entries that have none.
+# `operations` are those that a stand-in must not have done in the client's place.
+# `windows` are figures that the scenarios report, each with what it means.
+
+capabilities:
+  atomicity:
+    claim: A write is published whole or not at all, wherever its writer dies, and it keeps its values.
+    scenarios:
+      - crash-before-commit
+      - crashed-append
+      - crashed-overwrite
+      - crashed-rewrite
+      - crashed-create
+      - crashed-metadata-change
+      - bad-write-is-rejected
+      - every-column-type
+      - null-struct-gains-fields
+      - delete-drops-neighbouring-file
+      - upsert-after-crashed-first-write
+      - second-commit-replaces-first
+
+  isolation:
+    claim: Operations that overlap end as the client promises, or one of them is refused.
+    scenarios:
+      - stale-delete-after-compaction
+      - two-overwrites-both-stay
+      - two-upserts-one-new-key
+      - delete-misses-updated-row
+      - upsert-misses-compaction
+      - store-ignores-write-condition
+      - write-across-compaction
+      - two-merges-one-key
+      - stale-catalog-reads
+      - concurrency
+
+  idempotence:
+    claim: A retry, or a reply that is lost, neither repeats a write nor hides that it happened.
+    scenarios:
+      - lost-commit-reply
+      - lost-reply-then-compaction
+      - lost-reply-then-rewrite
+      - failure-reported-after-commit
+      - resend-after-gateway-error
+      - resent-commit-cleanup
+      - cleanup-after-staged-create
+      - stream-loses-replies
+      - stream-commit-lands-late
+      - stream-restarts
+      - restart-from-offset
+      - crashes retry=blind
+
+  schema_evolution:
+    claim: Adding, dropping, renaming or widening a column keeps every other value, for old and new consumers.
+    scenarios: [column-changes, dropped-column-stays-dropped, scan-shows-dropped-column]
+
+  partition_evolution:
+    claim: Rows under an old and a new partitioning are read, filtered and compacted as one table.
+    scenarios: [partitioning-changes, crashed-table-change change=partitioning]
+
+  time_travel:
+    claim: Every retained version can be listed, read and restored, and its tags and branches stay.
+    scenarios:
+      - read-with-version
+      - read-with-timestamp
+      - reader-outlives-compaction
+      - oldest-restorable-version
+      - stale-history-misnumbers
+      - log-cleanup-strands-version
+      - stale-expiry-drops-ref
+      - crashed-table-change change=tag
+      - crashed-table-change change=branch
+    windows:
+      main.restorable_versions: Versions that still restore after a cleanup with a retention of 5 s
+
+  cleanup:
+    claim: Expiry and orphan removal delete what is past retention, and nothing that the table needs.
+    operations: [expire, vacuum, remove_orphans]
+    scenarios:
+      - orphan-removal-during-append
+      - vacuum-after-restore
+      - reader-outlives-retention
+      - longest-safe-read
+      - crashed-cleanup
+      - crashed-expiry
+      - crashed-log-cleanup
+    windows:
+      main.longest_safe_read_s: Seconds that a reader has once its version is replaced, with a retention of 2 s
+
+  erasure:
+    claim: Deleted rows leave every file once the retention has passed, and stay while something holds them.
+    operations: [expire, vacuum, remove_orphans]
+    scenarios: [erasure]
+
+  recovery:
+    claim: After an outage, a bad write, or the loss of a file or of the catalog, the table can be brought back.
+    scenarios:
+      - recovery
+      - commit-service-trouble
+      - crashed-restore
+      - crashed-checkpoint
+      - crash-before-checkpoint-pointer
+    windows:
+      recovery_ms: Milliseconds from the start of an outage of 1 s to the next commit
+      main.offline_ms: Milliseconds offline for a restore from backup, or to register the table anew
+
+  compaction:
+    claim: Compaction changes no row, whatever runs beside it, and makes scans cheaper.
+    operations: [compact]
+    scenarios:
+      - small-files
+      - compaction-across-write
+      - incremental-compaction-during-delete
+      - incremental-z-order-after-compaction
+      - crashed-compaction
+      - crashed-table-change change=manifests
+
+  merge_on_read:
+    claim: Delete files and deletion vectors take exactly their rows.
+    scenarios: [merge-on-read, compaction-overlooks-vector]
+
+  format_upgrade:
+    claim: Raising the format version loses no row, under load or across a crash.
+    scenarios: [upgrade-under-load, upgrade-to-vectors, upgrade-from-first-format, crashed-upgrade]
+
+  pipelines:
+    claim: Change feeds, gates and layered tables converge to their source's truth across crashes.
+    scenarios:
+      - change-feed-shifts-columns
+      - consumer-falls-behind
+      - gates
+      - messy-input
+      - pipelines
+      - backfill-beside-ingest
+
+  any_fault:
+    claim: No ordinary fault, at any request of an append or an upsert, breaks a promise.
+    method: sweep
+    scenarios: [sweeps]
+
+  any_overlap:
+    claim: Whichever two operations overlap, at whichever request, no row suffers.
+    method: overlap
+
+  generated_workloads:
+    claim: The generated tables, operations, schedules and faults that the budget allowed break no promise.
+    method: explore
+
+# The versions that stand side by side if the command line names none.
+format_versions:
+  spark-iceberg: [2, 3]
+
+# Smaller sizes for the clients in a JVM. `--set` outranks them.
+jvm_parameters:
+  writers: 2
+  retry: reconcile
+  batches: 6
+  most_files: 5
+  read_every: 5s
+  compact_every: 5s
+  clean_every: 10s
+
+assumed:
+  - Your store and your catalog behave as those of this run, which the environment names.
+  - Tables of a few hundred rows, and a few writers, show what large ones do. Times say little about production.
+  - Files and snapshots that were made to look old behave as old ones do.
+  - A client that dies or loses a reply between two requests shows what any crash or partition does.
+
+not_tested:
+  - Flink, Trino and every other engine that is not a client here.
+  - Iceberg catalogs other than REST, such as Hive, Glue and Hadoop.
+  - Permissions and access control.

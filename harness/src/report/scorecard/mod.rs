@@ -1,0 +1,146 @@
+//! What `certify` adds to a result. The ratings follow from the matrix alone, so that `check` and
+//! `merge` can work them out again.
+
+mod rating;
+mod statements;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use lakequake_history::{Name, OperationKind};
+use lakequake_oracles::{Finding, Kind, Severity};
+use serde::{Deserialize, Serialize};
+
+use super::{Cell, RunResult};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Scorecard {
+    pub command: String,
+    pub columns: Vec<Column>,
+    pub capabilities: Vec<Capability>,
+    /// What holds for every column.
+    pub assumed: Vec<String>,
+    pub not_tested: Vec<String>,
+}
+
+/// A client at one format version.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Column {
+    pub client: Name,
+    /// Absent if the client chose.
+    pub format_version: Option<u32>,
+    pub confirmed: Vec<String>,
+    pub assumed: Vec<String>,
+    pub to_verify: Vec<String>,
+    pub not_guaranteed: Vec<String>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Capability {
+    pub name: String,
+    pub claim: String,
+    pub required: bool,
+    pub owner: Option<String>,
+    pub cadence: Option<String>,
+    /// A scenario says nothing about the client if a stand-in did one of these in it.
+    pub operations: Vec<OperationKind>,
+    /// The figures that bound it, each with what it means.
+    pub windows: BTreeMap<String, String>,
+    /// One for each column.
+    pub ratings: Vec<Rated>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Rated {
+    pub rating: Rating,
+    pub reason: String,
+    /// All that it rests on, run or not.
+    pub scenarios: Vec<String>,
+    pub histories: Vec<String>,
+    pub findings: BTreeSet<String>,
+    pub windows: BTreeMap<String, f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Rating {
+    Adequate,
+    Partial,
+    Inadequate,
+    #[default]
+    Unknown,
+}
+
+/// A gate that warns, or that holds back a bad batch, judges the scenario's data and not the client.
+fn is_a_gates(finding: &Finding) -> bool {
+    (finding.kind, finding.severity) == (Kind::GateFailed, Severity::Warn)
+}
+
+impl Scorecard {
+    pub(super) fn rated(mut self, result: &RunResult) -> Self {
+        for (at, column) in self.columns.iter_mut().enumerate() {
+            let ratings = self.capabilities.iter().filter_map(|it| it.ratings.get(at));
+            let names: BTreeSet<&String> = ratings.flat_map(|rated| &rated.scenarios).collect();
+            let is_ours =
+                |cell: &&Cell| cell.client == column.client && names.contains(&cell.scenario);
+            let cells: Vec<&Cell> = result.matrix.iter().filter(is_ours).collect();
+            for capability in &mut self.capabilities {
+                rating::rate(capability, at, &column.client, &cells, result);
+            }
+            let ratings = self.capabilities.iter().filter_map(|it| Some((it, it.ratings.get(at)?)));
+            statements::state(column, &Vec::from_iter(ratings), &cells, result);
+        }
+        self
+    }
+
+    pub(super) fn unmet_requirement(&self) -> Option<String> {
+        self.capabilities.iter().filter(|it| it.required).find_map(|capability| {
+            let mut ratings = capability.ratings.iter().zip(&self.columns);
+            let (rated, column) = ratings.find(|(rated, _)| rated.rating == Rating::Unknown)?;
+            let (name, title) = (capability.title(), column.title());
+            Some(format!("{name} is required, and unknown for {title}: {}", rated.reason))
+        })
+    }
+
+    /// A row for each window that was measured: what it means, and its value in each column.
+    pub(super) fn windows(&self) -> Vec<(&str, Vec<String>)> {
+        let mut rows = Vec::new();
+        for capability in &self.capabilities {
+            for (figure, meaning) in &capability.windows {
+                let values = capability.ratings.iter().map(|rated| rated.windows.get(figure));
+                if values.clone().any(|value| value.is_some()) {
+                    let shown = values.map(|it| it.map_or("-".to_owned(), f64::to_string));
+                    rows.push((meaning.as_str(), shown.collect()));
+                }
+            }
+        }
+        rows
+    }
+
+    pub(super) fn has_owners(&self) -> bool {
+        self.capabilities.iter().any(|it| it.owner.is_some() || it.cadence.is_some())
+    }
+}
+
+impl Column {
+    pub(super) fn title(&self) -> String {
+        let version = self.format_version.map(|version| format!(", format {version}"));
+        format!("{}{}", self.client, version.unwrap_or_default())
+    }
+
+    pub(super) fn sections(&self) -> impl Iterator<Item = (&'static str, &[String])> {
+        let sections = [
+            ("Confirmed", &self.confirmed[..]),
+            ("Guarantees that it does not give", &self.not_guaranteed),
+            ("Assumed", &self.assumed),
+            ("Still to verify", &self.to_verify),
+        ];
+        sections.into_iter().filter(|(_, statements)| !statements.is_empty())
+    }
+}
+
+impl Capability {
+    pub(super) fn title(&self) -> String {
+        self.name.replace('_', " ")
+    }
+}

@@ -1,0 +1,170 @@
+//! One capability's rating in one column.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use lakequake_oracles::{Verdict, counted};
+
+use super::{Capability, Rated, Rating, is_a_gates};
+use crate::report::{Cell, RunResult, figures};
+
+/// `column` holds all the cells of the column at this place.
+pub(super) fn rate(
+    capability: &mut Capability,
+    at: usize,
+    client: &str,
+    column: &[&Cell],
+    result: &RunResult,
+) {
+    let Capability { operations, windows, ratings, .. } = capability;
+    let Some(rated) = ratings.get_mut(at) else { return };
+    let scenarios = std::mem::take(&mut rated.scenarios);
+    let cells = column.iter().copied().filter(|cell| scenarios.contains(&cell.scenario));
+    let is_lacking = |cell: &&Cell| {
+        cell.verdict == Verdict::Unsupported
+            || cell.stand_ins.values().flatten().any(|kind| operations.contains(kind))
+    };
+    let (lacking, own): (Vec<&Cell>, Vec<&Cell>) = cells.clone().partition(is_lacking);
+    let is_left_out = |scenario: &&String| {
+        result.left_out.iter().any(|work| work.is(scenario, client))
+            || cells.clone().all(|cell| cell.scenario != **scenario)
+    };
+    let left_out = scenarios.iter().filter(is_left_out).count();
+    let failing: BTreeSet<&String> = cells.clone().flat_map(|cell| &cell.failing).collect();
+    let mut warnings: BTreeSet<&String> = own.iter().flat_map(|cell| &cell.warnings).collect();
+    warnings.retain(|id| {
+        !result.findings.iter().any(|it| it.finding.id == **id && is_a_gates(&it.finding))
+    });
+    let kinds = |ids: &BTreeSet<&String>| {
+        let findings = result.findings.iter().filter(|it| ids.contains(&it.finding.id));
+        let kinds: BTreeSet<String> = findings.map(|it| it.finding.kind.to_string()).collect();
+        Vec::from_iter(kinds).join(", ")
+    };
+    let all = counted(scenarios.len(), "scenario");
+
+    let (rating, reason) = if !failing.is_empty() {
+        (Rating::Inadequate, kinds(&failing))
+    } else if result.shard.is_some() {
+        (Rating::Unknown, "this is one shard of the run".to_owned())
+    } else if !result.environment.skipped_oracles.is_empty() {
+        (Rating::Unknown, "an oracle was turned off".to_owned())
+    } else if left_out > 0 {
+        (Rating::Unknown, format!("{left_out} of {all} did not run to the end"))
+    } else if let Some(cell) = own.iter().find(|cell| cell.verdict != Verdict::Pass) {
+        (Rating::Unknown, format!("{} ended as {}: {}", cell.scenario, cell.verdict, cell.reason))
+    } else if own.is_empty() {
+        (Rating::Unknown, "the client lacks what each of its scenarios needs".to_owned())
+    } else if let Some(mark) = result.environment.unwritten_feature(column.iter().copied()) {
+        (Rating::Unknown, format!("no trial wrote `{mark}`"))
+    } else if lacking.is_empty() && warnings.is_empty() {
+        (Rating::Adequate, format!("{all} passed"))
+    } else {
+        let mut reason = format!("{} of {all} passed", own.len());
+        if !lacking.is_empty() {
+            reason += &format!(", {} unsupported", lacking.len());
+        }
+        if !warnings.is_empty() {
+            reason += &format!(", with a warning of {}", kinds(&warnings));
+        }
+        (Rating::Partial, reason)
+    };
+
+    let measured = |figure: &String| {
+        let about = own.iter().filter(|cell| cell.report.contains(figure));
+        let values = about.filter_map(|cell| cell.figures.get(figure).copied());
+        let worst = values.reduce(|one, other| figures::worse(figure, one, other))?;
+        Some((figure.clone(), figures::rounded(worst)))
+    };
+    *rated = Rated {
+        rating,
+        reason: crate::report::shortened(&reason, 200),
+        histories: cells.clone().flat_map(|cell| cell.histories.clone()).collect(),
+        findings: failing.union(&warnings).map(|&id| id.clone()).collect(),
+        windows: BTreeMap::from_iter(windows.keys().filter_map(measured)),
+        scenarios,
+    };
+}
+
+#[cfg(test)]
+mod tests {
+    use lakequake_history::{Format, OperationKind};
+    use lakequake_oracles::{Kind, Severity, TableFacts};
+
+    use super::*;
+    use crate::report::result::Work;
+    use crate::report::{Environment, Reported, direct_finding};
+
+    /// The rating from two scenarios that passed, after a change to the result.
+    fn rating_after(change: impl FnOnce(&mut RunResult)) -> Rating {
+        let mut result = RunResult::new(0, Environment::default());
+        let passed = |name| Cell::new(name, "client".into(), "", (Verdict::Pass, String::new()));
+        result.matrix = vec![passed("one"), passed("two"), passed("unrelated")];
+        result.matrix[2].failing.insert("id".into());
+        change(&mut result);
+        let rated = Rated { scenarios: vec!["one".into(), "two".into()], ..Rated::default() };
+        let mut capability = Capability {
+            operations: vec![OperationKind::Expire],
+            ratings: vec![rated],
+            ..Capability::default()
+        };
+        rate(&mut capability, 0, "client", &Vec::from_iter(&result.matrix), &result);
+        capability.ratings[0].rating
+    }
+
+    fn warn(result: &mut RunResult, kind: Kind) {
+        let finding = direct_finding("client", kind, Severity::Warn);
+        result.matrix[0].warnings.insert(finding.id.clone());
+        result.findings.push(Reported::new(finding, "one", ""));
+    }
+
+    fn stand_in(cell: &mut Cell, operation: OperationKind) {
+        cell.stand_ins.insert("ours".into(), [operation].into());
+    }
+
+    #[test]
+    fn adequate_is_for_scenarios_that_all_ran_and_passed() {
+        assert_eq!(rating_after(|_| ()), Rating::Adequate);
+        assert_eq!(rating_after(|it| warn(it, Kind::GateFailed)), Rating::Adequate);
+        let beside_the_point =
+            |it: &mut RunResult| stand_in(&mut it.matrix[0], OperationKind::Compact);
+        assert_eq!(rating_after(beside_the_point), Rating::Adequate);
+    }
+
+    #[test]
+    fn a_warning_or_a_lack_makes_it_partial() {
+        assert_eq!(rating_after(|it| warn(it, Kind::DuplicateRows)), Rating::Partial);
+        assert_eq!(rating_after(|it| it.matrix[0].verdict = Verdict::Unsupported), Rating::Partial);
+        assert_eq!(
+            rating_after(|it| stand_in(&mut it.matrix[0], OperationKind::Expire)),
+            Rating::Partial
+        );
+    }
+
+    #[test]
+    fn a_failing_finding_makes_it_inadequate_even_if_a_baseline_passed_its_cell() {
+        let rating = rating_after(|result| {
+            result.matrix[0].failing.insert("id".into());
+            result.matrix.remove(1);
+        });
+        assert_eq!(rating, Rating::Inadequate);
+    }
+
+    #[test]
+    fn all_else_is_unknown() {
+        let changes: [fn(&mut RunResult); 7] = [
+            |it| drop(it.matrix.remove(0)),
+            |it| it.matrix[0].verdict = Verdict::Inconclusive,
+            |it| it.matrix[0].verdict = Verdict::Error,
+            |it| it.matrix.iter_mut().for_each(|cell| cell.verdict = Verdict::Unsupported),
+            |it| it.matrix.iter_mut().for_each(|cell| stand_in(cell, OperationKind::Expire)),
+            |it| {
+                it.left_out.push(Work { scenario: "one".into(), client: "client".into(), parts: 1 })
+            },
+            |it| {
+                it.environment.features.push("merge_on_read".into());
+                let (format, features_written) = (Format::Delta, BTreeSet::new());
+                it.matrix[0].table = Some(TableFacts { format, version: None, features_written });
+            },
+        ];
+        assert_eq!(changes.map(rating_after), [Rating::Unknown; 7]);
+    }
+}

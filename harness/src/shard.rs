@@ -1,0 +1,52 @@
+//! One of several runs that share out the same work, and never talk to each other.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+const MOST_SHARDS: u32 = 10_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Shard {
+    /// From 1.
+    pub number: u32,
+    pub of: u32,
+}
+
+impl Shard {
+    pub(crate) const WHOLE: Self = Self { number: 1, of: 1 };
+
+    /// Whether the item at this place of a list, which every shard makes alike, is this one's.
+    pub(crate) fn has(self, place: usize) -> bool {
+        place % self.of as usize + 1 == self.number as usize
+    }
+
+    /// The number of its trial that follows this many. No other shard has it.
+    pub(crate) fn trial_number(self, earlier: u64) -> u64 {
+        earlier * u64::from(self.of) + u64::from(self.number)
+    }
+
+    pub(crate) fn is_valid(self) -> bool {
+        (1..=self.of).contains(&self.number) && self.of <= MOST_SHARDS
+    }
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let shard = text.split_once('/').and_then(|(number, of)| {
+            Some(Self { number: number.trim().parse().ok()?, of: of.trim().parse().ok()? })
+        });
+        shard.filter(|shard| shard.is_valid()).ok_or_else(|| {
+            format!("write K/N, as in 2/8, with K from 1 to N and N at most {MOST_SHARDS}")
+        })
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.number, self.of)
+    }
+}

@@ -1,0 +1,69 @@
+//! `certify`. How far a budget reaches depends on the machine, so the ratings' rules have unit tests.
+
+use serde_json::{Value, json};
+
+use crate::rig::{Desk, each};
+
+fn ratings(result: &Value) -> Vec<Value> {
+    let capabilities = result["scorecard"]["capabilities"].as_array().unwrap();
+    capabilities.iter().flat_map(|it| it["ratings"].as_array().unwrap().clone()).collect()
+}
+
+#[test]
+fn what_the_budget_left_out_is_unknown() {
+    let desk = Desk::new();
+    desk.write("claims.yaml", "\u{feff}Time-Travel: {owner: <b>Platform</b>, cadence: weekly}\r\n");
+    let versions = "--format-version iceberg=3 --format-version iceberg=2";
+    let clients = "--client delta-rs --client iceberg-reference";
+    desk.run(&format!("certify {clients} {versions} --claims claims.yaml --budget 1ms --out run"))
+        .exits(3)
+        .says("Flink, Trino");
+    let result = desk.result("run");
+    assert_eq!(
+        each(&result["scorecard"]["columns"], "format_version"),
+        [json!(null), json!(2), json!(3)]
+    );
+    assert!(ratings(&result).iter().all(|rated| rated["rating"] == "unknown"));
+    let rested_on = each(&result["scorecard"]["capabilities"][0]["ratings"], "scenarios");
+    assert_eq!(
+        Vec::from_iter(rested_on.iter().map(|names| &names[0])),
+        ["crash-before-commit", "crash-before-commit[iceberg=2]", "crash-before-commit[iceberg=3]"]
+    );
+    assert!(desk.read("run/scorecard.md").contains("| &lt;b&gt;Platform&lt;/b&gt; | weekly |"));
+    assert!(desk.read("run/report.html").contains("Owner: &lt;b&gt;Platform"));
+}
+
+#[test]
+fn an_unknown_capability_fails_the_run_only_if_it_is_required() {
+    let desk = Desk::new();
+    let certify = "certify --client iceberg-reference --budget 15s";
+    desk.run(&format!("{certify} --out run")).exits(0);
+    let result = desk.result("run");
+    let histories =
+        ratings(&result).into_iter().flat_map(|it| it["histories"].as_array().unwrap().clone());
+    let histories = Vec::from_iter(histories.map(|it| format!("run/{}", it.as_str().unwrap())));
+    desk.run(&format!("check {}", histories[0])).exits(0).says("Trials:   1 ");
+    assert!(histories.iter().all(|history| desk.path(history).join("history.jsonl").exists()));
+    desk.run("check run --out checked").exits(0);
+    assert_eq!(
+        each(&ratings(&desk.result("checked")).into(), "rating"),
+        each(&ratings(&result).into(), "rating")
+    );
+
+    desk.run(&format!("{certify} --require any-overlap")).exits(3).says("any overlap is required");
+}
+
+#[test]
+fn bad_requests_are_refused_before_anything_runs() {
+    let desk = Desk::new();
+    desk.write("claims.yaml", "atomicity: {owner: a}\natomicty: {owner: b}\n");
+    for (options, words) in [
+        ("", "name what to certify"),
+        ("--client delta-rs --require isolaton", "the nearest is `isolation`"),
+        ("--client delta-rs --claims claims.yaml", "claims.yaml:2: unknown capability"),
+        ("--client delta-rs --set nothing=1", "no scenario has this parameter"),
+    ] {
+        desk.run(&format!("certify {options} --out never")).exits(2).says(words);
+    }
+    assert!(!desk.path("never").exists());
+}

@@ -1,0 +1,12 @@
+version: 1
+name: upsert-misses-compaction
+claim: An upsert that has chosen its files before a compaction replaces them takes effect, or is refused.
+formats: [hudi]
+params: {mode: merge_on_read}
+table: {features: [$mode]}
+setup: [append, append]
+script:
+  - {actor: writer, do: {upsert: {keys: 1 2}}, pause: {before: {class: data, access: read}}}
+  - {actor: compactor, do: compact}
+  - {resume: writer}
+require: [compaction_committed]
