@@ -30,13 +30,15 @@ const SAVE_INTERVAL: Duration = Duration::from_secs(1);
 /// A trial has a JVM for each actor, so as many trials as cores would exhaust the memory.
 const CORES_FOR_JVMS: usize = 8;
 
+type Clients = HashMap<(ClientSpec, Option<Cluster>), Arc<Client>>;
+
 pub(crate) struct Session {
     pub options: RunOptions,
     pub seed: u64,
     pub progress: Progress,
     /// Cancelled by an interrupt.
     pub stop: CancellationToken,
-    clients: tokio::sync::Mutex<HashMap<(ClientSpec, Option<Cluster>), Arc<Client>>>,
+    clients: tokio::sync::Mutex<Clients>,
     infrastructure: tokio::sync::OnceCell<Arc<Infrastructure>>,
     reaper: Arc<Reaper>,
     folder: RunFolder,

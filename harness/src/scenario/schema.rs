@@ -19,7 +19,7 @@ pub(crate) fn json_schema() -> Value {
     either(&mut definitions["Action"], names);
     either(&mut definitions["Step"], json!({"$ref": "#/definitions/Action"}));
     definitions["Parameter"] = json!({"anyOf": [
-        {"type": "string", "pattern": r"\$[A-Za-z]|^[0-9][0-9_]*$"},
+        {"type": "string", "pattern": r"\$[A-Za-z]|^[0-9][0-9_.]*$"},
         {"type": "object", "minProperties": 1, "propertyNames": {"pattern": r"\$[A-Za-z]"}},
     ]});
     schema["properties"]["params"] = json!({

@@ -62,7 +62,7 @@ fn the_schema_takes_every_shipped_scenario_and_no_misspelling() {
 fn bash_completes_a_command_and_an_option() {
     let desk = Desk::new();
     desk.write("script", desk.run("completions bash").exits(0).stdout);
-    let complete = r#"source script
+    let complete = r#"source ./script
         COMP_WORDS=(lakequake cer) COMP_CWORD=1; _lakequake lakequake cer lakequake; echo "$COMPREPLY"
         COMP_WORDS=(lakequake run --bas) COMP_CWORD=2; _lakequake lakequake --bas run; echo "$COMPREPLY""#;
     let ran = Ran::of(Command::new("bash").args(["-c", complete]).current_dir(desk.path("")));
