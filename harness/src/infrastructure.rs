@@ -146,7 +146,13 @@ impl Infrastructure {
 
     /// An error as text that may be shown. Services quote keys and signed headers when they refuse.
     pub(crate) fn explain(&self, error: &anyhow::Error) -> String {
-        let mut text = format!("{error:#}");
+        // The store's client quotes each cause in its own message, which would bury the last one.
+        let mut text = error.to_string();
+        for cause in error.chain().map(|cause| cause.to_string()) {
+            if !text.contains(&cause) {
+                text = format!("{text}: {cause}");
+            }
+        }
         if let Some((head, rest)) = text.split_once("<Error>") {
             let code = rest.split_once("<Code>").and_then(|(_, code)| code.split('<').next());
             text = format!(

@@ -10,8 +10,9 @@ pub(crate) fn json_schema() -> Value {
     let mut schema = generator.into_root_schema_for::<Scenario>().to_value();
     loosen_members(&mut schema);
     let definitions = &mut schema["definitions"];
-    for definition in definitions.as_object_mut().into_iter().flat_map(|it| it.values_mut()) {
-        loosen(definition);
+    for (name, definition) in definitions.as_object_mut().into_iter().flatten() {
+        // A step's only shorthand is its action.
+        if name == "Step" { loosen_members(definition) } else { loosen(definition) }
     }
     let variants = definitions["Action"]["oneOf"].as_array().into_iter().flatten();
     let names: Vec<&Value> = variants.filter_map(|variant| variant["required"].get(0)).collect();

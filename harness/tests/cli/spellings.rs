@@ -18,12 +18,13 @@ deadline: "1m 30s"
 "#;
 
 /// Runs a file or folder, and returns the scenario that its one trial stored. Each scenario here
-/// starts with a step that its client lacks, which ends the trial at once.
+/// needs something that its client lacks, which ends the trial at once.
 #[track_caller]
 fn stored(name: &str, argument: &str, bytes: impl AsRef<[u8]>) -> String {
     let desk = Desk::new();
     desk.write(name, bytes);
-    desk.run(&format!("run {argument} --out run")).exits(3).says("lacks `checkpoint`");
+    desk.run(&format!("run {argument} --out run")).exits(3);
+    assert_eq!(desk.result("run")["matrix"][0]["verdict"], "unsupported");
     desk.read("run/trials/000001/scenario.yaml")
 }
 

@@ -137,7 +137,10 @@ mod tests {
         let mapped = scenarios(&mut Parameters::default()).unwrap();
         let capabilities = |name: &str| {
             let places = &mapped.iter().find(|it| it.scenario.name == name).unwrap().capabilities;
-            places.iter().map(|&at| FILE.capabilities.get_index(at).unwrap().0.as_str()).collect::<Vec<_>>()
+            places
+                .iter()
+                .map(|&at| FILE.capabilities.get_index(at).unwrap().0.as_str())
+                .collect::<Vec<_>>()
         };
         assert_eq!(capabilities("crashed-append[retry=never]"), ["atomicity"]);
         assert_eq!(capabilities("crashed-append[retry=blind]"), ["idempotence"]);

@@ -1,12 +1,14 @@
 //! One run: its infrastructure, its clients, its folder, and the trials that it has judged so far.
 
+mod plans;
+mod trials;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use lakequake_history::Format;
 use lakequake_oracles::{OracleName, Verdict};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -18,12 +20,11 @@ use crate::commands::Failure;
 use crate::infrastructure::{Choice, Infrastructure};
 use crate::lock;
 use crate::reaper::Reaper;
-use crate::report::{
-    Assessment, Assessor, Baseline, ClientFacts, Environment, Part, Progress, RunFolder, Tally,
-};
-use crate::scenario::{ClusterSpec, SEED_LIMIT, Scenario, to_yaml};
+use crate::report::{Baseline, Environment, Part, Progress, RunFolder, Tally};
+use crate::scenario::{SEED_LIMIT, to_yaml};
 use crate::shard::Shard;
-use crate::trial::{self, Order, Plan, Venue};
+use crate::trial::{self, Plan};
+pub(crate) use trials::Performed;
 
 /// How stale `result.json` may be if the harness is killed.
 const SAVE_INTERVAL: Duration = Duration::from_secs(1);
@@ -47,14 +48,6 @@ pub(crate) struct Session {
     trials: AtomicU64,
     has_jvm: AtomicBool,
     budget: OnceLock<Budget>,
-}
-
-/// A trial that has been run and judged, and not yet counted.
-pub(crate) struct Performed {
-    /// Its folder, relative to the run's.
-    pub history: String,
-    pub assessment: Assessment,
-    pub took: Duration,
 }
 
 impl Session {
@@ -189,149 +182,6 @@ impl Session {
     /// It starts with its first use, which is after the clients are installed.
     pub(crate) fn budget(&self) -> &Budget {
         self.budget.get_or_init(|| Budget::start(self.options.budget, &self.stop))
-    }
-
-    pub(crate) async fn client(
-        &self,
-        spec: &ClientSpec,
-        cluster: Option<ClusterSpec>,
-    ) -> anyhow::Result<Arc<Client>> {
-        let cluster = Cluster::new(self.options.spark_master, cluster).filter(|_| spec.is_jvm());
-        let (key, mut clients) = ((spec.clone(), cluster), self.clients.lock().await);
-        if let Some(client) = clients.get(&key) {
-            return Ok(client.clone());
-        }
-        self.has_jvm.fetch_or(spec.is_jvm(), Ordering::Relaxed);
-        self.progress.working_on(&format!("preparing {spec}"));
-        let client = self
-            .stop
-            .run_until_cancelled(Client::prepare(spec, cluster.as_ref(), &self.reaper))
-            .await
-            .context("interrupted")?;
-        let client = client.with_context(|| format!("client {spec}"))?;
-        let greeting = client.greeting.clone();
-        let facts = ClientFacts {
-            client: client.label.clone(),
-            name: greeting.name,
-            version: greeting.version,
-            format: greeting.format,
-            packages: greeting.packages,
-        };
-        if clients.values().all(|known| known.label != client.label) {
-            self.with_tally(|tally| tally.result.environment.clients.push(facts));
-        }
-        Ok(clients.entry(key).or_insert(Arc::new(client)).clone())
-    }
-
-    /// One plan for each client and format version that the scenario is to run on.
-    pub(crate) async fn plans(&self, scenario: &Scenario) -> anyhow::Result<Vec<Plan>> {
-        let named = [&self.options.clients[..], &scenario.clients, &ClientSpec::DEFAULTS];
-        let mut plans: Vec<Plan> = Vec::new();
-        for spec in named.into_iter().find(|specs| !specs.is_empty()).unwrap_or_default() {
-            let new = self.plans_on(scenario, spec, &self.options.format_versions).await?;
-            let label = new.first().map(|plan| &plan.client.label);
-            if plans.iter().all(|plan| Some(&plan.client.label) != label) {
-                plans.extend(new);
-            }
-        }
-        Ok(plans)
-    }
-
-    /// One for each of the versions of the client's format, or none if the scenario is for another.
-    pub(crate) async fn plans_on(
-        &self,
-        scenario: &Scenario,
-        spec: &ClientSpec,
-        versions: &[(Format, u32)],
-    ) -> anyhow::Result<Vec<Plan>> {
-        let client = self.client(spec, scenario.cluster).await?;
-        let format = client.format();
-        if !(scenario.formats.is_empty() || scenario.formats.contains(&format)) {
-            return Ok(Vec::new());
-        }
-        let mut guests = BTreeMap::new();
-        for spec in scenario.guests(format) {
-            let guest = self.client(spec, scenario.cluster).await?;
-            anyhow::ensure!(
-                guest.format() == format,
-                "{}: {spec} cannot share a table with {}, which writes {format}",
-                scenario.name,
-                client.label
-            );
-            guests.insert(spec.clone(), guest);
-        }
-        let stand_in = if format == Format::Iceberg {
-            Some(self.client(&ClientSpec::REFERENCE, None).await?)
-        } else {
-            None
-        };
-        let plan = |scenario: Scenario| Plan {
-            seed: scenario.seed.unwrap_or_else(|| trial::seeds::derive(self.seed, &scenario.name)),
-            scenario: Arc::new(scenario),
-            client: client.clone(),
-            guests: guests.clone(),
-            stand_in: stand_in.clone(),
-            generated: false,
-        };
-        Ok(scenario
-            .variants(format, versions, &self.options.features)
-            .into_iter()
-            .map(plan)
-            .collect())
-    }
-
-    /// Runs one trial, counts it, and returns its verdict.
-    pub(crate) async fn trial(&self, plan: &Plan) -> anyhow::Result<Verdict> {
-        self.count(&self.perform(plan, self.budget(), None).await?)
-    }
-
-    pub(crate) fn count(&self, trial: &Performed) -> anyhow::Result<Verdict> {
-        let terms = &trial.assessment.judgement.terms;
-        let (verdict, reason) = trial.assessment.judgement.verdict();
-        self.with_tally(|tally| tally.add(&trial.history, &trial.assessment));
-        self.progress.say(&format!(
-            "{verdict:<12} {} on {} ({:.1} s): {reason}",
-            terms.scenario,
-            terms.client,
-            trial.took.as_secs_f64()
-        ));
-        self.save(true)?;
-        Ok(verdict)
-    }
-
-    /// Removes a trial's folder.
-    pub(crate) fn discard(&self, history: &str) -> anyhow::Result<()> {
-        let path = self.folder.path.join(history);
-        std::fs::remove_dir_all(&path).with_context(|| format!("cannot remove {}", path.display()))
-    }
-
-    /// Runs one trial, which is cut short when the budget is over.
-    pub(crate) async fn perform(
-        &self,
-        plan: &Plan,
-        budget: &Budget,
-        order: Option<Arc<Order>>,
-    ) -> anyhow::Result<Performed> {
-        self.progress.working_on(&format!("{} on {}", plan.scenario.name, plan.client.label));
-        let started = Instant::now();
-        let earlier = self.trials.fetch_add(1, Ordering::Relaxed);
-        let name = RunFolder::trial_name(self.shard().trial_number(earlier));
-        let clients =
-            Vec::from_iter(Some(plan.client.spec.clone()).filter(|spec| !spec.runs_users_code()));
-        let as_run =
-            Scenario { clients, seed: Some(plan.seed), trials: None, ..(*plan.scenario).clone() };
-        self.folder.write_scenario(&name, &to_yaml(&as_run)?)?;
-
-        let venue = Venue {
-            infrastructure: self.infrastructure()?,
-            scratch: self.reaper.scratch(),
-            folder: &self.folder.path.join(&name),
-            stop: &budget.over,
-            order,
-        };
-        let assessment =
-            trial::run(plan.clone(), venue, Assessor::new(&self.skipped_oracles)).await?.finish();
-        Ok(Performed { history: name, assessment, took: started.elapsed() })
     }
 }
 
