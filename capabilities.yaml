@@ -159,7 +159,7 @@ jvm_parameters:
   batches: 6
   most_files: 5
   read_every: 5s
-  compact_every: 5s
+  compact_every: 1s
   clean_every: 10s
 
 assumed:

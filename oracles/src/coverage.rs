@@ -75,7 +75,7 @@ impl std::ops::AddAssign<&Self> for Orphans {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Tracker {
     coverage: Coverage,
     uploads: HashSet<String>,

@@ -100,6 +100,12 @@ impl Judge {
         self.world.phase == Some(Phase::Ended)
     }
 
+    /// Whether each situation that the scenario requires has arisen.
+    pub fn has_reached_required(&self) -> bool {
+        let reached = self.tracker.clone().finish(&self.world).situations;
+        self.world.terms.require.iter().all(|situation| reached.contains_key(situation))
+    }
+
     /// Figures about the tables, each named `TABLE.FIGURE`.
     pub fn figures(&self) -> BTreeMap<String, f64> {
         self.windows.clone().finish(&self.world)

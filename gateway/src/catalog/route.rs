@@ -106,8 +106,9 @@ fn action(
     label.table = Some(table.clone());
     let (class, action) = match (method, within) {
         (&Method::GET | &Method::HEAD, ["tables", _]) => (Class::CatalogLoad, Action::Load(table)),
+        // The table comes to be with a later request, which a fault at `commit` must not miss.
         (&Method::POST, ["tables"]) if json["stage-create"] == true => {
-            (Class::Commit, Action::Other)
+            (Class::Other, Action::Other)
         }
         (&Method::POST, ["tables"] | ["tables", _]) => (Class::Commit, Action::Commit(table)),
         (&Method::POST, ["register"]) => (Class::Commit, Action::Register(table)),

@@ -1,6 +1,7 @@
 //! What the journal learns of writes.
 
 use lakequake_gateway::{Blob, Effect};
+use lakequake_history::Class;
 use object_store::ObjectStoreExt;
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -145,4 +146,6 @@ async fn a_staged_create_commits_nothing() {
         panic!("not one commit")
     };
     assert_eq!((&**table, &reply[..]), ("v", &created.body[..]));
+    let classes = Vec::from_iter(rig.requests().iter().map(|request| request.point.class));
+    assert_eq!(classes, [Class::Other, Class::Commit]);
 }

@@ -91,7 +91,10 @@ impl Assessor {
         figures.extend(figures::of(&measurements, self.terms.rates));
         // The figures of a trial that was cut short describe nothing, and break no bound.
         figures.retain(|_, _| self.judge.has_ended());
-        let table = self.terms.tables.keys().next().filter(|_| self.judge.has_ended());
+        // Nor is a bound meant for a trial that missed what its scenario requires.
+        let is_bounded = self.judge.has_ended()
+            && (self.terms.thresholds.is_empty() || self.judge.has_reached_required());
+        let table = self.terms.tables.keys().next().filter(|_| is_bounded);
         for body in table.iter().flat_map(|_| figures::check(&self.terms, &figures)) {
             self.judge.step(&Event { t_us: 0, table: table.cloned(), body });
         }

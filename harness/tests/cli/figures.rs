@@ -39,6 +39,17 @@ fn a_threshold_on_what_was_never_measured_is_inconclusive() {
 }
 
 #[test]
+fn a_threshold_binds_only_a_trial_that_reached_what_it_requires() {
+    let case = |situation| {
+        let bounded = "script: [append, append]\nthresholds: {main.files: {at_most: 1}}";
+        format!("{bounded}\nrequire: [{situation}]")
+    };
+    let missed = cell(&case("compaction_committed"), 3);
+    assert_eq!(missed["reason"], "the trial did not reach compaction_committed");
+    assert_eq!(cell(&case("append_committed"), 1)["reason"], "gate_failed");
+}
+
+#[test]
 fn cost_follows_from_the_users_rates_alone() {
     let work = "setup: [append]\nscript: [append, read]";
     assert_eq!(cell(work, 0)["figures"].get("cost"), None);

@@ -64,8 +64,8 @@ pub(super) fn sweeps(result: &RunResult) -> Markup {
                             @for (name, point) in &swept.each_point {
                                 tr {
                                     td { (name) }
-                                    td.inconclusive[point.covered < point.cases] {
-                                        (point.covered) "\u{a0}of\u{a0}" (point.cases)
+                                    td.count.inconclusive[point.covered < point.cases] {
+                                        (point.covered) " of " (point.cases)
                                     }
                                 }
                             }
