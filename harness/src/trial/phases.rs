@@ -1,5 +1,6 @@
 //! A trial from start to end: setup, load under faults, the last steps, and recovery.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::future::try_join_all;
@@ -11,7 +12,7 @@ use super::actor::{Actor, StandIn};
 use super::script::Script;
 use super::stage::{LONGEST_REAL_RETENTION, Stage};
 use super::workload::Workload;
-use crate::scenario::{Action, ActorSpec, Append, Read, Step};
+use crate::scenario::{Action, ActorSpec, Append, Read, Scenario, Step};
 
 pub(super) async fn perform(stage: &Arc<Stage>) -> Result<(), Halt> {
     let scenario = &stage.plan.scenario;
@@ -87,9 +88,35 @@ fn lack(stage: &Stage) -> Option<String> {
         && plan.clients().all(|client| client.cluster().is_none())
     {
         Some("lakequake kills executors only in a cluster that it has started".to_owned())
+    } else if let Some(alone) = plan.clients().find(|client| client.greeting.single_writer)
+        && scenario.expect.is_empty()
+        && races_writers(scenario)
+    {
+        Some(format!("{} is safe for one writing process, and the script races two", alone.label))
     } else {
         None
     }
+}
+
+/// Whether the script changes a table while another process is paused in changing it.
+fn races_writers(scenario: &Scenario) -> bool {
+    let mut paused = HashMap::new();
+    for step in &scenario.script {
+        let (actor, kind) = (step.actor_name(), step.action.as_ref().and_then(Action::operation));
+        if let Some(resumed) = step.resume.as_deref().filter(|_| step.pause.is_none()) {
+            paused.remove(resumed);
+        } else if kind.is_some_and(|kind| !kind.is_read_only()) {
+            let host = scenario.actors.get(actor).and_then(|spec| spec.process.as_deref());
+            let (process, table) = (host.unwrap_or(actor), step.table.as_deref());
+            if paused.values().any(|&(other, held)| other != process && held == table) {
+                return true;
+            }
+            if step.pause.is_some() {
+                paused.insert(actor, (process, table));
+            }
+        }
+    }
+    false
 }
 
 /// Takes steps with no faults, each by a process that is new to this phase.

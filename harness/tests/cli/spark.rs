@@ -108,3 +108,18 @@ fn what_only_spark_has_is_unsupported_on_other_clients() {
         Desk::with_case(case).run("run case.yaml --out run").exits(3).says(reason);
     }
 }
+
+#[test]
+fn a_client_for_one_writer_is_raced_only_by_a_scenario_that_expects_harm() {
+    let run = |rival: &str, more: &str| {
+        let script = format!(
+            "[{{do: append, pause: data}}, {rival}, resume: main, {{actor: b, do: append}}]"
+        );
+        Desk::with_case(&format!("setup: [append]\nscript: {script}\n{more}"))
+            .run("run case.yaml --client hudi-reference --out run")
+    };
+    run("{actor: b, do: read}", "").exits(0);
+    run("{actor: b, do: append}", "").exits(3).says("is safe for one writing process");
+    // This one runs, and fails for want of that finding.
+    run("{actor: b, do: append}", "expect: [gate_failed]").exits(1);
+}

@@ -7,6 +7,9 @@ use lakequake_oracles::{Verdict, counted};
 use super::{Capability, Rated, Rating, is_a_gates};
 use crate::report::{Cell, RunResult, figures};
 
+/// A search that ends with its budget may have made too few trials to say anything.
+const LEAST_GENERATED: u64 = 50;
+
 /// `column` holds all the cells of the column at this place.
 pub(super) fn rate(
     capability: &mut Capability,
@@ -39,6 +42,7 @@ pub(super) fn rate(
         let kinds: BTreeSet<String> = findings.map(|it| it.finding.kind.to_string()).collect();
         Vec::from_iter(kinds).join(", ")
     };
+    let is_thin = |cell: &&&Cell| cell.generated && cell.trials.pass < LEAST_GENERATED;
     let all = counted(scenarios.len(), "scenario");
 
     let (rating, reason) = if !failing.is_empty() {
@@ -51,6 +55,12 @@ pub(super) fn rate(
         (Rating::Unknown, format!("{left_out} of {all} did not run to the end"))
     } else if let Some(cell) = own.iter().find(|cell| cell.verdict != Verdict::Pass) {
         (Rating::Unknown, format!("{} ended as {}: {}", cell.scenario, cell.verdict, cell.reason))
+    } else if let Some(cell) = own.iter().find(is_thin) {
+        let passed = counted(cell.trials.pass as usize, "trial");
+        (
+            Rating::Unknown,
+            format!("{passed} of {} passed, of {LEAST_GENERATED} needed", cell.scenario),
+        )
     } else if own.is_empty() {
         (Rating::Unknown, "the client lacks what each of its scenarios needs".to_owned())
     } else if let Some(mark) = result.environment.unwritten_feature(column.iter().copied()) {
@@ -127,6 +137,10 @@ mod tests {
         let beside_the_point =
             |it: &mut RunResult| stand_in(&mut it.matrix[0], OperationKind::Compact);
         assert_eq!(rating_after(beside_the_point), Rating::Adequate);
+        let searched = |it: &mut RunResult| {
+            (it.matrix[0].generated, it.matrix[0].trials.pass) = (true, LEAST_GENERATED);
+        };
+        assert_eq!(rating_after(searched), Rating::Adequate);
     }
 
     #[test]
@@ -150,7 +164,8 @@ mod tests {
 
     #[test]
     fn all_else_is_unknown() {
-        let changes: [fn(&mut RunResult); 7] = [
+        let changes: [fn(&mut RunResult); 8] = [
+            |it| (it.matrix[0].generated, it.matrix[0].trials.pass) = (true, LEAST_GENERATED - 1),
             |it| drop(it.matrix.remove(0)),
             |it| it.matrix[0].verdict = Verdict::Inconclusive,
             |it| it.matrix[0].verdict = Verdict::Error,
@@ -165,6 +180,6 @@ mod tests {
                 it.matrix[0].table = Some(TableFacts { format, version: None, features_written });
             },
         ];
-        assert_eq!(changes.map(rating_after), [Rating::Unknown; 7]);
+        assert_eq!(changes.map(rating_after), [Rating::Unknown; 8]);
     }
 }
