@@ -1,4 +1,4 @@
-//! What `certify` adds to a result. The ratings follow from the matrix alone, so that `check` and
+//! What `certify` adds to a result. The ratings follow from the result alone, so that `check` and
 //! `merge` can work them out again.
 
 mod rating;
@@ -58,6 +58,9 @@ pub(crate) struct Rated {
     pub histories: Vec<String>,
     pub findings: BTreeSet<String>,
     pub windows: BTreeMap<String, f64>,
+    /// Absent if it rests on no search.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub generated_passes: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]

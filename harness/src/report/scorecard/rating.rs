@@ -42,7 +42,12 @@ pub(super) fn rate(
         let kinds: BTreeSet<String> = findings.map(|it| it.finding.kind.to_string()).collect();
         Vec::from_iter(kinds).join(", ")
     };
-    let is_thin = |cell: &&&Cell| cell.generated && cell.trials.pass < LEAST_GENERATED;
+    // `check` sees only the few histories that a search keeps, so the run's own count stands.
+    let searches = own.iter().filter(|cell| cell.generated);
+    let generated_passes = searches
+        .map(|cell| cell.trials.pass)
+        .reduce(u64::saturating_add)
+        .max(rated.generated_passes);
     let all = counted(scenarios.len(), "scenario");
 
     let (rating, reason) = if !failing.is_empty() {
@@ -55,12 +60,8 @@ pub(super) fn rate(
         (Rating::Unknown, format!("{left_out} of {all} did not run to the end"))
     } else if let Some(cell) = own.iter().find(|cell| cell.verdict != Verdict::Pass) {
         (Rating::Unknown, format!("{} ended as {}: {}", cell.scenario, cell.verdict, cell.reason))
-    } else if let Some(cell) = own.iter().find(is_thin) {
-        let passed = counted(cell.trials.pass as usize, "trial");
-        (
-            Rating::Unknown,
-            format!("{passed} of {} passed, of {LEAST_GENERATED} needed", cell.scenario),
-        )
+    } else if let Some(passes) = generated_passes.filter(|&passes| passes < LEAST_GENERATED) {
+        (Rating::Unknown, format!("{passes} of the {LEAST_GENERATED} passing trials that it needs"))
     } else if own.is_empty() {
         (Rating::Unknown, "the client lacks what each of its scenarios needs".to_owned())
     } else if let Some(mark) = result.environment.unwritten_feature(column.iter().copied()) {
@@ -91,6 +92,7 @@ pub(super) fn rate(
         findings: failing.union(&warnings).map(|&id| id.clone()).collect(),
         windows: BTreeMap::from_iter(windows.keys().filter_map(measured)),
         scenarios,
+        generated_passes,
     };
 }
 
@@ -137,10 +139,6 @@ mod tests {
         let beside_the_point =
             |it: &mut RunResult| stand_in(&mut it.matrix[0], OperationKind::Compact);
         assert_eq!(rating_after(beside_the_point), Rating::Adequate);
-        let searched = |it: &mut RunResult| {
-            (it.matrix[0].generated, it.matrix[0].trials.pass) = (true, LEAST_GENERATED);
-        };
-        assert_eq!(rating_after(searched), Rating::Adequate);
     }
 
     #[test]
@@ -163,9 +161,24 @@ mod tests {
     }
 
     #[test]
+    fn a_search_keeps_its_rating_when_only_its_kept_trials_are_judged_again() {
+        let mut result = RunResult::new(0, Environment::default());
+        let mut cell = Cell::new("one", "client".into(), "", (Verdict::Pass, String::new()));
+        cell.generated = true;
+        result.matrix.push(cell);
+        let rated = Rated { scenarios: vec!["one".into()], ..Rated::default() };
+        let mut capability = Capability { ratings: vec![rated], ..Capability::default() };
+        let ratings = [LEAST_GENERATED - 1, LEAST_GENERATED, 3].map(|passes| {
+            result.matrix[0].trials.pass = passes;
+            rate(&mut capability, 0, "client", &[&result.matrix[0]], &result);
+            capability.ratings[0].rating
+        });
+        assert_eq!(ratings, [Rating::Unknown, Rating::Adequate, Rating::Adequate]);
+    }
+
+    #[test]
     fn all_else_is_unknown() {
-        let changes: [fn(&mut RunResult); 8] = [
-            |it| (it.matrix[0].generated, it.matrix[0].trials.pass) = (true, LEAST_GENERATED - 1),
+        let changes: [fn(&mut RunResult); 7] = [
             |it| drop(it.matrix.remove(0)),
             |it| it.matrix[0].verdict = Verdict::Inconclusive,
             |it| it.matrix[0].verdict = Verdict::Error,
@@ -180,6 +193,6 @@ mod tests {
                 it.matrix[0].table = Some(TableFacts { format, version: None, features_written });
             },
         ];
-        assert_eq!(changes.map(rating_after), [Rating::Unknown; 8]);
+        assert_eq!(changes.map(rating_after), [Rating::Unknown; 7]);
     }
 }
