@@ -68,7 +68,8 @@ impl Actor {
             .and_then(|spec| spec.client.get(stage.plan.client.format()))
             .and_then(|spec| stage.plan.guests.get(spec));
         let client = guest.unwrap_or(&stage.plan.client).clone();
-        let host = spec.and_then(|spec| spec.process.clone());
+        let shared = stage.plan.actors_are_threads().then(|| "driver".to_owned());
+        let host = spec.and_then(|spec| spec.process.clone().or(shared));
         if host.is_some() && !client.spec.is_jvm() {
             return Err(Halt::Unsupported(format!("{} cannot share a process", client.label)));
         }

@@ -123,3 +123,12 @@ fn a_client_for_one_writer_is_raced_only_by_a_scenario_that_expects_harm() {
     // This one runs, and fails for want of that finding.
     run("{actor: b, do: append}", "expect: [gate_failed]").exits(1);
 }
+
+#[test]
+fn writers_that_must_meet_are_threads_on_a_client_for_one_writer() {
+    let writers = "actors: {writer: {count: 2, do: [append]}}";
+    let run = "run case.yaml --client hudi-reference --out run";
+    Desk::with_case(writers).run(run).exits(0);
+    let meeting = format!("{writers}\nrequire: [write_met_rival]");
+    Desk::with_case(&meeting).run(run).exits(3).says("cannot share a process");
+}
