@@ -6,7 +6,8 @@ params: {mode: merge_on_read}
 table: {features: [$mode]}
 setup: [append, append]
 script:
-  - {actor: writer, do: {upsert: {keys: 1 2}}, pause: {before: {class: data, access: read}}}
+  # The first file is read for its schema, before any are chosen.
+  - {actor: writer, do: {upsert: {keys: 1 2}}, pause: {before: {class: data, access: read, occurrence: 2}}}
   - {actor: compactor, do: compact}
   - {resume: writer}
 require: [compaction_committed]

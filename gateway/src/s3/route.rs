@@ -211,7 +211,10 @@ fn bulk_delete(trial: &Trial, mut request: Request, label: &mut Label) -> Result
     // After each write, Hadoop deletes the marker of every folder above it, up to the bucket.
     let is_marker = |object: &mut xml::Doomed| keys::is_ancestor_marker(config, &object.key);
     let markers = delete.objects.extract_if(.., is_marker).map(|object| object.key).collect();
-    let Some(first) = delete.objects.first() else {
+    // Clients list the keys in any order, which must not decide whether a fault strikes.
+    let class =
+        |object: &&xml::Doomed| trial.locate(&object.key).map_or(Class::Other, |it| it.class);
+    let Some(first) = delete.objects.iter().min_by_key(class) else {
         return Ok(Plan::Probe(Probe::MarkersDeleted(markers)));
     };
     name(trial, &first.key, label);

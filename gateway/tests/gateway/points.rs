@@ -35,8 +35,9 @@ async fn store_requests_are_counted_by_object() {
         (rig.list("log/"), "list read #1 whole +1 log/"),
         (
             rig.delete_many(&["runs/7/trial/t/log/0", "runs/7/trial/t/a"]),
-            "commit delete #1 whole +0 log/0",
+            "data delete #1 whole +0 a",
         ),
+        (rig.delete_many(&["runs/7/trial/t/log/0"]), "commit delete #1 whole +0 log/0"),
         (loose, "other write #1 whole +0 loose"),
     ];
     check(&rig, cases).await;

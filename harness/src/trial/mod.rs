@@ -15,6 +15,7 @@ mod drills;
 mod gate;
 mod journal;
 mod link;
+mod needs;
 mod order;
 mod phases;
 mod recorder;

@@ -1,18 +1,18 @@
 //! A trial from start to end: setup, load under faults, the last steps, and recovery.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::future::try_join_all;
-use lakequake_history::{Body, FaultKind, Outcome, Phase};
+use lakequake_history::{Body, Outcome, Phase};
 use tokio_util::sync::CancellationToken;
 
 use super::Halt;
 use super::actor::{Actor, StandIn};
+use super::needs::lack;
 use super::script::Script;
-use super::stage::{LONGEST_REAL_RETENTION, Stage};
+use super::stage::Stage;
 use super::workload::Workload;
-use crate::scenario::{Action, ActorSpec, Append, Read, Scenario, Step};
+use crate::scenario::{Action, ActorSpec, Append, Read, Step};
 
 pub(super) async fn perform(stage: &Arc<Stage>) -> Result<(), Halt> {
     let scenario = &stage.plan.scenario;
@@ -69,54 +69,6 @@ pub(super) async fn perform(stage: &Arc<Stage>) -> Result<(), Halt> {
     quietly(stage, Phase::Recovery, &probes).await?;
     stage.gateway.drain().await;
     Ok(())
-}
-
-/// What the scenario needs beyond operations, and cannot have with this client.
-fn lack(stage: &Stage) -> Option<String> {
-    let (plan, client) = (&stage.plan, &stage.plan.client.label);
-    let scenario = &plan.scenario;
-    if scenario.require.iter().any(|situation| situation == "used_files_removed")
-        && !plan.ages_tombstones()
-        && stage.longest_retention() > LONGEST_REAL_RETENTION
-    {
-        Some(format!(
-            "{client} lacks `vacuum` with `cutoff`, so it needs a retention of at most 10s here"
-        ))
-    } else if scenario.cluster.is_some() && !plan.has_jvm() {
-        Some(format!("{client} runs on no cluster"))
-    } else if scenario.injects(FaultKind::KillExecutor)
-        && plan.clients().all(|client| client.cluster().is_none())
-    {
-        Some("lakequake kills executors only in a cluster that it has started".to_owned())
-    } else if let Some(alone) = plan.clients().find(|client| client.greeting.single_writer)
-        && scenario.expect.is_empty()
-        && races_writers(scenario)
-    {
-        Some(format!("{} is safe for one writing process, and the script races two", alone.label))
-    } else {
-        None
-    }
-}
-
-/// Whether the script changes a table while another process is paused in changing it.
-fn races_writers(scenario: &Scenario) -> bool {
-    let mut paused = HashMap::new();
-    for step in &scenario.script {
-        let (actor, kind) = (step.actor_name(), step.action.as_ref().and_then(Action::operation));
-        if let Some(resumed) = step.resume.as_deref().filter(|_| step.pause.is_none()) {
-            paused.remove(resumed);
-        } else if kind.is_some_and(|kind| !kind.is_read_only()) {
-            let host = scenario.actors.get(actor).and_then(|spec| spec.process.as_deref());
-            let (process, table) = (host.unwrap_or(actor), step.table.as_deref());
-            if paused.values().any(|&(other, held)| other != process && held == table) {
-                return true;
-            }
-            if step.pause.is_some() {
-                paused.insert(actor, (process, table));
-            }
-        }
-    }
-    false
 }
 
 /// Takes steps with no faults, each by a process that is new to this phase.
