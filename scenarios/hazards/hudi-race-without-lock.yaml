@@ -1,6 +1,6 @@
 version: 1
 name: hudi-race-without-lock
-claim: A Hudi writer with no lock rolls back a rival that is still at work, and the setup gets the blame.
+claim: A Hudi writer with no lock commits over a rival's update of the same rows, and the setup gets the blame.
 formats: [hudi]
 settings: {spark-hudi: {hoodie.write.concurrency.mode: single_writer}}
 setup: [append]
@@ -9,4 +9,4 @@ script:
   - {actor: b, do: {update: {keys: 0..2}}}
   - {resume: a}
 require: [update_committed]
-expect: [{kind: missing_file, blame: configuration}]
+expect: [{kind: wrong_values, blame: configuration}]
