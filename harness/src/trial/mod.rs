@@ -95,21 +95,21 @@ impl Plan {
         self.scenario.settings.get(&client.greeting.name).cloned().unwrap_or_default()
     }
 
-    fn has_single_writer(&self) -> bool {
-        self.clients().any(|client| client.greeting.single_writer)
+    fn single_writer(&self) -> Option<&Arc<Client>> {
+        self.clients().find(|client| client.greeting.single_writer)
     }
 
     /// Writers that take turns never meet, so actors that are required to meet share a process.
     fn actors_are_threads(&self) -> bool {
         let meetings = ["write_met_rival", "commits_overlapped", "commit_conflict"];
-        self.has_single_writer()
+        self.single_writer().is_some()
             && self.scenario.script.is_empty()
             && self.scenario.require.iter().any(|situation| meetings.contains(&situation.as_str()))
     }
 
     /// A script that pauses says for itself who overlaps whom, and its actor would never yield.
     fn writers_take_turns(&self) -> bool {
-        self.has_single_writer()
+        self.single_writer().is_some()
             && !self.actors_are_threads()
             && self.scenario.script.iter().all(|step| step.pause.is_none())
     }

@@ -33,7 +33,7 @@ pub(super) fn lack(stage: &Stage) -> Option<String> {
 
 fn impossible_race(plan: &Plan) -> Option<String> {
     let (scenario, client) = (&plan.scenario, &plan.client);
-    if let Some(alone) = plan.clients().find(|client| client.greeting.single_writer) {
+    if let Some(alone) = plan.single_writer() {
         let reason = "is safe for one writing process, and the script races two";
         return races_writers(scenario, |_| true).then(|| format!("{} {reason}", alone.label));
     }
