@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use lakequake_history::Column;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::numbering::Numbered;
 use super::paths::GroupId;
 use super::schema;
 use crate::report::Failure;
@@ -16,8 +18,9 @@ const SERVICES: [&str; 4] = ["CLUSTER", "COMPACT", "INDEX", "LOG_COMPACT"];
 pub(super) struct Commit {
     pub(super) written: Vec<Written>,
     pub(super) replaced: Vec<GroupId>,
-    /// The table's schema from here on, if the commit sets it.
-    pub(super) schema: Option<lakequake_history::Schema>,
+    /// The table's columns from here on, if the commit sets them.
+    pub(super) columns: Option<Vec<Column>>,
+    pub(super) numbered: Option<Numbered>,
     pub(super) operation: String,
 }
 
@@ -49,9 +52,6 @@ impl Commit {
         let metadata: Metadata = document(content)?;
         let extra = metadata.extra_metadata.unwrap_or_default();
         let extra = |key: &str| extra.get(key)?.as_deref().filter(|text| !text.is_empty());
-        if extra("latest_schema").is_some() {
-            return Err(Failure::unknown("Hudi's schema evolution on read"));
-        }
         let operation = metadata.operation_type.unwrap_or_default().to_uppercase();
         let schema = extra("schema").filter(|_| !SERVICES.contains(&operation.as_str()));
         let replaced = metadata.partition_to_replace_file_ids.into_iter().flatten();
@@ -61,7 +61,8 @@ impl Commit {
             replaced: replaced
                 .flat_map(|(folder, ids)| ids.into_iter().map(move |id| (folder.clone(), id)))
                 .collect(),
-            schema: schema.map(schema::decode).transpose()?,
+            columns: schema.map(schema::decode).transpose()?,
+            numbered: extra("latest_schema").map(serde_json::from_str).transpose()?,
             operation,
         })
     }

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use lakequake_history::{PartitionField, Protocol, Schema, Transform};
+use lakequake_history::{Column, PartitionField, Protocol, Schema, Transform};
 
+use super::numbering::Labels;
 use super::schema;
 use crate::report::{Definition, Failure, Stop};
 
@@ -20,8 +21,8 @@ const PLAIN_PAYLOADS: [&str; 2] = [
 #[derive(Clone, Default)]
 pub(super) struct Config {
     pub(super) version: u32,
-    /// The schema until the first commit. Only SQL's `CREATE TABLE` writes one.
-    pub(super) first_schema: Option<Schema>,
+    /// Those until the first commit. Only SQL's `CREATE TABLE` writes them.
+    pub(super) first_columns: Option<Vec<Column>>,
     properties: BTreeMap<String, String>,
 }
 
@@ -30,10 +31,10 @@ impl Config {
         let mut properties: BTreeMap<_, _> = java_properties::read(content)?.into_iter().collect();
         let version = properties.get("hoodie.table.version").and_then(|text| text.parse().ok());
         let version = version.ok_or_else(|| Failure::unparsable("it gives no table version"))?;
-        let first_schema = properties.get("hoodie.table.create.schema");
-        let first_schema = first_schema.map(|json| schema::decode(json)).transpose()?;
+        let first_columns = properties.get("hoodie.table.create.schema");
+        let first_columns = first_columns.map(|json| schema::decode(json)).transpose()?;
         properties.retain(|key, _| !BOOKKEEPING.iter().any(|own| key.starts_with(own)));
-        let config = Self { version, first_schema, properties };
+        let config = Self { version, first_columns, properties };
         config.check()?;
         Ok(config)
     }
@@ -90,7 +91,7 @@ impl Config {
         let protocol =
             Protocol { reader: self.version, writer: self.version, ..Protocol::default() };
         Definition {
-            schema: schema.or_else(|| self.first_schema.clone()),
+            schema: schema.or_else(|| Some(Labels::default().schema(self.first_columns.as_ref()?))),
             partition_by: Some(self.partition_by()),
             protocol: Some(protocol),
             properties: Some(self.properties.clone()),

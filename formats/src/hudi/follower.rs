@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use lakequake_history::{
-    Body, FlawKind, MAIN, Publication, Ref, RefKind, Schema, Snapshot, SnapshotId,
+    Body, Column, FlawKind, MAIN, Publication, Ref, RefKind, Schema, Snapshot, SnapshotId,
 };
 use twox_hash::XxHash3_128;
 
 use super::commit::Commit;
 use super::config::Config;
 use super::live::{Live, Reading};
+use super::numbering::Numbering;
 use super::paths::{InstantFile, PROPERTIES, Time, is_archive};
 use super::services::{self, CleanPlan};
 use crate::location::Location;
@@ -22,7 +23,9 @@ pub(crate) struct Table {
     location: Location,
     report: Report,
     config: Option<Config>,
-    schema: Option<Schema>,
+    /// As the last commit that set them has them, and as they are published.
+    columns: Option<(Vec<Column>, Schema)>,
+    numbering: Numbering,
     live: Live,
     completed: BTreeMap<Time, Completed>,
     /// The newest snapshot.
@@ -48,7 +51,8 @@ impl Table {
             location,
             report: Report::default(),
             config: None,
-            schema: None,
+            columns: None,
+            numbering: Numbering::default(),
             live: Live::default(),
             completed: BTreeMap::new(),
             snapshot: None,
@@ -84,7 +88,7 @@ impl Table {
                 refs: self.refs(),
                 ..Publication::default()
             };
-            self.report.publish(publication, Some(config.definition(self.schema.clone())));
+            self.report.publish(publication, Some(config.definition(self.schema())));
         }
         self.config = Some(config);
         Ok(())
@@ -115,10 +119,18 @@ impl Table {
         let commit = content.as_deref().map(decode).transpose()?.flatten();
         let (unreadable, commit) = (commit.is_none(), commit.unwrap_or_default());
         let mut publication = Publication { path: path.to_owned(), ..Publication::default() };
+        if let Some(numbered) = &commit.numbered {
+            let before = self.columns.as_ref().map(|(columns, _)| columns);
+            let before = before.or(config.first_columns.as_ref()).map_or(&[][..], Vec::as_slice);
+            self.numbering.note(instant.time, numbered, before);
+            publication.features_written.insert("column_mapping".into());
+        }
+        let labels = self.numbering.at(instant.time);
         let is_completed = |time| time == instant.time || self.completed.contains_key(&time);
         let mut reading = Reading {
             instant,
             config,
+            labels: &labels,
             is_completed: &is_completed,
             files,
             report: &mut self.report,
@@ -151,10 +163,17 @@ impl Table {
             is_cut: false,
         };
         self.completed.insert(instant.time, completed);
-        self.schema = commit.schema.or(self.schema.take());
+        if let Some(columns) = commit.columns {
+            let schema = labels.schema(&columns);
+            self.columns = Some((columns, schema));
+        }
         publication.refs = self.refs();
-        self.report.publish(publication, Some(config.definition(self.schema.clone())));
+        self.report.publish(publication, Some(config.definition(self.schema())));
         Ok(())
+    }
+
+    fn schema(&self) -> Option<Schema> {
+        self.columns.as_ref().map(|(_, schema)| schema.clone())
     }
 
     fn refs(&self) -> BTreeMap<String, Ref> {

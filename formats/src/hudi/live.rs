@@ -8,6 +8,7 @@ use lakequake_history::{Class, FileRef, FlawKind, Publication, Release, RowSet};
 use super::commit::{Commit, Written};
 use super::config::Config;
 use super::groups::{File, Group};
+use super::numbering::Labels;
 use super::paths::{GroupId, InstantFile, Role, SliceFile, Time};
 use super::{log, records};
 use crate::Files;
@@ -26,6 +27,7 @@ pub(super) struct Live {
 pub(super) struct Reading<'a> {
     pub(super) instant: &'a InstantFile<'a>,
     pub(super) config: &'a Config,
+    pub(super) labels: &'a Labels,
     pub(super) is_completed: &'a dyn Fn(Time) -> bool,
     pub(super) files: &'a dyn Files,
     pub(super) report: &'a mut Report,
@@ -111,7 +113,8 @@ impl Reading<'_> {
         let (owned, size) = (path.to_owned(), written.file_size_in_bytes);
         match name.role {
             Role::Base { extension: "parquet" } => {
-                let records = self.report.read(self.files, path, records::from_parquet)?;
+                let mut records = self.report.read(self.files, path, records::from_parquet)?;
+                records.iter_mut().flatten().for_each(|it| self.labels.put_on(&mut it.row));
                 if let Some((records, stated)) = records.as_ref().zip(written.num_writes)
                     && records.len() as u64 != stated
                 {
@@ -130,12 +133,21 @@ impl Reading<'_> {
             Role::Log { version, write_token } => {
                 self.config.check_merging()?;
                 let decode = |content| log::edits(&content, self.is_completed);
-                let content = self.report.read(self.files, path, decode)?.map(Arc::new);
+                let mut edits = self.report.read(self.files, path, decode)?;
+                edits
+                    .iter_mut()
+                    .flatten()
+                    .flat_map(|(_, row)| row)
+                    .for_each(|row| self.labels.put_on(row));
                 // A compaction takes in the logs that completed before it was requested. Older
                 // tables record no such time, and name a log after its slice instead.
                 let until = self.instant.completed.unwrap_or(name.time);
                 let order = (name.time, version, write_token.to_owned());
-                group.add_log(order, until, File { path: owned, size, content });
+                group.add_log(
+                    order,
+                    until,
+                    File { path: owned, size, content: edits.map(Arc::new) },
+                );
             }
         }
         Ok(())

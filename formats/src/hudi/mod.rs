@@ -6,6 +6,7 @@ mod follower;
 mod groups;
 mod live;
 mod log;
+mod numbering;
 mod paths;
 mod records;
 mod schema;

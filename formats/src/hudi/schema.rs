@@ -2,7 +2,7 @@
 
 use apache_avro::Schema as Avro;
 use arrow::datatypes::DataType;
-use lakequake_history::{Column, ColumnType, Schema};
+use lakequake_history::{Column, ColumnType};
 use strum::VariantArray;
 
 use super::values;
@@ -11,7 +11,7 @@ use crate::report::Failure;
 pub(super) const RECORD_KEY: &str = "_hoodie_record_key";
 
 /// The columns that Hudi adds to every record.
-const META: [&str; 5] = [
+pub(super) const META: [&str; 5] = [
     "_hoodie_commit_time",
     "_hoodie_commit_seqno",
     RECORD_KEY,
@@ -30,9 +30,8 @@ pub(super) fn is_users(column: &str) -> Result<bool, Failure> {
     }
 }
 
-/// The user's columns, in the order of their names: Hudi finds columns by name, and its writers
-/// differ on where the partition columns stand.
-pub(super) fn decode(json: &str) -> Result<Schema, Failure> {
+/// The user's columns, in the writer's order.
+pub(super) fn decode(json: &str) -> Result<Vec<Column>, Failure> {
     let Avro::Record(record) = Avro::parse_str(json)? else {
         return Err(Failure::unparsable("the schema is not a record"));
     };
@@ -43,8 +42,7 @@ pub(super) fn decode(json: &str) -> Result<Schema, Failure> {
             columns.push(Column { name: field.name.clone(), id: field.name.clone(), kind });
         }
     }
-    columns.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(Schema(columns))
+    Ok(columns)
 }
 
 fn name(kind: &DataType) -> String {

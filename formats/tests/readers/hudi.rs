@@ -189,14 +189,7 @@ fn what_the_reader_does_not_know_ends_judging() {
 
     let orc = json!({"path": "part=a/g_0-1-1_10.orc"});
     assert_unjudgeable(&complete(&mut table(9, ""), "10_11.commit", &[orc]), "type orc");
-    for (extra, words) in [
-        (json!({"latest_schema": "{}"}), "schema evolution"),
-        (
-            json!({"schema": schema(&[("_hoodie_is_deleted", json!("boolean"))]).to_string()}),
-            "is_deleted",
-        ),
-    ] {
-        let commit = json!({"extraMetadata": extra}).to_string();
-        assert_unjudgeable(&table(9, "").put(&instant("10_11.commit"), commit), words);
-    }
+    let extra = json!({"schema": schema(&[("_hoodie_is_deleted", json!("boolean"))]).to_string()});
+    let commit = json!({"extraMetadata": extra}).to_string();
+    assert_unjudgeable(&table(9, "").put(&instant("10_11.commit"), commit), "is_deleted");
 }

@@ -1,27 +1,20 @@
-//! An actor as an application: it takes steps, chooses the client for each, and retries by its policy.
+//! An actor as an application: it takes steps, and chooses the client for each.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
-use lakequake_history::{
-    AttemptId, Comparison, Filter, FilterColumn, Literal, Name, Observed, Operation, OperationId,
-    OperationKind, Outcome, Returned, RowSet, Schema,
-};
+use lakequake_history::{AttemptId, Name, Operation, OperationKind, Outcome, Returned, Schema};
 
 use super::Halt;
 use super::gate::is_open;
 use super::link::{Link, Prepared};
+use super::retry::Executed;
 use super::rows::Recipe;
 use super::seeds::derive;
 use super::stage::Stage;
 use super::workload::{Performer, Workload};
 use crate::client::Client;
 use crate::scenario::{Action, Retry, Step};
-
-const MOST_ATTEMPTS: u32 = 12;
-const LONGEST_BACKOFF: Duration = Duration::from_secs(1);
 
 /// Which operations our own Iceberg client may perform for a client that lacks them.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,14 +28,6 @@ pub(crate) fn is_maintenance(kind: OperationKind) -> bool {
     matches!(kind, OperationKind::Compact | OperationKind::Expire | OperationKind::RemoveOrphans)
 }
 
-/// How an operation ended, after all its attempts.
-pub(super) struct Executed {
-    /// The last attempt.
-    pub returned: Returned,
-    /// The application knows that it took effect.
-    pub has_landed: bool,
-}
-
 pub(super) struct Actor {
     pub stage: Arc<Stage>,
     pub name: Name,
@@ -51,12 +36,12 @@ pub(super) struct Actor {
     stand_in: StandIn,
     link: Link,
     /// For each table, the `load` whose handle it holds, and the table's columns at that time.
-    handles: HashMap<Name, (AttemptId, Schema)>,
+    pub handles: HashMap<Name, (AttemptId, Schema)>,
     steps_taken: u64,
 }
 
 impl Actor {
-    /// `role` is its name in the scenario, which several actors may share.
+    /// `role` is its name in the scenario, which several actors may share, or empty if it has none.
     pub(super) async fn new(
         stage: &Arc<Stage>,
         name: Name,
@@ -68,8 +53,9 @@ impl Actor {
             .and_then(|spec| spec.client.get(stage.plan.client.format()))
             .and_then(|spec| stage.plan.guests.get(spec));
         let client = guest.unwrap_or(&stage.plan.client).clone();
-        let shared = stage.plan.actors_are_threads().then(|| "driver".to_owned());
-        let host = spec.and_then(|spec| spec.process.clone().or(shared));
+        let is_thread = !role.is_empty() && stage.plan.actors_are_threads();
+        let shared = is_thread.then(|| "driver".to_owned());
+        let host = spec.and_then(|spec| spec.process.clone()).or(shared);
         if host.is_some() && !client.spec.is_jvm() {
             return Err(Halt::Unsupported(format!("{} cannot share a process", client.label)));
         }
@@ -191,7 +177,7 @@ impl Actor {
             self.client_for(operation.kind(), &operation.options()).map_err(Halt::Unsupported)?;
         let input = self.stage.scratch.join(format!("in-{}.arrows", performer.id));
         let prepared =
-            prepare(&self.stage, performer.id, &table.name, operation, input.clone()).await?;
+            Prepared::new(&self.stage, performer.id, &table.name, operation, input.clone()).await?;
         let executed = self.attempt_by_policy(&client, &prepared, retry, performer.seed).await;
         let _ = std::fs::remove_file(input);
         if is_batch && executed.as_ref().is_ok_and(|executed| !executed.has_landed) {
@@ -200,37 +186,7 @@ impl Actor {
         executed
     }
 
-    async fn attempt_by_policy(
-        &mut self,
-        client: &Arc<Client>,
-        prepared: &Prepared,
-        retry: Retry,
-        seed: u64,
-    ) -> Result<Executed, Halt> {
-        let mut returned = self.attempt(client, prepared, derive(seed, 0)).await?;
-        let mut may_have_landed = false;
-        for round in 1..if retry == Retry::Never { 0 } else { MOST_ATTEMPTS } {
-            if returned.outcome == Outcome::Ok {
-                break;
-            }
-            may_have_landed |= returned.outcome != Outcome::Refused;
-            // An application that starts over opens the table anew.
-            self.handles.remove(&prepared.table);
-            tokio::time::sleep((Duration::from_millis(5) * (1 << round)).min(LONGEST_BACKOFF))
-                .await;
-            if retry == Retry::Reconcile && may_have_landed {
-                match self.has_landed(client, prepared, derive(seed, ("look", round))).await? {
-                    Some(false) => {}
-                    Some(true) => return Ok(Executed { returned, has_landed: true }),
-                    None => continue,
-                }
-            }
-            returned = self.attempt(client, prepared, derive(seed, round)).await?;
-        }
-        Ok(Executed { has_landed: returned.outcome == Outcome::Ok, returned })
-    }
-
-    async fn attempt(
+    pub(super) async fn attempt(
         &mut self,
         client: &Arc<Client>,
         prepared: &Prepared,
@@ -265,75 +221,8 @@ impl Actor {
         Ok(returned)
     }
 
-    /// Looks in the table for rows that carry the operation's id. `None` if the read fails. An
-    /// operation that leaves no such rows, checks its transaction id or creates the table is safe to
-    /// repeat.
-    async fn has_landed(
-        &mut self,
-        client: &Arc<Client>,
-        prepared: &Prepared,
-        seed: u64,
-    ) -> Result<Option<bool>, Halt> {
-        let (id, operation) = (prepared.id, &prepared.recorded);
-        let filter = match operation {
-            Operation::Append { txn: Some(_), .. } | Operation::Append { create: Some(_), .. } => {
-                return Ok(Some(false));
-            }
-            Operation::Update { filter, .. } => filter.clone(),
-            _ if operation.rows().is_some() => Filter::default()
-                .and(FilterColumn::Origin, Comparison::Equal(Literal::Integer(id.0.into()))),
-            _ => return Ok(Some(false)),
-        };
-        let at = Some(operation.branch())
-            .filter(|branch| *branch != lakequake_history::MAIN)
-            .map(|branch| lakequake_history::At::Ref(branch.to_owned()));
-        let read = prepare(
-            &self.stage,
-            self.stage.next_operation(),
-            &prepared.table,
-            Operation::Read { filter, at },
-            PathBuf::new(),
-        )
-        .await?;
-        let Some(Observed::Rows { rows, .. }) = self.attempt(client, &read, seed).await?.observed
-        else {
-            return Ok(None);
-        };
-        let step = id.to_string();
-        Ok(Some(
-            rows.iter()
-                .any(|row| row.origin == id.0 || row.trail().split(',').any(|known| known == step)),
-        ))
-    }
-
     /// Gives its processes back for other trials.
     pub(super) async fn retire(self) {
         self.link.close().await;
     }
-}
-
-/// Makes the operation's rows, if it has any, in the file at `input`.
-async fn prepare(
-    stage: &Arc<Stage>,
-    id: OperationId,
-    table: &Name,
-    operation: Operation<Recipe>,
-    input: PathBuf,
-) -> anyhow::Result<Prepared> {
-    let rows = match operation.rows().cloned() {
-        Some(recipe) => {
-            let (input, stage) = (input.clone(), stage.clone());
-            let write = move || {
-                recipe.write(&input, stage.plan.scenario.has_queries().then_some(&stage.values))
-            };
-            tokio::task::spawn_blocking(write).await??
-        }
-        None => RowSet::default(),
-    };
-    Ok(Prepared {
-        id,
-        table: table.clone(),
-        sent: operation.clone().map_rows(|_| input),
-        recorded: operation.map_rows(|_| rows),
-    })
 }

@@ -12,7 +12,7 @@ use lakequake_history::{
 };
 
 use super::director::Working;
-use super::rows;
+use super::rows::{self, Recipe};
 use super::stage::Stage;
 use crate::client::{Client, Process, REGION, Silence, THROWAWAY_KEY};
 use crate::report::shortened;
@@ -27,6 +27,34 @@ pub(super) struct Prepared {
     pub recorded: Operation<RowSet>,
 }
 
+impl Prepared {
+    /// Makes the operation's rows, if it has any, in the file at `input`.
+    pub(super) async fn new(
+        stage: &Arc<Stage>,
+        id: OperationId,
+        table: &Name,
+        operation: Operation<Recipe>,
+        input: PathBuf,
+    ) -> anyhow::Result<Self> {
+        let rows = match operation.rows().cloned() {
+            Some(recipe) => {
+                let (input, stage) = (input.clone(), stage.clone());
+                let write = move || {
+                    recipe.write(&input, stage.plan.scenario.has_queries().then_some(&stage.values))
+                };
+                tokio::task::spawn_blocking(write).await??
+            }
+            None => RowSet::default(),
+        };
+        Ok(Self {
+            id,
+            table: table.clone(),
+            sent: operation.clone().map_rows(|_| input),
+            recorded: operation.map_rows(|_| rows),
+        })
+    }
+}
+
 pub(super) struct Link {
     stage: Arc<Stage>,
     actor: Name,
@@ -36,6 +64,8 @@ pub(super) struct Link {
     pub host: Option<String>,
     /// One for its own client, and one for a stand-in.
     processes: Vec<(Arc<Client>, Process)>,
+    /// An attempt has begun, and has not ended in good order.
+    is_busy: bool,
 }
 
 impl Link {
@@ -50,7 +80,15 @@ impl Link {
             .endpoint(actor.clone())
             .await
             .context("cannot open a port for an actor")?;
-        Ok(Self { stage: stage.clone(), actor, role, endpoint, host, processes: Vec::new() })
+        Ok(Self {
+            stage: stage.clone(),
+            actor,
+            role,
+            endpoint,
+            host,
+            processes: Vec::new(),
+            is_busy: false,
+        })
     }
 
     /// Forgets a process that was killed in another thread's attempt, and says if there was one.
@@ -147,6 +185,7 @@ impl Link {
             Working { attempt, kind, role, seed, group, cluster, was_killed: false },
         );
         self.endpoint.set_attempt(Some(attempt));
+        self.is_busy = true;
         let reply = process
             .ask(Some(&ToDriver::Perform(Box::new(task))), stage.plan.deadline(client))
             .await;
@@ -170,14 +209,24 @@ impl Link {
         let _ = std::fs::remove_file(output);
         let returned = returned
             .with_context(|| format!("client {}, during {}'s {kind}", client.label, self.actor))?;
+        self.is_busy = false;
         stage.journal.write(Some(table), Body::Returned(Box::new(returned.clone())));
         Ok(returned)
     }
 
     pub(super) async fn close(self) {
         self.endpoint.deliver_late().await;
-        let own = self.processes.into_iter().filter(|(_, process)| !process.is_thread);
-        own.for_each(|(client, process)| client.release(process));
+    }
+}
+
+/// Even a trial that halts gives its idle processes back, since a new JVM takes long.
+impl Drop for Link {
+    fn drop(&mut self) {
+        let is_idle = |(_, process): &(_, Process)| !self.is_busy && !process.is_thread;
+        self.processes
+            .drain(..)
+            .filter(is_idle)
+            .for_each(|(client, process)| client.release(process));
     }
 }
 

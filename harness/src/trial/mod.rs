@@ -19,6 +19,8 @@ mod needs;
 mod order;
 mod phases;
 mod recorder;
+mod retry;
+mod rivalry;
 mod rows;
 mod script;
 pub(crate) mod seeds;
@@ -93,25 +95,6 @@ impl Plan {
 
     fn settings(&self, client: &Client) -> BTreeMap<String, String> {
         self.scenario.settings.get(&client.greeting.name).cloned().unwrap_or_default()
-    }
-
-    fn single_writer(&self) -> Option<&Arc<Client>> {
-        self.clients().find(|client| client.greeting.single_writer)
-    }
-
-    /// Writers that take turns never meet, so actors that are required to meet share a process.
-    fn actors_are_threads(&self) -> bool {
-        let meetings = ["write_met_rival", "commits_overlapped", "commit_conflict"];
-        self.single_writer().is_some()
-            && self.scenario.script.is_empty()
-            && self.scenario.require.iter().any(|situation| meetings.contains(&situation.as_str()))
-    }
-
-    /// A script that pauses says for itself who overlaps whom, and its actor would never yield.
-    fn writers_take_turns(&self) -> bool {
-        self.single_writer().is_some()
-            && !self.actors_are_threads()
-            && self.scenario.script.iter().all(|step| step.pause.is_none())
     }
 
     fn has_jvm(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::rig::{Desk, has_spark};
+use crate::rig::{Desk, HEAD, has_spark};
 
 /// Two JVMs in all: the one that is killed, and its spare.
 const CRASH: &str = "\
@@ -17,19 +17,27 @@ script:
 require: [killed_with_files_written, append_committed, upsert_committed, leftovers_removed]
 ";
 
-/// Returns the cell of a run in which the client was killed, and lost nothing.
+/// Neither client can run it, so it costs no JVM.
+const RACE_AT_COMMIT: &str = "\
+formats: [delta, hudi]
+script: [{do: append, pause: commit}, {actor: rival, do: append}]
+";
+
+/// Returns the cells of a run in which the client was killed, and lost nothing.
 fn survives_a_crash(format: &str, version: &str, jar: &str) -> Option<Value> {
     if !has_spark() {
         return None;
     }
     let desk = Desk::with_case(CRASH);
-    desk.run(&format!("run case.yaml --client spark-{format}@{version} --out run")).exits(0);
+    desk.write("race.yaml", format!("{}{RACE_AT_COMMIT}", HEAD.replace("case", "race")));
+    let client = format!("spark-{format}@{version}");
+    desk.run(&format!("run case.yaml race.yaml --client {client} --out run")).exits(0);
     let result = desk.result("run");
     assert_eq!(result["faults"]["fired"], 1);
     assert_eq!(result["findings"], json!([]));
     assert_eq!(result["environment"]["clients"][0]["packages"][jar], version);
     assert_eq!(result["matrix"][0]["table"]["format"], format);
-    Some(result["matrix"][0].clone())
+    Some(result["matrix"].clone())
 }
 
 #[test]
@@ -39,13 +47,17 @@ fn spark_iceberg_survives_a_crash() {
 
 #[test]
 fn spark_delta_survives_a_crash() {
-    let Some(cell) = survives_a_crash("delta", "4.4.1", "delta-spark_4.1_2.13") else { return };
-    assert_eq!(cell["writers_took_turns"], true);
+    let Some(cells) = survives_a_crash("delta", "4.4.1", "delta-spark_4.1_2.13") else { return };
+    assert_eq!(cells[0]["writers_took_turns"], true);
+    assert!(cells[1]["reason"].to_string().contains("is safe for one writing process"));
 }
 
 #[test]
 fn spark_hudi_survives_a_crash() {
-    survives_a_crash("hudi", "1.2.1", "hudi-spark4.0-bundle_2.13");
+    let Some(cells) = survives_a_crash("hudi", "1.2.1", "hudi-spark4.0-bundle_2.13") else {
+        return;
+    };
+    assert!(cells[1]["reason"].to_string().contains("holds a lock at its commit"));
 }
 
 #[test]

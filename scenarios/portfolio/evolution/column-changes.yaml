@@ -9,6 +9,15 @@ for_each:
     rename: {rename: {column: note, to: remark}}
     widen: {widen: {column: amount, type: long}}
 table: {columns: {amount: int, note: string, price: decimal, seen: timestamp, tags: list}}
+# Without these, a table of either format can only gain a column.
+settings:
+  spark-delta:
+    spark.databricks.delta.properties.defaults.columnMapping.mode: name
+    spark.databricks.delta.properties.defaults.enableTypeWidening: true
+  spark-hudi:
+    hoodie.schema.on.read.enable: true
+    hoodie.datasource.write.schema.allow.auto.evolution.column.drop: true
+    hoodie.write.concurrency.schema.conflict.resolution.enable: false
 setup: [append: $rows]
 script:
   - {actor: old_reader, do: load}

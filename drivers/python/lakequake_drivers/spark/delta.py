@@ -9,6 +9,9 @@ from pyspark.sql import DataFrame, SparkSession
 from ..kit import Failure, Json
 from . import table, terms
 
+# Before the name of a table property, it gives the property to each new table.
+_DEFAULTS = "spark.databricks.delta.properties.defaults"
+
 
 class Table(table.Table):
     OPERATIONS = {
@@ -37,6 +40,10 @@ class Table(table.Table):
         "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
     }
     ECONOMIES = {"spark.databricks.delta.snapshotPartitions": "1"}
+    SETTINGS = table.Table.SETTINGS | dict.fromkeys(
+        (f"{_DEFAULTS}.columnMapping.mode", f"{_DEFAULTS}.enableTypeWidening"), ""
+    )
+    WORDS = ("name", "id")
     SINGLE_WRITER = True
     VERSION_PROPERTY = "delta.minWriterVersion"
     REFUSALS = (

@@ -16,6 +16,7 @@ from . import table, terms, zookeeper
 from .engine import for_each_jvm
 
 _MODE = "hoodie.write.concurrency.mode"
+_ON_READ = "hoodie.schema.on.read.enable"
 _WRITE_VERSION = "hoodie.write.table.version"
 _LOCK = "org.apache.hudi.client.transaction.lock.ZookeeperBasedImplicitBasePathLockProvider"
 _VERSION_NAMES = {6: "SIX", 8: "EIGHT", 9: "NINE"}
@@ -38,7 +39,7 @@ class Table(table.Table):
         "expire": ["cutoff"],
         "vacuum": ["cutoff"],
         "remove_orphans": ["cutoff"],
-        "evolve_schema": ["add"],
+        "evolve_schema": ["add", "drop", "rename", "widen"],
         "upgrade": [],
     }
     STARTUP = {
@@ -77,11 +78,16 @@ class Table(table.Table):
             "hoodie.clean.automatic",
             "hoodie.clean.commits.retained",
             "hoodie.client.heartbeat.interval_in_ms",
+            "hoodie.clustering.plan.strategy.target.file.max.bytes",
             "hoodie.compact.inline.max.delta.commits",
+            "hoodie.datasource.write.reconcile.schema",
+            "hoodie.datasource.write.schema.allow.auto.evolution.column.drop",
             "hoodie.merge.allow.duplicate.on.inserts",
             "hoodie.metadata.enable",
             "hoodie.metadata.index.column.stats.enable",
             "hoodie.parquet.small.file.limit",
+            _ON_READ,
+            "hoodie.write.concurrency.schema.conflict.resolution.enable",
             "hoodie.write.lock.client.num_retries",
             "hoodie.write.lock.wait_time_ms",
             "hoodie.write.lock.zookeeper.session_timeout_ms",
@@ -232,6 +238,11 @@ class Table(table.Table):
             )
 
     remove_orphans = vacuum
+
+    def evolve_schema(self, request: Json) -> None:
+        if request["change"] != "add" and self.session.conf.get(_ON_READ, None) != "true":
+            raise Failure("unsupported", f"Hudi can only add a column without `{_ON_READ}`")
+        super().evolve_schema(request)
 
     def upgrade(self, request: Json) -> None:
         wanted = request["format_version"]

@@ -122,9 +122,8 @@ fn applies(plan: &Plan, diagnosis: &mut Diagnosis) -> bool {
     let client = &plan.client;
     let lacking = subject(&plan.scenario)
         .and_then(|(kind, option)| client.lacks(kind, option.as_deref().as_slice()));
-    let has_race = plan.scenario.script.iter().any(|step| step.pause.is_some());
     diagnosis.missing.extend(lacking.clone());
-    lacking.is_none() && !diagnosis.is_unusable && !(has_race && client.greeting.single_writer)
+    lacking.is_none() && !diagnosis.is_unusable && plan.impossible_race().is_none()
 }
 
 /// A misspelt option would quietly make its scenarios unsupported.
