@@ -86,6 +86,8 @@ pub(crate) struct Charges {
     pub(crate) isolation: Option<Isolation>,
     /// The attempts whose commits harmed rows.
     pub(crate) harmful: HashSet<AttemptId>,
+    /// Why a check that failed proves nothing.
+    pub(crate) unfounded: Option<String>,
 }
 
 impl Charges {
@@ -96,6 +98,23 @@ impl Charges {
             Some(known) => *known = (Finding { count: known.0.count + 1, ..finding }, charge),
             None => drop(self.by_id.insert(finding.id.clone(), (finding, charge))),
         }
+    }
+
+    /// Whether a check of the scenario's own, which has failed, may have counted on a change that
+    /// the client would not make. The trial is then inconclusive.
+    pub(crate) fn is_unfounded(&mut self, world: &World, check: &str) -> bool {
+        let mut changes = world.attempts.values().filter(|attempt| !attempt.kind().is_read_only());
+        let Some(undone) = changes.find(|attempt| {
+            let mut tries = world.operations[&attempt.operation_id].iter();
+            tries.all(|id| world.failed_unprovoked(&world.attempts[id]))
+        }) else {
+            return false;
+        };
+        let error = undone.error.as_deref().unwrap_or_default();
+        self.unfounded.get_or_insert(format!(
+            "{check} proves nothing, since {undone} failed with no fault or rival: {error}"
+        ));
+        true
     }
 
     /// The findings in the order of their first sighting, with evidence that came in later.

@@ -47,8 +47,8 @@ pub struct TableFacts {
 }
 
 impl Judgement {
-    pub(crate) fn new(world: &World, charges: Charges, coverage: Coverage) -> Self {
-        let isolation = charges.isolation;
+    pub(crate) fn new(world: &World, mut charges: Charges, coverage: Coverage) -> Self {
+        let (isolation, unfounded) = (charges.isolation, charges.unfounded.take());
         let mut findings = charges.into_findings(world);
         let matches = |expected: &Expectation, finding: &Finding| {
             expected.kind == finding.kind.to_string()
@@ -63,8 +63,9 @@ impl Judgement {
             .iter()
             .find(|expected| !findings.iter().any(|finding| matches(expected, finding)));
         let is_clean = findings.is_empty() && absent.is_none();
-        let shortfall =
-            shortfall(world, &coverage).or_else(|| unjudged(world).filter(|_| is_clean));
+        let shortfall = shortfall(world, &coverage)
+            .or(unfounded)
+            .or_else(|| unjudged(world).filter(|_| is_clean));
         let otherwise = match (&world.stop, shortfall, absent) {
             (Some(Stop::Error(reason)), ..) => (Verdict::Error, reason.clone()),
             (Some(Stop::Unsupported(reason)), ..) => (Verdict::Unsupported, reason.clone()),
@@ -166,25 +167,10 @@ fn shortfall(world: &World, coverage: &Coverage) -> Option<String> {
 fn never_worked<'a>(world: &World, attempts: impl Iterator<Item = &'a Attempt>) -> Option<String> {
     let mut only_failure: BTreeMap<OperationKind, Option<&Attempt>> = BTreeMap::new();
     for attempt in attempts {
-        let table = &world.tables[&attempt.table];
-        let had_rival = table
-            .since(attempt.floor + 1)
-            .first()
-            .is_some_and(|next| next.answered_us <= attempt.returned_us);
-        let is_unexplained = matches!(attempt.outcome, Some(Outcome::Unknown | Outcome::Refused))
-            && world.faults_on(attempt).next().is_none()
-            && !had_rival
-            && !table.is_broken;
         let entry = only_failure.entry(attempt.kind()).or_insert(Some(attempt));
-        *entry = entry.filter(|_| is_unexplained);
+        *entry = entry.filter(|_| world.failed_unprovoked(attempt));
     }
-    let is_intended = |kind| {
-        ["failed", "refused"]
-            .iter()
-            .any(|ending| world.terms.require.contains(&format!("{kind}_{ending}")))
-    };
-    let failure =
-        only_failure.into_values().flatten().find(|attempt| !is_intended(attempt.kind()))?;
+    let failure = only_failure.into_values().flatten().next()?;
     Some(format!(
         "every {} failed with no fault or rival: {}",
         failure.kind(),

@@ -211,7 +211,9 @@ impl Tally {
         };
         let at_best = shortfall.as_ref().map_or(Verdict::Pass, |_| Verdict::Inconclusive);
         result.verdict = worst.max(ceiling).map_or(at_best, |verdict| verdict.max(at_best));
-        result.reason = result.reason.or(shortfall);
+        result.reason = result
+            .reason
+            .or(shortfall.filter(|_| !has_finished || result.verdict != Verdict::Fail));
         result
     }
 }

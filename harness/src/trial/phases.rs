@@ -56,8 +56,12 @@ pub(super) async fn perform(stage: &Arc<Stage>) -> Result<(), Halt> {
     quietly(stage, Phase::Finally, &scenario.finally).await?;
 
     enter(Phase::Recovery);
+    let crashed = stage.journal.look(|view| view.crashed_creations.clone()).await?;
     let mut probes = Vec::new();
     for table in &stage.tables {
+        if crashed.contains(&table.name) && stage.schema(table).await?.0.is_empty() {
+            quietly(stage, Phase::Recovery, [&on(table, Action::Create)]).await?;
+        }
         if !stage.schema(table).await?.0.is_empty() {
             let append = Action::Append(Append { rows: Some(1), ..Append::default() });
             probes.extend([
@@ -144,6 +148,7 @@ async fn load(
             actor,
             spec,
             most,
+            is_endless && stage.plan.writers_take_turns(),
             &others_finished,
         ));
     }
@@ -161,8 +166,14 @@ async fn rounds(
     mut actor: Actor,
     spec: &ActorSpec,
     most: u32,
+    yields_turn: bool,
     stop: &CancellationToken,
 ) -> Result<Actor, Halt> {
+    let period = spec.every.map(|every| every.0).unwrap_or_default();
+    // Writers make their rows first, so a cleanup would have its turn before any of them.
+    if yields_turn {
+        stop.run_until_cancelled(tokio::time::sleep(period)).await;
+    }
     let mut next_round = tokio::time::Instant::now();
     for round in 0..most {
         if round > 0
@@ -170,8 +181,7 @@ async fn rounds(
         {
             break;
         }
-        next_round =
-            tokio::time::Instant::now() + spec.every.map(|every| every.0).unwrap_or_default();
+        next_round = tokio::time::Instant::now() + period;
         for step in &spec.steps {
             actor.take(step).await?;
         }

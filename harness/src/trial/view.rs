@@ -2,13 +2,19 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use lakequake_history::{Body, Event, FaultKind, MAIN, Name, Ref, RequestId, Schema, SnapshotId};
+use lakequake_history::{
+    AttemptId, Body, Event, FaultKind, MAIN, Name, Outcome, Ref, RequestId, Schema, SnapshotId,
+};
 
 #[derive(Default)]
 pub(super) struct View {
     tables: BTreeMap<Name, TableView>,
     /// The faults that took effect, each with its request.
     pub struck: HashSet<(RequestId, FaultKind)>,
+    /// The attempts to create a table.
+    creations: HashSet<AttemptId>,
+    /// The tables of those that were killed.
+    pub crashed_creations: HashSet<Name>,
     /// Nothing that happens from here on can be judged.
     pub is_over: bool,
 }
@@ -36,6 +42,15 @@ impl View {
                 self.struck.insert((fired.request, fired.fault.kind()));
             }
             (Body::Broke { .. } | Body::Unjudgeable { .. }, _) => self.is_over = true,
+            (Body::Invoked(invoked), _) if invoked.operation.definition().is_some() => {
+                self.creations.insert(invoked.attempt);
+            }
+            (Body::Returned(returned), Some(table))
+                if returned.outcome == Outcome::Killed
+                    && self.creations.contains(&returned.attempt) =>
+            {
+                self.crashed_creations.insert(table.clone());
+            }
             (Body::Published(publication), Some(table)) => {
                 let table = self.tables.entry(table.clone()).or_default();
                 table.refs = publication.refs.clone();

@@ -56,3 +56,21 @@ fn a_fault_that_finds_nothing_to_do_at_a_paused_request_has_not_fired() {
     let ran = Desk::with_case(script).run("run case.yaml --out run");
     ran.exits(3).says("the fault ignore_condition at main's paused request never fired");
 }
+
+#[test]
+fn a_table_whose_creation_was_killed_must_be_possible_to_create() {
+    let desk = Desk::with_case("script: [{do: create, at: commit, inject: kill_before}]");
+    desk.run("run case.yaml --out sound").exits(3).says("no rows were committed");
+    assert_eq!(desk.result("sound")["findings"], json!([]));
+
+    let is_blocked = r#"if [[ $request == *'"op":"create"'* ]] && ! mkdir leftover; then
+        [[ $request =~ \"id\":([0-9]+) ]]
+        echo "{\"type\":\"done\",\"id\":${BASH_REMATCH[1]},\"outcome\":\"unknown\",\"error\":\"in the way\"}"
+        continue
+    fi"#;
+    let client = desk.relay("iceberg-reference", is_blocked, "");
+    desk.run(&format!("run case.yaml {client} --out blocked")).exits(1).says("in the way");
+    let findings = &desk.result("blocked")["findings"];
+    assert_eq!(findings.as_array().unwrap().len(), 1);
+    assert_eq!(findings[0]["kind"], "no_recovery");
+}

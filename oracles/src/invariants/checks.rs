@@ -13,6 +13,11 @@ pub(super) struct Checks;
 impl Oracle for Checks {
     fn step(&mut self, world: &World, table: &Table, event: &Body, charges: &mut Charges) {
         let Body::Checked(Checked { name, consequence, detail }) = event else { return };
+        if *consequence == Consequence::Failed
+            && charges.is_unfounded(world, &format!("the check `{name}`"))
+        {
+            return;
+        }
         let outcome = match consequence {
             Consequence::Passed => return,
             Consequence::Blocked => " The gate held back the steps that it guards.",

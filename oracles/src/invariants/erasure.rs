@@ -16,6 +16,9 @@ pub(super) struct Erasure;
 impl Oracle for Erasure {
     fn step(&mut self, world: &World, table: &Table, event: &Body, charges: &mut Charges) {
         let Body::Remnants { filter, files } = event else { return };
+        if files.is_empty() || charges.is_unfounded(world, "the search for erased rows") {
+            return;
+        }
         let refs = table.versions.last().into_iter().flat_map(|version| &version.refs);
         let holding = refs.filter(|(_, held)| {
             !table.ledger.select(Some(held.snapshot), &Selector::Filter(filter)).is_empty()

@@ -188,6 +188,18 @@ impl World {
             .flat_map(|attempt| &attempt.faults)
     }
 
+    /// Whether it failed with no fault, rival or damage to explain that, and was not meant to.
+    pub(crate) fn failed_unprovoked(&self, attempt: &Attempt) -> bool {
+        let (table, kind) = (&self.tables[&attempt.table], attempt.kind());
+        let next = table.since(attempt.floor + 1).first();
+        let is_required = |ending| self.terms.require.contains(&format!("{kind}_{ending}"));
+        matches!(attempt.outcome, Some(Outcome::Unknown | Outcome::Refused))
+            && self.faults_on(attempt).next().is_none()
+            && next.is_none_or(|rival| rival.answered_us > attempt.returned_us)
+            && !table.is_broken
+            && !["failed", "refused"].into_iter().any(is_required)
+    }
+
     /// The oldest version that the attempt may have been shown: one older than its floor if a fault
     /// served it a stale answer.
     pub(crate) fn oldest_seen(&self, attempt: &Attempt) -> usize {

@@ -37,3 +37,37 @@ fn each_check_has_one_finding_and_its_worst_result_counts() {
     assert_eq!(findings[0].summary, "Table t failed the check `unique`: it is 2.");
     assert_ne!(findings[0].id, findings[1].id);
 }
+
+#[test]
+fn a_check_that_follows_a_change_which_the_client_would_not_make_proves_nothing() {
+    let after = |steps: &dyn Fn(&mut Trial)| {
+        let mut t = Trial::new(Delta);
+        t.run(delete(1..=1));
+        steps(&mut t);
+        checked(&mut t, "gone", Consequence::Failed);
+        t.judge().verdict()
+    };
+    let (verdict, reason) = after(&|t| t.run_idle(delete(2..=2), Outcome::Unknown));
+    assert_eq!(verdict, Verdict::Inconclusive);
+    assert!(reason.starts_with("the check `gone` proves nothing") && reason.ends_with(": boom"));
+
+    let retried = |t: &mut Trial| {
+        let first = t.begin(delete(2..=2));
+        t.end(first, Outcome::Unknown);
+        let second = t.retry(first);
+        t.commit(second);
+        t.ok(second);
+    };
+    let struck = |t: &mut Trial| {
+        let attempt = t.begin(delete(2..=2));
+        t.fire(attempt, Fault::Deny);
+        t.end(attempt, Outcome::Unknown);
+    };
+    let meant = |t: &mut Trial| {
+        t.terms.require = vec!["delete_failed".into()];
+        t.run_idle(delete(2..=2), Outcome::Unknown);
+    };
+    for steps in [&retried as &dyn Fn(&mut Trial), &struck, &meant] {
+        assert_eq!(after(steps), (Verdict::Fail, "gate_failed".to_owned()));
+    }
+}

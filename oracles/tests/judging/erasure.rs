@@ -52,3 +52,15 @@ fn a_legal_hold_warns_and_does_not_excuse_an_orphan() {
     search(&mut t, &["left"]);
     t.check(&[held, "unerased_rows configuration fail unlisted_file"]);
 }
+
+#[test]
+fn rows_that_the_client_would_not_delete_prove_nothing() {
+    let mut t = Trial::new(Delta);
+    t.run(delete(3..=3));
+    t.run_idle(delete(1..=2), Outcome::Refused);
+    search(&mut t, &["data/2"]);
+    t.check(&[]);
+    let (verdict, reason) = t.judge().verdict();
+    assert_eq!(verdict, Verdict::Inconclusive);
+    assert!(reason.starts_with("the search for erased rows proves nothing"), "{reason}");
+}

@@ -5,12 +5,13 @@ params: {rows: 20}
 table: {partition_by: [part], retention: 1s}
 setup: [append: $rows, append: $rows]
 script:
-  # The crash leaves a copy of the rows in a file that no version lists.
-  - {do: compact, at: commit, inject: kill_before}
+  # The crash leaves rows with these keys in a file that no version lists.
+  - {do: {append: {keys: 0..5}}, at: commit, inject: kill_before}
   - delete: {keys: 0..5}
   # With merge-on-read, the rows stay in their file until it is rewritten.
   - compact
-  - age: 2s
+  # That also outlasts the lease of the killed writer.
+  - age: 2h
   - expire
   - remove_orphans
   - erasure: 0..5
