@@ -20,7 +20,7 @@ pub(crate) use names::{below, segments};
 pub(crate) use outcome::Version;
 pub use outcome::{Audit, Defect, DefectKind, Facts, Moment, TimeTravel};
 pub use space::{Amount, Orphans, SmallFiles};
-pub(crate) use survey::{Survey, Unread, in_parallel};
+pub(crate) use survey::{METADATA_LIMIT_BYTES, Survey, Unread, in_parallel};
 pub(crate) use wants::{Ending, Need, Size, Want, Wants};
 
 use crate::report::Stop;

@@ -12,6 +12,8 @@ use super::{Amount, Audit, Defect, DefectKind, Facts, Object, Options, Source, n
 use crate::report::{Failure, Stop, guarded};
 
 const PARALLEL_REQUESTS: usize = 16;
+/// A file of metadata is decoded whole.
+pub(crate) const METADATA_LIMIT_BYTES: u64 = 2 << 30;
 
 pub(crate) struct Survey<'a> {
     pub(super) source: &'a dyn Source,
@@ -144,6 +146,9 @@ impl<'a> Survey<'a> {
     ) -> Result<Result<T, Unread>, Stop> {
         let content = match (self.size(name)?, self.key(name)) {
             (Some(0), _) => return Ok(Err(Unread::Damaged("it is empty".into()))),
+            (Some(METADATA_LIMIT_BYTES..), _) => {
+                return Err(Stop::unknown(format!("metadata of 2 GiB or more, as in {name}")));
+            }
             (Some(size), Some(key)) => self.source.read(&key, 0..size).map_err(Stop::Io)?,
             _ => None,
         };

@@ -119,7 +119,7 @@ impl FromStr for Keys {
             }
         };
         keys.filter(|keys| keys.count() > 0)
-            .ok_or_else(|| format!("`{text}` names no keys: write `7`, `1 5 9`, `0..10`, `random 5`, `hot 5` or `newest 5`"))
+            .ok_or_else(|| format!("`{text}` names no keys: write `7`, `1 5 9`, `0..10`, `random 5`, `hot 5` or `newest 5`, with numbers below 2^32"))
     }
 }
 

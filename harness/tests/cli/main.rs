@@ -12,7 +12,9 @@ mod figures;
 mod installation;
 #[path = "../../../backends/tests/java-catalog/launcher.rs"]
 mod java_catalog;
+mod limits;
 mod outside;
+mod own_faults;
 mod pipelines;
 mod processes;
 mod protocol;
@@ -20,6 +22,7 @@ mod python;
 mod replays;
 mod reports;
 mod rig;
+mod running;
 mod runs;
 mod secured;
 mod servers;

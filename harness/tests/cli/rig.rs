@@ -49,7 +49,21 @@ impl Desk {
     }
 
     pub(crate) fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_lakequake"));
+        self.prepared(Command::new(env!("CARGO_BIN_EXE_lakequake")), arguments)
+    }
+
+    /// Runs under these options of `ulimit`. A write past its `-f` fails, as on a full disk.
+    pub(crate) fn run_within(&self, limits: &str, arguments: &str) -> Ran {
+        let (mut bash, script) = (Command::new("bash"), format!("trap '' XFSZ; ulimit {limits}"));
+        bash.args([
+            "-ec",
+            &format!(r#"{script}; exec "$0" "$@""#),
+            env!("CARGO_BIN_EXE_lakequake"),
+        ]);
+        Ran::of(&mut self.prepared(bash, arguments))
+    }
+
+    fn prepared(&self, mut command: Command, arguments: &str) -> Command {
         command.args(shlex::split(arguments).unwrap()).current_dir(&self.0).stdin(Stdio::null());
         command.env("LAKEQUAKE_CACHE", env!("CARGO_TARGET_TMPDIR"));
         for (name, _) in

@@ -7,12 +7,11 @@ use flate2::read::MultiGzDecoder;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::audit::{Survey, Unread, below};
+use crate::audit::{METADATA_LIMIT_BYTES, Survey, Unread, below};
 use crate::iceberg::metadata::Metadata;
 use crate::report::{Failure, Stop};
 
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
-const UNPACKED_LIMIT_BYTES: u64 = 2 << 30;
 /// Format 3 adds deletion vectors, which are delete files like any other to an audit.
 const NEWEST_FORMAT: u32 = 3;
 
@@ -50,11 +49,13 @@ impl Document {
             if !content.starts_with(GZIP_MAGIC) {
                 return Self::parse(&content);
             }
-            let mut json = Vec::new();
-            MultiGzDecoder::new(&*content).take(UNPACKED_LIMIT_BYTES).read_to_end(&mut json)?;
-            if json.len() as u64 == UNPACKED_LIMIT_BYTES {
-                return Err(Failure::unknown("metadata of 2 GiB or more"));
+            // It is measured first, so that a file past the limit takes no memory.
+            let unpacked = || MultiGzDecoder::new(&*content).take(METADATA_LIMIT_BYTES);
+            if std::io::copy(&mut unpacked(), &mut std::io::sink())? == METADATA_LIMIT_BYTES {
+                return Err(Failure::unknown(format!("metadata of 2 GiB or more, as in {name}")));
             }
+            let mut json = Vec::new();
+            unpacked().read_to_end(&mut json)?;
             Self::parse(&json)
         })
     }

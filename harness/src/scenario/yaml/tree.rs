@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::Spanned;
+use serde_saphyr::budget::BudgetBreach;
 
 use super::verbatim::Verbatim;
 use super::{Problem, same_name};
@@ -49,10 +50,21 @@ impl Node {
         };
         read().map_err(|error| Problem {
             line: error.location().map(|location| location.line()),
-            message: format!(
-                "this is not valid YAML: {}",
-                error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter)
-            ),
+            message: match error.budget_breach() {
+                Some(BudgetBreach::Depth { .. }) => {
+                    "this is nested past the limit of 32 levels".into()
+                }
+                Some(BudgetBreach::Nodes { .. }) => {
+                    "with its aliases filled in, the file is past the limit of 200,000 values"
+                        .into()
+                }
+                _ => format!(
+                    "this is not valid YAML: {}",
+                    error
+                        .without_snippet()
+                        .render_with_formatter(&serde_saphyr::UserMessageFormatter)
+                ),
+            },
         })
     }
 
