@@ -100,11 +100,10 @@ impl Charges {
         }
     }
 
-    /// Whether a check of the scenario's own, which has failed, may have counted on a change that
-    /// the client would not make. The trial is then inconclusive.
+    /// Whether a check of the scenario's own, which has failed, may have counted on an operation
+    /// that the client would not do. The trial is then inconclusive.
     pub(crate) fn is_unfounded(&mut self, world: &World, check: &str) -> bool {
-        let mut changes = world.attempts.values().filter(|attempt| !attempt.kind().is_read_only());
-        let Some(undone) = changes.find(|attempt| {
+        let Some(undone) = world.attempts.values().find(|attempt| {
             let mut tries = world.operations[&attempt.operation_id].iter();
             tries.all(|id| world.failed_unprovoked(&world.attempts[id]))
         }) else {

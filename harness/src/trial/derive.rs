@@ -187,7 +187,9 @@ impl Actor {
                 (added, removed)
             }
             after => {
-                let Some(now) = self.read_rows(from, Some(through), retry).await? else {
+                // Only a difference needs the very version, and a client may refuse to travel to it.
+                let version = Some(through).filter(|_| feed != Feed::Whole);
+                let Some(now) = self.read_rows(from, version, retry).await? else {
                     return Ok(None);
                 };
                 let before = if after.is_some() {

@@ -9,7 +9,7 @@ use futures::TryStreamExt;
 use lakequake_gateway::{Applied, Effect, Journal};
 use lakequake_history::{Body, Format, Name, RequestId};
 use object_store::path::Path;
-use object_store::{ObjectStore, ObjectStoreExt};
+use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
 
 use super::Halt;
 use super::stage::Stage;
@@ -24,13 +24,16 @@ pub(super) struct Drills {
 }
 
 impl Stage {
+    fn folder(&self, table: &Workload) -> String {
+        format!("{}{}", self.place.prefix, table.name)
+    }
+
     async fn objects(
         &self,
         store: &dyn ObjectStore,
         table: &Workload,
-    ) -> anyhow::Result<Vec<Path>> {
-        let folder = Path::parse(format!("{}{}", self.place.prefix, table.name))?;
-        Ok(store.list(Some(&folder)).map_ok(|object| object.location).try_collect().await?)
+    ) -> anyhow::Result<Vec<ObjectMeta>> {
+        Ok(store.list(Some(&Path::parse(self.folder(table))?)).try_collect().await?)
     }
 
     pub(super) async fn lose_catalog(&self, table: &Workload) -> Result<(), Halt> {
@@ -56,7 +59,8 @@ impl Stage {
         let (catalog, namespace) = (&self.infrastructure.catalog, &self.place.namespace);
         if table.format == Format::Iceberg {
             let objects = self.objects(&*self.infrastructure.access.client()?, table).await?;
-            let newest = lakequake_formats::newest_metadata(objects.iter().map(Path::as_ref))
+            let paths = objects.iter().map(|object| object.location.as_ref());
+            let newest = lakequake_formats::newest_metadata(paths)
                 .context("the table has no metadata file")?;
             catalog.drop_table(namespace, &table.name).await?;
             let place = self.journal.reserve();
@@ -102,10 +106,15 @@ impl Stage {
         let name = table.name.clone();
         self.journal.with_recorder(move |recorder| recorder.fork(&name)).await??;
         let mut copies = Vec::new();
-        for object in self.objects(&*store, table).await? {
+        for ObjectMeta { location, size, .. } in self.objects(&*store, table).await? {
+            let object = match store.get(&location).await {
+                // One of Hadoop's folder markers, whose last slash the listing has dropped.
+                Err(object_store::Error::NotFound { .. }) if size == 0 => continue,
+                object => object?,
+            };
             let file = self.scratch.join(uuid::Uuid::new_v4().to_string());
-            tokio::fs::write(&file, store.get(&object).await?.bytes().await?).await?;
-            copies.push((object, file));
+            tokio::fs::write(&file, object.bytes().await?).await?;
+            copies.push((location, file));
         }
         lock(&self.drills).backups.insert(table.name.clone(), copies);
         Ok(())
@@ -118,10 +127,8 @@ impl Stage {
             .remove(&table.name)
             .context("`restore_backup` needs a `backup` of its own before it")?;
         lock(&self.drills).lost_at.insert(table.name.clone(), Instant::now());
+        self.infrastructure.access.remove_prefix(&self.folder(table)).await?;
         let store = self.infrastructure.access.client()?;
-        for object in self.objects(&*store, table).await? {
-            store.delete(&object).await?;
-        }
         for (object, file) in copies {
             store.put(&object, tokio::fs::read(file).await?.into()).await?;
         }

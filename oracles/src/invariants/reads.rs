@@ -149,6 +149,22 @@ impl<'a> Read<'a> {
         })
     }
 
+    /// Whether a change that began before the target was published had not succeeded when the read
+    /// began. Hudi refuses to travel past such a commit.
+    fn travels_past_a_pending_commit(&self, target: &Head) -> bool {
+        let table = self.table;
+        let Some(node) = target.and_then(|id| table.ledger.node(id)) else { return false };
+        table.format == Format::Hudi
+            && self.world.attempts.values().any(|other| {
+                other.table == table.name
+                    && !other.kind().is_read_only()
+                    && other.started_us < table.versions[node.born].answered_us
+                    && other.published.iter().all(|&at| at > self.attempt.floor)
+                    && (other.outcome != Some(Outcome::Ok)
+                        || other.returned_us > self.attempt.loaded_us)
+            })
+    }
+
     fn best_fit(&self, first: usize, rows: &RowSet, columns: &[String]) -> Fit {
         let (ledger, selector) = (&self.table.ledger, Selector::Filter(self.filter));
         let wanted = digest(rows);
@@ -225,6 +241,7 @@ impl<'a> Read<'a> {
             targets.is_empty()
                 || unknown_to_handle
                 || targets.iter().any(|head| is_gone(head) || is_past_retention(head))
+                || targets.iter().any(|head| self.travels_past_a_pending_commit(head))
         });
         // The oracle for recovery answers for the last read.
         attempt.phase == Some(Phase::Recovery)

@@ -39,7 +39,7 @@ fn each_check_has_one_finding_and_its_worst_result_counts() {
 }
 
 #[test]
-fn a_check_that_follows_a_change_which_the_client_would_not_make_proves_nothing() {
+fn a_check_that_follows_an_operation_which_the_client_would_not_do_proves_nothing() {
     let after = |steps: &dyn Fn(&mut Trial)| {
         let mut t = Trial::new(Delta);
         t.run(delete(1..=1));
@@ -50,6 +50,8 @@ fn a_check_that_follows_a_change_which_the_client_would_not_make_proves_nothing(
     let (verdict, reason) = after(&|t| t.run_idle(delete(2..=2), Outcome::Unknown));
     assert_eq!(verdict, Verdict::Inconclusive);
     assert!(reason.starts_with("the check `gone` proves nothing") && reason.ends_with(": boom"));
+    let unread = after(&|t| t.run_idle(read(Some(At::Version(99))), Outcome::Unknown));
+    assert_eq!(unread.0, Verdict::Inconclusive);
 
     let retried = |t: &mut Trial| {
         let first = t.begin(delete(2..=2));

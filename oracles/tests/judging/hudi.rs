@@ -45,6 +45,26 @@ fn time_travel_among_commits_that_overtook_each_other_only_warns() {
 }
 
 #[test]
+fn time_travel_may_be_refused_past_a_commit_that_is_still_pending() {
+    const REFUSED: &[&str] = &["unreadable_version client fail none"];
+    for (format, is_pending_before, expected) in
+        [(Hudi, true, &[][..]), (Hudi, false, REFUSED), (Delta, true, REFUSED)]
+    {
+        let mut t = Trial::new(format);
+        let kill = |t: &mut Trial| t.run_idle(append(t.fresh(5..=5)), Outcome::Killed);
+        if is_pending_before {
+            kill(&mut t);
+        }
+        t.run(append(t.fresh(6..=6)));
+        if !is_pending_before {
+            kill(&mut t);
+        }
+        t.run_idle(read(Some(At::Version(t.version()))), Outcome::Unknown);
+        t.check(expected);
+    }
+}
+
+#[test]
 fn an_incremental_query_leaves_out_the_rows_that_are_gone_at_its_end() {
     for (format, with_deleted, expected) in
         [(Hudi, false, &[][..]), (Hudi, true, WRONG), (Delta, false, WRONG), (Delta, true, &[])]
