@@ -22,6 +22,7 @@ use lakequake_history::{AttemptId, Body, Class, Format, RequestId, RowSet};
 pub use crate::features::{
     FEATURES, common_versions, feature_mark, feature_properties, keeps_property, tunings, versions,
 };
+pub use crate::iceberg::newest_metadata;
 use crate::location::Location;
 
 /// A table's content as it was written, by path relative to the table.
@@ -106,13 +107,4 @@ pub fn rows_in(content: Bytes) -> Option<RowSet> {
     data::DataFile::decode(content, |field| Ok(field.name().clone()), &[])
         .ok()
         .map(|file| file.rows())
-}
-
-/// Among the paths of an Iceberg table's objects, the metadata file of the highest number.
-pub fn newest_metadata<'a>(paths: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let number = |path: &str| {
-        let name = path.strip_suffix(".metadata.json")?.rsplit('/').next()?;
-        name.trim_start_matches('v').split(['-', '.']).next()?.parse::<u64>().ok()
-    };
-    paths.filter_map(|path| Some((number(path)?, path))).max().map(|(_, path)| path)
 }

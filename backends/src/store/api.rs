@@ -175,9 +175,7 @@ impl S3 for Api {
 
     async fn delete_object(&self, req: S3Request<DeleteObjectInput>) -> Reply<DeleteObjectOutput> {
         let input = req.input;
-        let mut bucket = self.open(&input.bucket)?;
-        Conditions::on_etag(input.if_match, None).check_write(bucket.objects.get(&input.key))?;
-        bucket.delete(&input.key);
+        self.open(&input.bucket)?.delete_if(&input.key, input.if_match)?;
         reply(DeleteObjectOutput::default())
     }
 
@@ -190,13 +188,17 @@ impl S3 for Api {
             return Err(s3_error!(MalformedXML, "One request deletes from 1 to 1000 keys."));
         }
         let mut bucket = self.open(&req.input.bucket)?;
-        let mut deleted = Vec::new();
-        for object in objects {
-            bucket.delete(&object.key);
-            deleted.push(DeletedObject { key: Some(object.key), ..Default::default() });
+        let (mut deleted, mut errors) = (Vec::new(), Vec::new());
+        for ObjectIdentifier { key, e_tag, .. } in objects {
+            let done = bucket.delete_if(&key, e_tag.map(ETagCondition::ETag));
+            let key = Some(key);
+            match done.map_err(|error| Some(error.code().as_str().to_owned())) {
+                Ok(()) => deleted.push(DeletedObject { key, ..Default::default() }),
+                Err(code) => errors.push(Error { key, code, ..Default::default() }),
+            }
         }
         let deleted = (quiet != Some(true)).then_some(deleted);
-        reply(DeleteObjectsOutput { deleted, ..Default::default() })
+        reply(DeleteObjectsOutput { deleted, errors: Some(errors), ..Default::default() })
     }
 
     async fn copy_object(&self, req: S3Request<CopyObjectInput>) -> Reply<CopyObjectOutput> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use http::StatusCode;
+use s3s::dto::ETagCondition;
 use s3s::{S3Error, S3ErrorCode, S3Result, s3_error};
 
 use super::multipart::{Completed, Upload, UploadKey};
@@ -89,7 +90,13 @@ impl Bucket {
         Ok(())
     }
 
-    pub(super) fn delete(&mut self, key: &str) {
+    pub(super) fn delete_if(&mut self, key: &str, etag: Option<ETagCondition>) -> S3Result<()> {
+        Conditions::on_etag(etag, None).check_write(self.objects.get(key))?;
+        self.delete(key);
+        Ok(())
+    }
+
+    fn delete(&mut self, key: &str) {
         self.completed.remove(key);
         if let Some(object) = self.objects.remove(key) {
             self.space.free(object.size_bytes());

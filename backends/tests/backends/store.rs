@@ -220,6 +220,24 @@ async fn the_embedded_store_follows_s3_where_minio_does_not() {
 }
 
 #[tokio::test]
+async fn a_bulk_delete_keeps_the_objects_whose_etag_has_changed() {
+    let store = EmbeddedStore::start(1 << 20).await.unwrap();
+    let s3 = S3::new(store.access());
+    let first = s3.put("same", "old").await;
+    s3.put("changed", "new").await;
+    let object =
+        |key| format!("<Object><Key>{key}</Key><ETag>{}</ETag></Object>", first.header("etag"));
+    let body =
+        format!("<Delete><Quiet>true</Quiet>{}{}</Delete>", object("same"), object("changed"));
+    let reply = s3.send("POST ?delete=", &[], &body).await;
+    assert_eq!(
+        (reply.all("Key"), reply.all("Code")),
+        (vec!["changed"], vec!["PreconditionFailed"])
+    );
+    assert_eq!(s3.call("GET ?list-type=2").await.all("Key"), ["changed"]);
+}
+
+#[tokio::test]
 async fn a_full_store_answers_507_until_space_is_freed() {
     let store = EmbeddedStore::start(10).await.unwrap();
     let s3 = S3::new(store.access());

@@ -169,12 +169,12 @@ impl Actions {
                 self.change_data.push(Add { path: relative(&file.path)?, ..file });
             }
             "domainMetadata" => self.has_domain_metadata = true,
-            "commitInfo" => {}
             "checkpointMetadata" => self.checkpoint_version = action["version"].as_i64(),
             "sidecar" => {
                 self.sidecars.push(sidecar_path(relative(&String::deserialize(&action["path"])?)?));
             }
-            _ => return Err(Failure::unknown(format!("the Delta action `{name}`"))),
+            // An action that mattered would come with a feature, so readers must ignore the rest.
+            _ => {}
         }
         Ok(())
     }

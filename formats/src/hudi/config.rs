@@ -61,6 +61,9 @@ impl Config {
         self.expect("hoodie.table.format", &["native"])?;
         self.expect("hoodie.timeline.path", &["timeline"])?;
         self.expect("hoodie.timeline.history.path", &["history"])?;
+        // The specification spells these two otherwise than Hudi's own writer does.
+        self.expect("hoodie.table.timeline.path", &["timeline"])?;
+        self.expect("hoodie.table.timeline.history.path", &["history", "timeline/history"])?;
         self.expect("hoodie.archivelog.folder", &["archived", "history"])?;
         self.expect("hoodie.bootstrap.base.path", &[])?;
         self.expect("hoodie.datasource.write.drop.partition.columns", &["false"])
@@ -70,7 +73,7 @@ impl Config {
     pub(super) fn check_merging(&self) -> Result<(), Stop> {
         self.expect("hoodie.table.precombine.field", &[])?;
         self.expect("hoodie.table.ordering.fields", &[])?;
-        self.expect("hoodie.table.partial.update.mode", &[])?;
+        self.expect("hoodie.table.partial.update.mode", &["NONE"])?;
         self.expect("hoodie.record.merge.mode", &["COMMIT_TIME_ORDERING", "EVENT_TIME_ORDERING"])?;
         self.expect("hoodie.compaction.payload.class", &PLAIN_PAYLOADS)?;
         self.expect("hoodie.table.legacy.payload.class", &PLAIN_PAYLOADS)

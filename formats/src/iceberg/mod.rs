@@ -20,6 +20,7 @@ use std::time::Duration;
 
 pub(crate) use follower::Table;
 pub(crate) use paths::classify;
+pub use paths::newest_metadata;
 
 pub(crate) fn retention_properties(retention: Duration) -> BTreeMap<String, String> {
     [("history.expire.max-snapshot-age-ms".to_owned(), retention.as_millis().to_string())].into()

@@ -189,7 +189,7 @@ fn an_entry_waits_for_its_predecessor() {
 fn unknown_features_end_the_judging() {
     let features = |features: &[&str]| json!({"protocol": {"minReaderVersion": 3, "minWriterVersion": 7, "writerFeatures": features}});
     let harmless = features(&["deletionVectors", "variantType", "changeDataFeed"]);
-    let read = published(commit(&mut table(), 1, &[harmless, add("a")]));
+    let read = published(commit(&mut table(), 1, &[harmless, json!({"teleport": {}}), add("a")]));
     assert!(read.features_written.is_empty());
     assert_eq!(read.protocol.unwrap().features.len(), 3);
 
@@ -199,7 +199,6 @@ fn unknown_features_end_the_judging() {
         (add_with("a", "deletionVector", json!({"storageType": "x"})), "of the type `x`"),
         (metadata(&[], &[], json!({"delta.columnMapping.mode": "hash"})), "column mapping"),
         (metadata(&[("v", json!("variant"))], &[], json!({})), "variant"),
-        (json!({"teleport": {}}), "teleport"),
         (add("s3://bucket/trial/table2/a"), "outside"),
     ] {
         let mut store = table();

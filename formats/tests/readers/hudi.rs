@@ -185,6 +185,7 @@ fn what_the_reader_does_not_know_ends_judging() {
     assert_unjudgeable(&created(10, ""), "table version 10");
     assert_unjudgeable(&created(9, "hoodie.bootstrap.base.path=s3\\://old"), "s3://old");
     assert_unjudgeable(&created(9, "hoodie.timeline.path=elsewhere"), "elsewhere");
+    assert_unjudgeable(&created(9, "hoodie.table.timeline.path=elsewhere"), "elsewhere");
     assert_unjudgeable(&rewritten().put(&instant("40.restore.requested"), ""), "restore");
 
     let orc = json!({"path": "part=a/g_0-1-1_10.orc"});

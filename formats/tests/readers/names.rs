@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use lakequake_formats::{classify, retention_properties};
+use lakequake_formats::{classify, newest_metadata, retention_properties};
 use lakequake_history::Class::*;
 use lakequake_history::Format::{Delta, Hudi, Iceberg};
 
@@ -55,4 +55,12 @@ fn retention_is_spelled_in_each_format() {
     let delta = retention_properties(Delta, short);
     assert_eq!(delta["delta.logRetentionDuration"], "interval 1500 millisecond");
     assert_eq!(retention_properties(Iceberg, short)["history.expire.max-snapshot-age-ms"], "1500");
+}
+
+#[test]
+fn the_newest_metadata_file_may_be_compressed() {
+    for newest in ["00010-a.metadata.json", "00010-a.gz.metadata.json", "v10.metadata.json.gz"] {
+        let paths = ["00009-b.metadata.json", newest, "snap-11.avro"];
+        assert_eq!(newest_metadata(paths.into_iter()), Some(newest));
+    }
 }

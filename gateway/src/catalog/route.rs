@@ -63,9 +63,9 @@ fn segments(path: &str) -> Result<Vec<String>, Refusal> {
     if path.contains(['\\', ';']) || segments.iter().any(|segment| has_dot_segment(segment)) {
         return Err(Refusal::Fenced);
     }
-    if segments.len() > 1 && !matches!(segments[0].as_str(), "namespaces" | "tables") {
-        segments.remove(0);
-    }
+    // A prefix may have several segments, as Glue's `catalogs/ID` has.
+    let start = segments.iter().position(|segment| matches!(&**segment, "namespaces" | "tables"));
+    segments.drain(..start.unwrap_or(0));
     Ok(segments)
 }
 

@@ -83,6 +83,7 @@ async fn the_catalog_is_fenced() {
         ask("GET", "/v1/namespaces/other/tables/t"),
         ask("GET", "/v1/prefix/namespaces/other/tables/t"),
         ask("GET", "/v1/namespaces/other/namespaces/ns"),
+        ask("GET", "/v1/p/q/namespaces/other/namespaces/ns"),
         ask("GET", "/v1/namespaces/ns%1Fchild/tables"),
         ask("GET", "/v1/namespaces/nsx/tables/t"),
         ask("DELETE", "/v1/namespaces/ns%1Fchild/tables/t"),

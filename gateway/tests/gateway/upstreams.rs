@@ -156,7 +156,8 @@ async fn catalog_replies_lose_their_addresses_and_credentials() {
         "config": {"s3.secret-access-key": "secret"},
         "storage-credentials": [{"prefix": "s3://", "config": {"token": "secret"}}],
     });
-    for request in [ask("GET", TABLE), ask("POST", "/v1/p/namespaces/ns/tables/t").json(json!({}))]
+    for request in
+        [ask("GET", TABLE), ask("POST", "/v1/p/q/namespaces/ns/tables/t").json(json!({}))]
     {
         let shown = mock.send(request).await.answer(200, &given.to_string()).await.json();
         assert_eq!(shown, json!({"metadata": {"properties": {"mark": "x"}}}));

@@ -3,27 +3,8 @@
 use super::document::Document;
 use super::{HINT, METADATA};
 use crate::audit::{DefectKind, Survey};
+use crate::iceberg::paths::{ENDINGS, number, stem};
 use crate::report::Stop;
-
-const ENDINGS: [&str; 3] = [".gz.metadata.json", ".metadata.json.gz", ".metadata.json"];
-
-/// The file's own name, without its ending.
-fn stem(name: &str) -> Option<&str> {
-    let name = name.rsplit('/').next().filter(|name| !name.starts_with('.'))?;
-    ENDINGS.iter().find_map(|ending| name.strip_suffix(ending))
-}
-
-pub(crate) fn is_metadata(name: &str) -> bool {
-    stem(name).is_some()
-}
-
-/// The number in `v7` or `00007-UUID`. A bare UUID, the draft of a commit, has none.
-fn number(stem: &str) -> Option<u64> {
-    if uuid::Uuid::try_parse(stem).is_ok() {
-        return None;
-    }
-    stem.trim_start_matches('v').split('-').next()?.parse().ok()
-}
 
 /// Each metadata file's number, stem and name.
 fn candidates(survey: &Survey) -> Vec<(Option<u64>, String, String)> {

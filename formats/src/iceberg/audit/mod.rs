@@ -11,7 +11,7 @@ use crate::delta;
 use crate::report::Stop;
 use document::Document;
 
-pub(crate) use current::is_metadata;
+pub(crate) use super::paths::is_metadata;
 
 pub(crate) const METADATA: &str = "metadata/";
 const HINT: &str = "metadata/version-hint.text";
