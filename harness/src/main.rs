@@ -7,6 +7,7 @@ mod cli;
 mod client;
 mod commands;
 mod infrastructure;
+mod ipc;
 mod outside;
 mod query;
 mod reaper;

@@ -1,8 +1,7 @@
 //! Sets of rows as the record batches of one Arrow IPC stream. A batch belongs to one set.
 
 use std::fs::File;
-use std::io::{BufReader, BufWriter};
-use std::iter::Peekable;
+use std::io::BufWriter;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -13,10 +12,11 @@ use arrow::array::{
 };
 use arrow::datatypes::{Int32Type, Int64Type, UInt64Type};
 use arrow::ipc::CompressionType;
-use arrow::ipc::reader::StreamReader;
 use arrow::ipc::writer::{IpcWriteOptions, StreamWriter};
 use lakequake_history::rows::{Decoder, sorted_cells};
 use lakequake_history::{Row, RowSet};
+
+use crate::ipc::Batches;
 
 const BATCH_ROWS: usize = 65_536;
 
@@ -90,12 +90,14 @@ fn encode(
 /// Opens its file at the first read, since a history without rows needs none.
 pub(super) struct SetReader {
     path: PathBuf,
-    batches: Option<Peekable<StreamReader<BufReader<File>>>>,
+    batches: Option<Batches>,
+    /// The first batch of the next set.
+    ahead: Option<RecordBatch>,
 }
 
 impl SetReader {
     pub(super) fn new(path: PathBuf) -> Self {
-        Self { path, batches: None }
+        Self { path, batches: None, ahead: None }
     }
 
     /// Reads the next set, which must be the one of this name.
@@ -103,21 +105,23 @@ impl SetReader {
         let batches = match &mut self.batches {
             Some(batches) => batches,
             unopened => {
-                let reader = StreamReader::try_new_buffered(File::open(&self.path)?, None)?;
+                let batches = unopened.insert(Batches::new(File::open(&self.path)?));
+                self.ahead = batches.next()?;
+                let ours = encode(0, None, false, &[])?.schema();
                 ensure!(
-                    reader.schema() == encode(0, None, false, &[])?.schema(),
+                    self.ahead.as_ref().is_none_or(|batch| batch.schema() == ours),
                     "the file has other columns than lakequake writes"
                 );
-                unopened.insert(reader.peekable())
+                batches
             }
         };
-        let belongs = |batch: &RecordBatch| {
+        let belongs = |batch: &mut RecordBatch| {
             batch.column(0).as_primitive::<UInt64Type>().values().first() == Some(&name)
         };
         let (mut base, mut added, mut removed) = (None, Vec::new(), Vec::new());
         let mut texts = Decoder::default();
-        while let Some(batch) = batches.next_if(|batch| batch.as_ref().is_ok_and(belongs)) {
-            let batch = batch?;
+        while let Some(batch) = self.ahead.take_if(belongs) {
+            self.ahead = batches.next()?;
             base = batch.column(1).as_primitive::<UInt64Type>().iter().next().flatten();
             decode(
                 &batch,

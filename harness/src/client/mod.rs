@@ -23,7 +23,7 @@ use lakequake_history::{Format, Name, OperationKind, Promises};
 
 pub(crate) use builtin::run_builtin;
 pub(crate) use cluster::{Cluster, Master};
-pub(crate) use output::read_output;
+pub(crate) use output::{read_changes, read_rows};
 pub(crate) use process::{Process, REGION, Silence, THROWAWAY_KEY};
 pub(crate) use spec::ClientSpec;
 

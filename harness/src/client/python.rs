@@ -11,7 +11,7 @@ use tokio::process::Command;
 use twox_hash::XxHash3_64;
 
 use super::cache::{self, output};
-use super::spec::{PythonSpec, Release};
+use super::spec::{PythonSpec, Release, release_numbers};
 use crate::reaper::Reaper;
 
 /// The packages that have a driver, with the oldest release that it drives.
@@ -174,13 +174,6 @@ pub(super) fn requirements(file: &str, version: &str, pins: &[String]) -> Vec<St
         }
     }
     [wanted, pins.to_vec()].concat()
-}
-
-/// The numbers at the start of a version, as 1 and 7 and 0 of `1.7.0rc1`.
-pub(super) fn release_numbers(version: &str) -> Vec<u32> {
-    let numeric =
-        version.split(|c: char| !c.is_ascii_digit() && c != '.').next().unwrap_or_default();
-    numeric.split('.').map_while(|number| number.parse().ok()).collect()
 }
 
 #[cfg(test)]

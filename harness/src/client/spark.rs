@@ -11,8 +11,8 @@ use lakequake_history::protocol::FromDriver;
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
-use super::python::{self, Installed, Python, release_numbers};
-use super::spec::{PythonSpec, Release};
+use super::python::{self, Installed, Python};
+use super::spec::{PythonSpec, Release, release_numbers};
 use super::{Cluster, Master, Process, cache, maven};
 use crate::reaper::Reaper;
 use crate::scenario::read_data;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use super::builtin::BUILTINS;
-use super::python::{PACKAGES, release_numbers};
+use super::python::PACKAGES;
 use super::spark;
 use crate::scenario::nearest;
 
@@ -75,6 +75,13 @@ impl ClientSpec {
             Self::Exec(_) => true,
         }
     }
+}
+
+/// The numbers at the start of a version, as 1 and 7 and 0 of `1.7.0rc1`.
+pub(super) fn release_numbers(version: &str) -> Vec<u32> {
+    let numeric =
+        version.split(|c: char| !c.is_ascii_digit() && c != '.').next().unwrap_or_default();
+    numeric.split('.').map_while(|number| number.parse().ok()).collect()
 }
 
 impl FromStr for ClientSpec {

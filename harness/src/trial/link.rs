@@ -12,9 +12,9 @@ use lakequake_history::{
 };
 
 use super::director::Working;
-use super::rows::{self, Recipe};
+use super::rows::Recipe;
 use super::stage::Stage;
-use crate::client::{Client, Process, REGION, Silence, THROWAWAY_KEY};
+use crate::client::{Client, Process, REGION, Silence, THROWAWAY_KEY, read_changes, read_rows};
 use crate::report::shortened;
 
 const LONGEST_ERROR_CHARS: usize = 1000;
@@ -242,10 +242,10 @@ async fn interpret(done: Done, kind: OperationKind, output: PathBuf) -> anyhow::
     let observed = match kind {
         _ if outcome != Outcome::Ok => None,
         OperationKind::Read => {
-            Some(tokio::task::spawn_blocking(move || rows::read_rows(&output)).await??)
+            Some(tokio::task::spawn_blocking(move || read_rows(&output)).await??)
         }
         OperationKind::ReadChanges => {
-            Some(tokio::task::spawn_blocking(move || rows::read_changes(&output)).await??)
+            Some(tokio::task::spawn_blocking(move || read_changes(&output)).await??)
         }
         OperationKind::History => {
             Some(Observed::Versions(done.versions.context("the driver gave no `versions`")?))

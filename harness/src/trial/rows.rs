@@ -1,4 +1,4 @@
-//! Makes the rows that an operation writes, and moves rows to and from drivers as Arrow files.
+//! Makes the rows that an operation writes, as an Arrow file for its driver.
 
 use std::fmt::Write;
 use std::fs::File;
@@ -7,23 +7,21 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::bail;
 use arrow::array::{
-    ArrayRef, AsArray, BooleanArray, Decimal128Array, Float64Array, Int32Array, Int64Array,
-    ListArray, MapArray, RecordBatch, StringArray, StringBuilder, StructArray, new_null_array,
+    ArrayRef, BooleanArray, Decimal128Array, Float64Array, Int32Array, Int64Array, ListArray,
+    MapArray, RecordBatch, StringArray, StringBuilder, StructArray, new_null_array,
 };
 use arrow::buffer::{NullBuffer, OffsetBuffer};
-use arrow::compute::{cast, filter_record_batch, not};
+use arrow::compute::cast;
 use arrow::datatypes::DataType;
 use arrow::ipc::writer::StreamWriter;
 use lakequake_history::rows::{Decoder, is_core};
-use lakequake_history::{ColumnDefinition, ColumnType, Observed, OperationId, RowSet};
+use lakequake_history::{ColumnDefinition, ColumnType, OperationId, RowSet};
 use twox_hash::XxHash3_64;
 
 use super::values::Values;
-use crate::client::read_output;
 use crate::lock;
 
 const BATCH_ROWS: usize = 65_536;
-const CHANGE_TYPE: &str = "_change_type";
 
 /// The rows of one operation, before they are made.
 #[derive(Clone)]
@@ -180,43 +178,4 @@ fn values(kind: ColumnType, hashes: &[u64]) -> anyhow::Result<ArrayRef> {
         _ => longs(1 << 50),
     };
     Ok(cast(&plain, &kind.arrow())?)
-}
-
-/// What a driver wrote for `read`.
-pub(super) fn read_rows(path: &Path) -> anyhow::Result<Observed> {
-    let (mut decoder, mut rows) = (Decoder::default(), Vec::new());
-    let schema = read_output(path, |batch| Ok(decoder.decode(&batch, &mut rows)?))?;
-    let columns = schema.fields().iter().map(|field| field.name().clone()).collect();
-    Ok(Observed::Rows { rows: RowSet::new(rows), columns })
-}
-
-/// What a driver wrote for `read_changes`. Columns that begin with an underscore describe the change.
-pub(super) fn read_changes(path: &Path) -> anyhow::Result<Observed> {
-    let (mut decoder, mut added, mut removed) = (Decoder::default(), Vec::new(), Vec::new());
-    read_output(path, |batch| {
-        let is_removal = match batch.column_by_name(CHANGE_TYPE) {
-            None => BooleanArray::from(vec![false; batch.num_rows()]),
-            Some(types) => cast(types, &DataType::Utf8)?
-                .as_string::<i32>()
-                .iter()
-                .map(is_removal)
-                .collect::<anyhow::Result<Vec<_>>>()?
-                .into(),
-        };
-        let fields = batch.schema_ref().fields().iter().enumerate();
-        let kept: Vec<usize> =
-            fields.filter(|(_, field)| !field.name().starts_with('_')).map(|(at, _)| at).collect();
-        let batch = batch.project(&kept)?;
-        decoder.decode(&filter_record_batch(&batch, &is_removal)?, &mut removed)?;
-        Ok(decoder.decode(&filter_record_batch(&batch, &not(&is_removal)?)?, &mut added)?)
-    })?;
-    Ok(Observed::Changes { added: RowSet::new(added), removed: RowSet::new(removed) })
-}
-
-fn is_removal(change_type: Option<&str>) -> anyhow::Result<bool> {
-    match change_type {
-        Some("insert" | "update_postimage") => Ok(false),
-        Some("delete" | "update_preimage") => Ok(true),
-        other => bail!("the driver gave {other:?} as a {CHANGE_TYPE}"),
-    }
 }
