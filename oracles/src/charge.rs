@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 
 use lakequake_history::{
-    Access, Assumes, AttemptId, Class, FaultKind, Fired, Format, Isolation, Name, Row, RowSet,
+    Access, Assumes, AttemptId, Class, FaultKind, Fired, Isolation, Name, Row, RowSet,
 };
 use twox_hash::XxHash3_64;
 
+use crate::misuse::is_misuse;
 use crate::model::{Attempt, Table, World};
 use crate::{Blame, Evidence, Finding, Kind, SecondOpinion, Severity};
 
@@ -152,9 +153,7 @@ fn draft(world: &World, table: &Table, charge: &Charge) -> Finding {
     let fault = broken.or(stale).or_else(|| decisive_fault(offender.filter(|_| rival.is_none())?));
     let blame = match charge.blame {
         _ if broken.is_some() => Blame::Store,
-        Blame::Client if offender.is_some_and(|it| raced_without_lock(world, table, it)) => {
-            Blame::Configuration
-        }
+        Blame::Client if is_misuse(world, table, offender) => Blame::Configuration,
         blame => blame,
     };
 
@@ -206,21 +205,6 @@ fn draft(world: &World, table: &Table, charge: &Charge) -> Finding {
             ..Evidence::default()
         },
     }
-}
-
-/// A Hudi writer that was set up as the only one takes a rival's files for a crash's leftovers, and
-/// checks for no conflict. Any kind of damage can follow.
-fn raced_without_lock(world: &World, table: &Table, attempt: &Attempt) -> bool {
-    let writes = |attempt: &Attempt| attempt.table == table.name && !attempt.kind().is_read_only();
-    let overlaps = |other: &Attempt| {
-        other.actor != attempt.actor
-            && other.started_us < attempt.returned_us
-            && attempt.started_us < other.returned_us
-    };
-    table.format == Format::Hudi
-        && writes(attempt)
-        && world.promises(attempt).is_some_and(|promises| promises.single_writer)
-        && world.attempts.values().any(|other| writes(other) && overlaps(other))
 }
 
 /// The fault that best explains what an attempt did: the first on a commit, else the first at all.

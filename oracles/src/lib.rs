@@ -13,6 +13,7 @@ mod damage;
 mod effect;
 mod finding;
 mod invariants;
+mod misuse;
 mod model;
 mod verdict;
 mod windows;

@@ -13,6 +13,7 @@ use super::config::Config;
 use super::live::{Live, Reading};
 use super::numbering::Numbering;
 use super::paths::{InstantFile, PROPERTIES, Time, is_archive};
+use super::restore::{Restore, Undo};
 use super::services::{self, CleanPlan};
 use crate::location::Location;
 use crate::report::{Report, Stop};
@@ -28,8 +29,10 @@ pub(crate) struct Table {
     numbering: Numbering,
     live: Live,
     completed: BTreeMap<Time, Completed>,
-    /// The newest snapshot.
+    restore: Restore,
+    /// The current snapshot.
     snapshot: Option<SnapshotId>,
+    snapshots_made: u32,
 }
 
 #[derive(Clone)]
@@ -55,7 +58,9 @@ impl Table {
             numbering: Numbering::default(),
             live: Live::default(),
             completed: BTreeMap::new(),
+            restore: Restore::default(),
             snapshot: None,
+            snapshots_made: 0,
         }
     }
 
@@ -63,8 +68,11 @@ impl Table {
         match InstantFile::parse(path) {
             Some(instant) if instant.is_commit() => self.complete(&instant, path, files),
             Some(InstantFile { kind: "clean.requested", .. }) => self.plan_clean(path, files),
-            Some(instant) if instant.kind.starts_with("restore") => {
-                Err(Stop::unknown("a restore to a savepoint"))
+            Some(InstantFile { kind: "restore.requested", .. }) => {
+                let plan = self.report.read(files, path, |content| Restore::planned(&content))?;
+                self.restore.doomed = plan.unwrap_or_default();
+                self.restore.doomed.retain(|time| self.completed.contains_key(time));
+                Ok(())
             }
             None if path == PROPERTIES => self.configure(files),
             None if is_archive(path) => {
@@ -142,7 +150,15 @@ impl Table {
             _ => None,
         });
 
-        let id = SnapshotId(self.snapshot.map_or(0, |newest| newest.0 + 1));
+        self.restore.undos.push(Undo {
+            time: instant.time,
+            snapshot: self.snapshot,
+            groups: change.before,
+            columns: self.columns.clone(),
+            is_numbered: commit.numbered.is_some(),
+        });
+        let id = SnapshotId(self.snapshots_made);
+        self.snapshots_made += 1;
         publication.snapshots.push(Snapshot {
             id,
             parent: self.snapshot.replace(id),
@@ -169,6 +185,24 @@ impl Table {
         }
         publication.refs = self.refs();
         self.report.publish(publication, Some(config.definition(self.schema())));
+        Ok(())
+    }
+
+    /// A restore takes effect as a whole when its first commit goes. Nobody may look until it ends.
+    fn roll_back(&mut self, path: &str) -> Result<(), Stop> {
+        let (mut groups, mut lost, mut time) = (BTreeMap::new(), Vec::new(), 0);
+        for undo in self.restore.begin()?.into_iter().rev() {
+            lost.extend(self.completed.remove(&undo.time).map(|instant| instant.snapshot));
+            groups.extend(undo.groups);
+            (self.snapshot, self.columns, time) = (undo.snapshot, undo.columns, undo.time);
+        }
+        let mut publication =
+            Publication { path: path.to_owned(), refs: self.refs(), ..Publication::default() };
+        self.live.put_back(groups, time, &mut publication);
+        self.report
+            .publish(publication, self.config.as_ref().map(|it| it.definition(self.schema())));
+        let attempt = self.report.cause.attempt;
+        self.report.push(Body::LogCut { path: path.to_owned(), lost, attempt });
         Ok(())
     }
 
@@ -210,6 +244,9 @@ impl Table {
             }
         }
         if !lost.is_empty() {
+            self.restore
+                .undos
+                .retain(|it| self.completed.get(&it.time).is_some_and(|it| !it.is_cut));
             let attempt = self.report.cause.attempt;
             self.report.push(Body::LogCut { path: path.to_owned(), lost, attempt });
         }
@@ -230,19 +267,24 @@ impl Follower for Table {
     fn deleted(&mut self, path: &str, cause: &Cause) -> Vec<Body> {
         self.report.cause = *cause;
         self.live.superseded.remove(path);
+        let mut outcome = Ok(());
         if let Some(InstantFile { time, .. }) = InstantFile::parse(path)
+            && !self.report.is_stopped()
             && let Some(instant) = self.completed.get_mut(&time)
             && instant.paths.remove(path)
             && instant.paths.is_empty()
         {
             if instant.is_archived {
                 self.cut(path, time..=time);
+            } else if self.restore.doomed.contains(&time) {
+                outcome = self.roll_back(path);
             } else {
                 let detail = "The completed instant was deleted, and the archive does not hold it.";
                 self.report.flaw(FlawKind::Gap, path, detail.into());
             }
         }
-        self.report.take()
+        // No file is read here, so nothing can fail.
+        self.report.conclude(outcome).unwrap_or_default()
     }
 
     fn committed(&mut self, _: &[u8], _: &[u8], _: &Cause, _: &dyn Files) -> io::Result<Vec<Body>> {

@@ -39,6 +39,8 @@ pub(super) struct Change {
     pub(super) removed: RowSet,
     pub(super) files_added: Vec<String>,
     pub(super) opaque: bool,
+    /// The groups that changed, as they were.
+    pub(super) before: BTreeMap<GroupId, Group>,
 }
 
 impl Live {
@@ -50,7 +52,7 @@ impl Live {
         publication: &mut Publication,
     ) -> Result<Change, Stop> {
         let mut change = Change::default();
-        let mut before: BTreeMap<GroupId, Group> = BTreeMap::new();
+        let before = &mut change.before;
         for written in &commit.written {
             let Some(path) = written.path.as_deref() else { continue };
             let name = SliceFile::parse(path);
@@ -78,27 +80,54 @@ impl Live {
         }
 
         let (mut added, mut removed) = (Vec::new(), Vec::new());
-        for (id, old) in &before {
+        for (id, old) in &change.before {
             let new = &self.groups[id];
             added.push(new.rows()?);
             removed.push(old.rows()?);
             change.opaque |= new.is_opaque() || old.is_opaque();
-            let (old, new) = (old.files(), new.files());
+        }
+        (change.added, change.removed) = RowSet::net(&RowSet::sum(&added), &RowSet::sum(&removed));
+        self.exchange_files(&change.before, reading.instant.time, publication);
+        Ok(change)
+    }
+
+    /// Puts groups back as they were before the instant at `time`.
+    pub(super) fn put_back(
+        &mut self,
+        groups: BTreeMap<GroupId, Group>,
+        time: Time,
+        publication: &mut Publication,
+    ) {
+        let swap = |(id, group): (GroupId, Group)| {
+            (id.clone(), self.groups.insert(id, group).unwrap_or_default())
+        };
+        let before = groups.into_iter().map(swap).collect();
+        self.exchange_files(&before, time, publication);
+    }
+
+    /// Notes which files of these groups the table has come to need, and which no longer.
+    fn exchange_files(
+        &mut self,
+        before: &BTreeMap<GroupId, Group>,
+        time: Time,
+        publication: &mut Publication,
+    ) {
+        for (id, old) in before {
+            let (old, new) = (old.files(), self.groups[id].files());
             for (&path, &size) in new.iter().filter(|(path, _)| !old.contains_key(*path)) {
                 self.files += 1;
                 self.bytes = self.bytes.wrapping_add(size.unwrap_or(0));
+                self.superseded.remove(path);
                 publication.protects.push(FileRef { path: path.clone(), class: Class::Data, size });
             }
             for (&path, &size) in old.iter().filter(|(path, _)| !new.contains_key(*path)) {
                 self.files -= 1;
                 self.bytes = self.bytes.wrapping_sub(size.unwrap_or(0));
-                self.superseded.insert(path.clone(), reading.instant.time);
+                self.superseded.insert(path.clone(), time);
                 // How long old slices stay is each cleaner's own setting, and not the table's.
                 publication.releases.push(Release { path: path.clone(), tombstone_ms: None });
             }
         }
-        (change.added, change.removed) = RowSet::net(&RowSet::sum(&added), &RowSet::sum(&removed));
-        Ok(change)
     }
 }
 

@@ -9,6 +9,7 @@ mod log;
 mod numbering;
 mod paths;
 mod records;
+mod restore;
 mod schema;
 mod services;
 mod values;

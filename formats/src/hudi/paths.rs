@@ -88,7 +88,7 @@ pub(super) fn number(digits: &str) -> Option<i64> {
 /// The properties are no `Commit`, since a table's first write rewrites them before it commits.
 pub(crate) fn classify(path: &str) -> Class {
     let leases = [".hoodie/.heartbeat/", ".hoodie/.locks/"];
-    if InstantFile::parse(path).is_some_and(|file| file.is_commit()) {
+    if InstantFile::parse(path).is_some_and(|file| file.is_commit() || file.kind == "restore") {
         Class::Commit
     } else if is_archive(path) {
         Class::Checkpoint

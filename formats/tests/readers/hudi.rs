@@ -160,6 +160,35 @@ fn an_instant_may_leave_the_timeline_only_for_the_archive() {
     assert_flaw(&store.delete(&instant("20_21.commit")), FlawKind::Gap, "archive does not hold");
 }
 
+fn restoring(doomed: &[&str]) -> Store {
+    let doomed = Vec::from_iter(doomed.iter().map(|time| json!({"commitTime": time})));
+    let (mut store, plan) = (rewritten(), json!({"instantsToRollback": doomed}));
+    assert_eq!(store.put(&instant("40.restore.requested"), plan.to_string()), []);
+    store
+}
+
+#[test]
+fn a_restore_returns_to_its_savepoint_when_it_deletes_its_first_commit() {
+    // The instant 35 never completed.
+    let mut store = restoring(&["35", "30", "20"]);
+    let mut events = store.delete(&instant("30_31.commit"));
+    assert_eq!(cut(&events.split_off(1)), [SnapshotId(2), SnapshotId(1)]);
+    let restored = published(events);
+    assert_eq!(restored.refs["main"].snapshot, SnapshotId(0));
+    assert_eq!(protected(&restored), ["part=a/g_0-1-1_10.parquet"]);
+    assert_eq!(released(&restored), ["part=a/g_0-1-1_30.parquet"]);
+    assert_eq!(store.delete(&instant("20_21.commit")), []);
+
+    let written = [base(&mut store, "g", 50, &[50])];
+    let next = published(complete(&mut store, "50_51.commit", &written));
+    assert_eq!(change(&next), (vec![50], vec![10]));
+    assert_eq!(
+        (next.snapshots[0].id, next.snapshots[0].parent),
+        (SnapshotId(3), Some(SnapshotId(0)))
+    );
+    assert_flaw(&store.delete(&instant("10_11.commit")), FlawKind::Gap, "archive does not hold");
+}
+
 #[test]
 fn table_version_6_has_its_own_timeline_and_archive_and_an_upgrade_moves_them() {
     let mut store = table(6, "");
@@ -186,7 +215,7 @@ fn what_the_reader_does_not_know_ends_judging() {
     assert_unjudgeable(&created(9, "hoodie.bootstrap.base.path=s3\\://old"), "s3://old");
     assert_unjudgeable(&created(9, "hoodie.timeline.path=elsewhere"), "elsewhere");
     assert_unjudgeable(&created(9, "hoodie.table.timeline.path=elsewhere"), "elsewhere");
-    assert_unjudgeable(&rewritten().put(&instant("40.restore.requested"), ""), "restore");
+    assert_unjudgeable(&restoring(&["20"]).delete(&instant("20_21.commit")), "overtook");
 
     let orc = json!({"path": "part=a/g_0-1-1_10.orc"});
     assert_unjudgeable(&complete(&mut table(9, ""), "10_11.commit", &[orc]), "type orc");

@@ -25,11 +25,14 @@ impl Contents {
 
     pub(super) fn delete(&mut self, path: &str) {
         let Some((path, (_, content))) = self.live.remove_entry(path) else { return };
-        self.deleted_bytes += content.len();
-        self.deleted.push_back((path, content));
+        // An empty object takes room too.
+        let room = |(path, content): &(String, Blob)| path.len() as u64 + content.len();
+        let deleted = (path, content);
+        self.deleted_bytes += room(&deleted);
+        self.deleted.push_back(deleted);
         while self.deleted_bytes > DELETED_BYTES_KEPT {
             self.deleted_bytes -=
-                self.deleted.pop_front().map_or(self.deleted_bytes, |(_, content)| content.len());
+                self.deleted.pop_front().as_ref().map_or(self.deleted_bytes, room);
         }
     }
 

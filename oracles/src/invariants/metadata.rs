@@ -76,7 +76,8 @@ impl Metadata {
                 old.reader, old.writer, new.reader, new.writer
             ));
         }
-        if let (Operation::Restore { to }, Format::Delta) = (operation, table.format) {
+        if let (Operation::Restore { to }, Format::Delta | Format::Hudi) = (operation, table.format)
+        {
             let targets =
                 table.resolve(world, to, world.oldest_seen(attempt)).into_iter().flatten();
             let mut schemas =

@@ -25,6 +25,30 @@ fn a_race_without_a_lock_is_the_fault_of_the_setup() {
 }
 
 #[test]
+fn a_restore_must_have_the_table_to_itself_and_run_to_its_end() {
+    for (format, has_reader, outcome, blame) in [
+        (Hudi, false, Outcome::Ok, "client"),
+        (Hudi, true, Outcome::Ok, "configuration"),
+        (Hudi, false, Outcome::Killed, "configuration"),
+        (Delta, true, Outcome::Killed, "client"),
+    ] {
+        let mut t = Trial::new(format);
+        let to = At::Version(t.version());
+        t.run(append(t.fresh(5..=6)));
+        let restore = t.begin(Op::Restore { to });
+        if has_reader {
+            let reader = t.begin_with(read(None), |i| i.actor = "b".into());
+            t.saw(reader, t.rows());
+        }
+        t.commit(restore);
+        t.end(restore, outcome);
+        let reader = t.begin(read(None));
+        t.saw(reader, RowSet::default());
+        t.check(&[&format!("wrong_read {blame} fail none")]);
+    }
+}
+
+#[test]
 fn time_travel_among_commits_that_overtook_each_other_only_warns() {
     for (format, first_version, expected) in
         [(Hudi, 9, &["wrong_read protocol warn none"][..]), (Hudi, 7, WRONG), (Delta, 9, WRONG)]

@@ -39,6 +39,7 @@ class Table(table.Table):
         "expire": ["cutoff"],
         "vacuum": ["cutoff"],
         "remove_orphans": ["cutoff"],
+        "restore": ["version"],
         "evolve_schema": ["add", "drop", "rename", "widen"],
         "upgrade": [],
     }
@@ -239,6 +240,14 @@ class Table(table.Table):
 
     remove_orphans = vacuum
 
+    def restore(self, request: Json) -> None:
+        """Hudi restores only to a savepoint, which would hold back every later clean if it stayed."""
+        instant = str(request["to"]["version"])
+        if instant not in (row.savepoint_time for row in self._call("show_savepoints")):
+            self._do("create_savepoint", commit_time=instant)
+        self._do("rollback_to_savepoint", instant_time=instant)
+        self._do("delete_savepoint", instant_time=instant)
+
     def evolve_schema(self, request: Json) -> None:
         if request["change"] != "add" and self.session.conf.get(_ON_READ, None) != "true":
             raise Failure("unsupported", f"Hudi can only add a column without `{_ON_READ}`")
@@ -248,9 +257,7 @@ class Table(table.Table):
         wanted = request["format_version"]
         # The procedure would also go down.
         if wanted > self._version:
-            [[is_done]] = self._call("upgrade_table", to_version=_version_name(wanted))
-            if not is_done:
-                raise Failure("unknown", "`upgrade_table` returned false")
+            self._do("upgrade_table", to_version=_version_name(wanted))
 
     def _insert(self, how: str, rows: DataFrame, partition: str = "") -> None:
         rows.createOrReplaceTempView("incoming")
@@ -261,6 +268,12 @@ class Table(table.Table):
         named = {"table": self._registered(), **arguments}
         listed = ", ".join(f"{name} => {terms.literal(value)}" for name, value in named.items())
         return list(self.sql(f"CALL {procedure}({listed})").collect())
+
+    def _do(self, procedure: str, **arguments: str) -> None:
+        """For a procedure that reports a failure in its result."""
+        [[is_done]] = self._call(procedure, **arguments)
+        if not is_done:
+            raise Failure("unknown", f"`{procedure}` returned false")
 
     def _options(self) -> dict[str, str]:
         """The session's settings, for the calls that ignore them."""
