@@ -10,6 +10,8 @@ script:
   - append: $rows
   - expire
   - remove_orphans
+  # On a slow client only the head is still within retention, and a restore would change nothing.
+  - append: $rows
   - {actor: reader, do: {read: {at: {oldest: true}}}}
   - restore: {oldest: true}
 require: [used_files_removed, read_succeeded, restore_committed]

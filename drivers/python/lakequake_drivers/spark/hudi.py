@@ -241,7 +241,7 @@ class Table(table.Table):
     remove_orphans = vacuum
 
     def restore(self, request: Json) -> None:
-        """Hudi restores only to a savepoint, which would hold back every later clean if it stayed."""
+        """Hudi restores only to a savepoint, which would then hold back every clean."""
         instant = str(request["to"]["version"])
         if instant not in (row.savepoint_time for row in self._call("show_savepoints")):
             self._do("create_savepoint", commit_time=instant)
