@@ -147,10 +147,15 @@ class Table(table.Table):
     def append(self, request: Json) -> None:
         self._insert("INTO", request["rows"])
 
-    def start_stream(self, writer: DataStreamWriter) -> StreamingQuery:
-        table_name = {"hoodie.table.name": self._properties["hoodie.table.name"]}
-        inserting = {"hoodie.datasource.write.operation": "insert"}
-        return super().start_stream(writer.options(**self._options(), **table_name, **inserting))
+    def start_stream(self, writer: DataStreamWriter, app: str) -> StreamingQuery:
+        options = {
+            **self._options(),
+            "hoodie.table.name": self._properties["hoodie.table.name"],
+            "hoodie.datasource.write.operation": "insert",
+            # With several writers, the sink finds its own last batch by this name.
+            "hoodie.datasource.write.streaming.checkpoint.identifier": app,
+        }
+        return super().start_stream(writer.options(**options), app)
 
     def overwrite(self, request: Json) -> None:
         rows, partition = request["rows"], ""

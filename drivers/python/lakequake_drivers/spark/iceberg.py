@@ -109,7 +109,7 @@ class Table(table.Table):
             writer = writer.option("mergeSchema", "true")
         writer.append()
 
-    def start_stream(self, writer: DataStreamWriter) -> StreamingQuery:
+    def start_stream(self, writer: DataStreamWriter, _app: str) -> StreamingQuery:
         return writer.toTable(self.name)
 
     def overwrite(self, request: Json) -> None:

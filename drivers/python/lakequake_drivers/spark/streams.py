@@ -29,4 +29,4 @@ def append(table: Table, rows: DataFrame, parquet: Path, task: Json) -> None:
     reader = table.session.readStream.schema(rows.schema).option("datetimeRebaseMode", "CORRECTED")
     writer = reader.parquet(source.as_uri()).writeStream.format(table.format)
     writer = writer.option("checkpointLocation", (folder / "checkpoint").as_uri())
-    table.start_stream(writer.trigger(availableNow=True)).awaitTermination()
+    table.start_stream(writer.trigger(availableNow=True), txn["app"]).awaitTermination()

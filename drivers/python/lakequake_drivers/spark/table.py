@@ -103,7 +103,7 @@ class Table:
     def load(self, _request: Json) -> None:
         self.session.table(self.name)
 
-    def start_stream(self, writer: DataStreamWriter) -> StreamingQuery:
+    def start_stream(self, writer: DataStreamWriter, _app: str) -> StreamingQuery:
         return writer.start(self.location)
 
     def delete(self, request: Json) -> None:
