@@ -54,7 +54,11 @@ capabilities:
 
   schema_evolution:
     claim: Adding, dropping, renaming or widening a column keeps every other value, for old and new consumers.
-    scenarios: [column-changes, dropped-column-stays-dropped, scan-shows-dropped-column]
+    scenarios:
+      - column-changes
+      - dropped-column-stays-dropped
+      - scan-shows-dropped-column
+      - compaction-after-rename
 
   partition_evolution:
     claim: Rows under an old and a new partitioning are read, filtered and compacted as one table.
@@ -82,6 +86,7 @@ capabilities:
       - orphan-removal-during-append
       - vacuum-after-restore
       - reader-outlives-retention
+      - travel-to-cleaned-version
       - longest-safe-read
       - crashed-cleanup
       - crashed-expiry

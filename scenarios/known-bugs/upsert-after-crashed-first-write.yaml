@@ -7,5 +7,6 @@ exactly_once: true
 setup: [$first]
 script:
   - {do: {append: {keys: 100..110}}, retry: reconcile, inject: kill_before, at: commit}
+  - read
   - upsert: {keys: 108..112}
 require: [killed_with_files_written, upsert_committed]

@@ -8,6 +8,7 @@ use crate::rig::{Desk, HEAD, has_spark};
 const CRASH: &str = "\
 table: {partition_by: [part], retention: 1h}
 exactly_once: true
+settings: {spark-delta: {spark.databricks.delta.optimize.maxFileSize: 1000}}
 setup: [append]
 script:
   - {do: append, retry: reconcile, inject: kill_before, at: commit}

@@ -3,6 +3,9 @@ name: oldest-restorable-version
 claim: After cleanup, the oldest version whose log and files are still there really reads and restores.
 params: {rows: 10}
 table: {retention: 5s}
+# The oldest such version is past retention, and Delta 4.4 would refuse it unseen.
+settings:
+  spark-delta: {spark.databricks.delta.vacuum.enforceTimeTravelWithinDeletedFileRetentionDuration: false}
 setup: [append: $rows, overwrite: $rows, overwrite: $rows]
 script:
   - age: 6s

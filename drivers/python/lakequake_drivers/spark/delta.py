@@ -11,6 +11,8 @@ from . import table, terms
 
 # Before the name of a table property, it gives the property to each new table.
 _DEFAULTS = "spark.databricks.delta.properties.defaults"
+# Older releases have no such guard, and ignore the setting.
+_TRAVEL_GUARD = "spark.databricks.delta.vacuum.enforceTimeTravelWithinDeletedFileRetentionDuration"
 
 
 class Table(table.Table):
@@ -41,7 +43,7 @@ class Table(table.Table):
     }
     ECONOMIES = {"spark.databricks.delta.snapshotPartitions": "1"}
     SETTINGS = table.Table.SETTINGS | dict.fromkeys(
-        (f"{_DEFAULTS}.columnMapping.mode", f"{_DEFAULTS}.enableTypeWidening"), ""
+        (f"{_DEFAULTS}.columnMapping.mode", f"{_DEFAULTS}.enableTypeWidening", _TRAVEL_GUARD), ""
     )
     WORDS = ("name", "id")
     SINGLE_WRITER = True
@@ -57,6 +59,10 @@ class Table(table.Table):
         r"\[DELTA_(UNKNOWN_CONFIGURATION|MISSING_CHANGE_DATA)\]",
         r"\[NOT_SUPPORTED_CHANGE_COLUMN\]",
     )
+
+    @classmethod
+    def register_settings(cls, session: SparkSession) -> None:
+        session._jvm.org.apache.spark.sql.delta.sources.DeltaSQLConf.DELTA_SNAPSHOT_PARTITIONS()
 
     @classmethod
     def forget(cls, session: SparkSession) -> None:
@@ -123,6 +129,11 @@ class Table(table.Table):
 
     def restore(self, request: Json) -> None:
         self.sql(f"RESTORE TABLE {self.name} TO {terms.as_of(request['to'])}")
+
+    def version_properties(self, version: int) -> dict[str, str]:
+        """Delta writes the lowest protocol that has the table's features, so 7 needs one more."""
+        feature = {"delta.feature.domainMetadata": "supported"} if version >= 7 else {}
+        return super().version_properties(version) | feature
 
     def _log_and_snapshot(self) -> Any:
         logs = self.jvm.org.apache.spark.sql.delta.DeltaLog

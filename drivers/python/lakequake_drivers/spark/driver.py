@@ -44,6 +44,7 @@ class Driver:
         self._session = session = self._engine.session(connection, self._is_thread)
         for name, value in options.items():
             session.conf.set(name, value)
+        self._kind.register_settings(session)
         known = self._kind.SETTINGS
         for name, value in connection["settings"].items():
             if name not in known and not session.conf.isModifiable(name):

@@ -53,8 +53,9 @@ _JVM_FLAGS = (
     "-XX:-BytecodeVerificationRemote",
     "-Xlog:cds*=off",
 )
-# Hadoop keeps one client for a bucket, and with it the endpoint of whoever came first.
-_UNCACHED = {f"fs.{scheme}.impl.disable.cache": "true" for scheme in ("s3", "s3a")}
+# Hadoop keeps one client for a bucket, and with it the endpoint of whoever came first. Hudi
+# writes its Parquet files through a scheme of its own.
+_UNCACHED = {f"fs.{scheme}.impl.disable.cache": "true" for scheme in ("s3", "s3a", "hoodie-s3")}
 
 
 def address() -> str:

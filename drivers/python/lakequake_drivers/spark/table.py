@@ -61,6 +61,10 @@ class Table:
         return {}
 
     @classmethod
+    def register_settings(cls, session: SparkSession) -> None:
+        """Makes the format's SQL settings known to Spark, before any table has been opened."""
+
+    @classmethod
     def forget(cls, session: SparkSession) -> None:
         """Drops whatever the library keeps of this session's tables."""
 
@@ -83,7 +87,7 @@ class Table:
         """What follows the columns in `CREATE TABLE`."""
         properties = dict(request["properties"])
         if request.get("format_version") is not None:
-            properties[self.VERSION_PROPERTY] = str(request["format_version"])
+            properties |= self.version_properties(request["format_version"])
         clauses = [f"USING {self.format}"]
         if fields := request["partition_by"]:
             clauses.append(f"PARTITIONED BY ({', '.join(map(terms.partition_field, fields))})")
@@ -129,7 +133,10 @@ class Table:
         self.alter(f"SET TBLPROPERTIES ({terms.properties(request['properties'])})")
 
     def upgrade(self, request: Json) -> None:
-        self.set_properties({"properties": {self.VERSION_PROPERTY: str(request["format_version"])}})
+        self.set_properties({"properties": self.version_properties(request["format_version"])})
+
+    def version_properties(self, version: int) -> dict[str, str]:
+        return {self.VERSION_PROPERTY: str(version)}
 
     def evolve_schema(self, request: Json) -> None:
         change, column = request["change"], terms.identifier(request["column"])
