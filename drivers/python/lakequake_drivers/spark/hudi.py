@@ -101,6 +101,7 @@ class Table(table.Table):
         r"^[\w.]+\.Hoodie(WriteConflict|ClusteringUpdate)Exception",
         r"^[\w.]+\.TableAlreadyExistsException",
     )
+    LIMITS = (r"HoodieException: Spark speculative execution is enabled",)
 
     @classmethod
     def session_options(cls, connection: Json) -> dict[str, str]:
