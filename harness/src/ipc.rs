@@ -2,44 +2,72 @@
 
 use std::cell::Cell;
 use std::fs::File;
-use std::io::Read;
+use std::io::{BufReader, Read};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 use arrow::array::RecordBatch;
 use arrow::buffer::Buffer;
 use arrow::datatypes::SchemaRef;
 use arrow::ipc::reader::StreamDecoder;
+use arrow::ipc::{Message, root_as_message};
 
-const CHUNK_BYTES: u64 = 1 << 20;
+/// Neither codec packs tighter than this, and no offset in a buffer is larger than 2 GiB.
+const BEST_RATIO: u64 = 1 << 15;
+const LARGEST_BUFFER_BYTES: u64 = 1 << 31;
 
 /// Unlike `StreamReader`, this allocates for the bytes that it is given, not for those claimed.
 pub(crate) struct Batches {
-    file: File,
+    file: BufReader<File>,
     decoder: StreamDecoder,
-    chunk: Buffer,
+    unread: Buffer,
 }
 
 impl Batches {
     pub(crate) fn new(file: File) -> Self {
-        Self { file, decoder: StreamDecoder::new(), chunk: Buffer::default() }
+        Self {
+            file: BufReader::new(file),
+            decoder: StreamDecoder::new(),
+            unread: Buffer::default(),
+        }
     }
 
     /// `None` at the file's end, also if that cuts a batch short.
     pub(crate) fn next(&mut self) -> anyhow::Result<Option<RecordBatch>> {
         loop {
-            if self.chunk.is_empty() {
-                let mut chunk = Vec::new();
-                if (&self.file).take(CHUNK_BYTES).read_to_end(&mut chunk)? == 0 {
+            if self.unread.is_empty() {
+                self.unread = self.message()?.into();
+                if self.unread.is_empty() {
                     return Ok(None);
                 }
-                self.chunk = Buffer::from_vec(chunk);
             }
-            if let Some(batch) = contained(|| self.decoder.decode(&mut self.chunk))?? {
+            if let Some(batch) = contained(|| self.decoder.decode(&mut self.unread))?? {
                 return Ok(Some(batch));
             }
         }
+    }
+
+    /// As much of the next message as there is: a marker, the header's length, the header, the body.
+    fn message(&mut self) -> anyhow::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        let mut more = |bytes: &mut Vec<u8>, count: u64| {
+            (&mut self.file).take(count).read_to_end(bytes).map(|read| read as u64 == count)
+        };
+        if !more(&mut bytes, 8)? {
+            return Ok(bytes);
+        }
+        ensure!(bytes.starts_with(&[0xff; 4]), "a message lacks its marker");
+        let length = u32::from_le_bytes(bytes[4..].try_into()?);
+        if length == 0 || !more(&mut bytes, length.into())? {
+            return Ok(bytes);
+        }
+        let header = bytes[8..].to_vec();
+        let message = root_as_message(&header).map_err(|_| anyhow!("a header is damaged"))?;
+        if more(&mut bytes, message.bodyLength().try_into()?)? {
+            check_claims(message, &bytes[8 + header.len()..])?;
+        }
+        Ok(bytes)
     }
 
     /// Fails unless the stream was whole.
@@ -47,6 +75,20 @@ impl Batches {
         self.decoder.finish()?;
         self.decoder.schema().context("it has no schema")
     }
+}
+
+/// A compressed buffer begins with its size, which Arrow allocates. A failure of that ends the process.
+fn check_claims(message: Message, body: &[u8]) -> anyhow::Result<()> {
+    let batch = message.header_as_record_batch();
+    let batch = batch.or_else(|| message.header_as_dictionary_batch()?.data());
+    let buffers = batch.filter(|batch| batch.compression().is_some()).and_then(|it| it.buffers());
+    for buffer in buffers.iter().flatten().filter(|buffer| buffer.length() > 0) {
+        let start = usize::try_from(buffer.offset()).ok().and_then(|at| body.get(at..));
+        let claim = start.and_then(<[u8]>::first_chunk).map(|size| i64::from_le_bytes(*size));
+        let most = (body.len() as u64).saturating_mul(BEST_RATIO).min(LARGEST_BUFFER_BYTES);
+        ensure!(claim <= Some(most.cast_signed()), "a buffer claims more bytes than it can hold");
+    }
+    Ok(())
 }
 
 /// Arrow panics on some malformed input. That is the file's fault, and becomes an error.

@@ -47,13 +47,15 @@ impl RunFolder {
         let file = if path.is_dir() { path.join(RESULT_FILE) } else { path.to_owned() };
         let text =
             crate::read_text(&file).with_context(|| format!("{} is no run", path.display()))?;
-        let result: RunResult = serde_json::from_str(&text)
-            .with_context(|| format!("{} is no result of lakequake", file.display()))?;
-        ensure!(
-            result.result_version <= RESULT_VERSION,
-            "{} is from a newer lakequake",
-            file.display()
-        );
+        #[derive(serde::Deserialize)]
+        struct Versioned {
+            result_version: u32,
+        }
+        // A later version may not fit our types, so its number is read first.
+        let foreign = || format!("{} is no result of lakequake", file.display());
+        let Versioned { result_version } = serde_json::from_str(&text).with_context(foreign)?;
+        ensure!(result_version <= RESULT_VERSION, "{} is from a newer lakequake", file.display());
+        let result = serde_json::from_str(&text).with_context(foreign)?;
         Ok((Self { path: file.parent().unwrap_or(Path::new("")).to_owned() }, result))
     }
 

@@ -19,6 +19,7 @@ mod pipelines;
 mod processes;
 mod protocol;
 mod python;
+mod released;
 mod replays;
 mod reports;
 mod rig;

@@ -41,7 +41,19 @@ fn encodings_and_file_names_change_nothing() {
     for bytes in forms {
         assert_eq!(stored_case(bytes), PLAIN);
     }
-    assert_eq!(stored("my cases/Case.YML", "'my cases'", PLAIN), PLAIN);
+    assert_eq!(stored("mes scénarios/Case.YML", "'mes scénarios'", PLAIN), PLAIN);
+}
+
+#[test]
+fn what_a_paste_brings_along_is_named() {
+    let desk = Desk::new();
+    for (text, cause) in [
+        (format!("```yaml\n{PLAIN}```\n"), "Markdown fence"),
+        (PLAIN.replace("version: 1", "version:\u{a0}1"), "no-break space"),
+    ] {
+        desk.write("case.yaml", text);
+        desk.run("validate case.yaml").exits(2).says(cause);
+    }
 }
 
 #[test]

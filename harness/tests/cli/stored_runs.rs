@@ -68,8 +68,18 @@ fn a_damaged_run_is_refused_with_its_file() {
     desk.run("check run").exits(2).says("history.jsonl:2");
 
     desk.write(HISTORY, history);
+    // The eight bytes before a Zstandard frame state its size.
+    let mut rows = std::fs::read(desk.path(ROWS)).unwrap();
+    let frame = rows.windows(4).position(|magic| magic == [0x28, 0xb5, 0x2f, 0xfd]).unwrap();
+    rows[frame - 2] = 1;
+    desk.write(ROWS, rows);
+    desk.run("check run").exits(2).says("rows.arrows").says("claims more bytes");
+
     desk.write(ROWS, "");
     desk.run("check run").exits(2).says("rows.arrows");
+
+    desk.write("run/result.json", r#"{"result_version": 2, "verdict": {}}"#);
+    desk.run("check run").exits(2).says("from a newer lakequake");
 }
 
 #[test]

@@ -26,6 +26,17 @@ pub(crate) enum Value {
     Map(Vec<(Node, Node)>),
 }
 
+/// What a copy from a web page brings along, and the parser's message does not name.
+fn pasted(text: &str) -> &'static str {
+    if text.lines().any(|line| line.starts_with("```")) {
+        "; remove the lines of the Markdown fence"
+    } else if text.contains('\u{a0}') {
+        "; the file has a no-break space, which YAML does not take for a space"
+    } else {
+        ""
+    }
+}
+
 impl Node {
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self, Problem> {
         if bytes.len() > LARGEST_FILE_BYTES {
@@ -59,10 +70,11 @@ impl Node {
                         .into()
                 }
                 _ => format!(
-                    "this is not valid YAML: {}",
+                    "this is not valid YAML: {}{}",
                     error
                         .without_snippet()
-                        .render_with_formatter(&serde_saphyr::UserMessageFormatter)
+                        .render_with_formatter(&serde_saphyr::UserMessageFormatter),
+                    pasted(&String::from_utf8_lossy(bytes))
                 ),
             },
         })
