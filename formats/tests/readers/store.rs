@@ -36,12 +36,33 @@ pub(crate) struct Store {
     pub(crate) follower: Box<dyn Follower>,
     /// The latest call's. Each call has its own.
     pub(crate) cause: Cause,
+    /// The calls so far, as an input of the fuzz target `table`.
+    seed: Vec<u8>,
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        if let Some(folder) = std::env::var_os("LAKEQUAKE_FUZZ_SEEDS") {
+            let name = format!("{:x}", twox_hash::XxHash3_64::oneshot(&self.seed));
+            std::fs::write(std::path::Path::new(&folder).join(name), &self.seed).unwrap();
+        }
+    }
 }
 
 impl Store {
     pub(crate) fn new(format: Format) -> Self {
         let follower = follower(format, LOCATION);
-        Self { objects: Objects::default(), follower, cause: Cause::default() }
+        Self {
+            objects: Objects::default(),
+            follower,
+            cause: Cause::default(),
+            seed: format.to_string().into(),
+        }
+    }
+
+    fn note(&mut self, call: &str, content: &[u8]) {
+        self.seed.extend(format!("\n--8<--\n{call}\n").as_bytes());
+        self.seed.extend(content);
     }
 
     fn next_cause(&mut self) -> Cause {
@@ -52,12 +73,15 @@ impl Store {
     }
 
     pub(crate) fn put(&mut self, path: &str, content: impl Into<Bytes>) -> Vec<Body> {
-        self.objects.content.insert(path.to_owned(), content.into());
+        let content = content.into();
+        self.note(&format!("put {path}"), &content);
+        self.objects.content.insert(path.to_owned(), content);
         let cause = self.next_cause();
         self.follower.stored(path, &cause, &self.objects).unwrap()
     }
 
     pub(crate) fn delete(&mut self, path: &str) -> Vec<Body> {
+        self.note(&format!("delete {path}"), b"");
         self.objects.content.remove(path);
         let cause = self.next_cause();
         self.follower.deleted(path, &cause)
@@ -68,6 +92,8 @@ impl Store {
     }
 
     pub(crate) fn reply_to(&mut self, request: impl ToString, reply: impl ToString) -> Vec<Body> {
+        self.note("request", request.to_string().as_bytes());
+        self.note("reply", reply.to_string().as_bytes());
         let cause = self.next_cause();
         self.follower
             .committed(
