@@ -24,16 +24,12 @@ pub(super) struct Drills {
 }
 
 impl Stage {
-    fn folder(&self, table: &Workload) -> String {
-        format!("{}{}", self.place.prefix, table.name)
-    }
-
     async fn objects(
         &self,
         store: &dyn ObjectStore,
         table: &Workload,
     ) -> anyhow::Result<Vec<ObjectMeta>> {
-        Ok(store.list(Some(&Path::parse(self.folder(table))?)).try_collect().await?)
+        Ok(store.list(Some(&Path::parse(self.place.folder(&table.name))?)).try_collect().await?)
     }
 
     pub(super) async fn lose_catalog(&self, table: &Workload) -> Result<(), Halt> {
@@ -127,7 +123,7 @@ impl Stage {
             .remove(&table.name)
             .context("`restore_backup` needs a `backup` of its own before it")?;
         lock(&self.drills).lost_at.insert(table.name.clone(), Instant::now());
-        self.infrastructure.access.remove_prefix(&self.folder(table)).await?;
+        self.infrastructure.access.remove_prefix(&self.place.folder(&table.name)).await?;
         let store = self.infrastructure.access.client()?;
         for (object, file) in copies {
             store.put(&object, tokio::fs::read(file).await?.into()).await?;

@@ -39,8 +39,13 @@ pub(super) struct Place {
 }
 
 impl Place {
+    /// The table's folder within the bucket, with no closing slash.
+    pub(super) fn folder(&self, table: &str) -> String {
+        format!("{}{table}", self.prefix)
+    }
+
     pub(super) fn address(&self, table: &str) -> TableAddress {
-        let location = format!("s3://{}/{}{table}", self.bucket, self.prefix);
+        let location = format!("s3://{}/{}", self.bucket, self.folder(table));
         TableAddress { location, namespace: self.namespace.clone(), name: table.to_owned() }
     }
 

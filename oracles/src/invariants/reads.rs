@@ -240,8 +240,11 @@ impl<'a> Read<'a> {
             };
             targets.is_empty()
                 || unknown_to_handle
-                || targets.iter().any(|head| is_gone(head) || is_past_retention(head))
-                || targets.iter().any(|head| self.travels_past_a_pending_commit(head))
+                || targets.iter().any(|head| {
+                    is_gone(head)
+                        || is_past_retention(head)
+                        || self.travels_past_a_pending_commit(head)
+                })
         });
         // The oracle for recovery answers for the last read.
         attempt.phase == Some(Phase::Recovery)
