@@ -11,6 +11,8 @@ mod ipc;
 #[allow(dead_code, unused_imports)]
 #[path = "../../harness/src/scenario/mod.rs"]
 mod scenario;
+#[path = "../../harness/src/shelf.rs"]
+mod shelf;
 
 #[allow(dead_code)]
 #[path = "stand_ins/client.rs"]

@@ -55,7 +55,8 @@ impl Blob {
         }
     }
 
-    pub(crate) fn in_memory(&self) -> Option<&Bytes> {
+    /// The content, unless it is in a spool file.
+    pub fn in_memory(&self) -> Option<&Bytes> {
         match &self.0.storage {
             Storage::Memory(bytes) => Some(bytes),
             Storage::Spool(_) => None,

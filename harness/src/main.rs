@@ -16,6 +16,7 @@ mod scenario;
 mod search;
 mod session;
 mod shard;
+mod shelf;
 mod sql;
 mod trial;
 

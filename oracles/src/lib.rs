@@ -19,6 +19,7 @@ mod verdict;
 mod windows;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use lakequake_history::{Body, Event, Phase, RowSet, Schema};
 
@@ -26,6 +27,7 @@ pub use charge::counted;
 pub use coverage::{Coverage, Orphans, situations};
 pub use finding::{Blame, Evidence, Finding, Kind, SecondOpinion, Severity};
 pub use invariants::OracleName;
+pub use model::Shelf;
 pub use verdict::{Judgement, TableFacts, Verdict};
 
 use charge::Charges;
@@ -54,6 +56,12 @@ impl Judge {
             windows: Windows::default(),
             charges: Charges::default(),
         }
+    }
+
+    /// Lets the judge move old rows out of memory. Call it before the first event.
+    pub fn with_shelf(mut self, shelf: Arc<dyn Shelf>) -> Self {
+        self.world.shelf = Some(shelf);
+        self
     }
 
     /// Takes the next event, with its rows loaded.

@@ -74,9 +74,7 @@ impl Windows {
 /// The version since which the files that this one released have been out of main. In Delta that is
 /// the version itself. Iceberg releases them later, when it expires the last snapshot that has them.
 fn superseded_at(table: &Table, released: usize) -> usize {
-    let nodes = table.ledger.nodes();
+    let nodes = if table.format == Format::Iceberg { table.ledger.nodes() } else { &[] };
     let expired = nodes.iter().rposition(|node| node.dropped == Some(released));
-    let successor =
-        expired.filter(|_| table.format == Format::Iceberg).and_then(|at| nodes.get(at + 1));
-    successor.map_or(released, |node| node.born.min(released))
+    expired.and_then(|at| nodes.get(at + 1)).map_or(released, |node| node.born.min(released))
 }

@@ -45,20 +45,27 @@ pub(super) type Held = BTreeMap<String, Vec<Option<String>>>;
 
 impl Summary {
     pub(super) fn new(rows: &[Row], held: Held) -> Self {
-        let keys = || rows.iter().map(|row| row.key).filter(|&key| key != i64::MIN);
-        let origins =
-            || rows.iter().filter(|row| row.origin != i32::MIN).map(|row| i64::from(row.origin));
-        let parts = || rows.iter().filter_map(Row::part);
-        Self {
-            rows: rows.len() as i64,
-            key: Bounds { lower: keys().min(), upper: keys().max() },
-            origin: Bounds { lower: origins().min(), upper: origins().max() },
-            part: Bounds {
-                lower: parts().min().map(Into::into),
-                upper: parts().max().map(Into::into),
-            },
-            part_nulls: (rows.len() - parts().count()) as i64,
-            held,
+        let (mut key, mut origin, mut part) = <(Bounds<_>, Bounds<_>, Bounds<&str>)>::default();
+        let mut part_nulls = 0;
+        for row in rows {
+            key.include(Some(row.key).filter(|&key| key != i64::MIN));
+            origin.include((row.origin != i32::MIN).then_some(i64::from(row.origin)));
+            part.include(row.part());
+            part_nulls += i64::from(row.part.is_none());
+        }
+        let part = Bounds { lower: part.lower.map(Into::into), upper: part.upper.map(Into::into) };
+        Self { rows: rows.len() as i64, key, origin, part, part_nulls, held }
+    }
+}
+
+impl<T: Ord + Copy> Bounds<T> {
+    fn include(&mut self, value: Option<T>) {
+        let Some(value) = value else { return };
+        if self.upper.is_none_or(|upper| value > upper) {
+            self.upper = Some(value);
+            self.lower.get_or_insert(value);
+        } else if self.lower.is_some_and(|lower| value < lower) {
+            self.lower = Some(value);
         }
     }
 }

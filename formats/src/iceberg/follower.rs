@@ -1,6 +1,6 @@
 //! Turns a catalog's replies into publications.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::io;
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use lakequake_history::{Body, FlawKind, MAIN, Publication, Ref, Replaced, Snapsh
 use super::content::Content;
 use super::lineage::Lineage;
 use super::manifest::Context;
-use super::metadata::{self, Metadata, Reply};
+use super::metadata::{self, Metadata, Reply, parents_first};
 use super::rules::{self, FieldIds};
 use super::schema::Labels;
 use super::tree::{Reading, Step, Tree};
@@ -17,6 +17,9 @@ use super::updates::Request;
 use crate::location::Location;
 use crate::report::{Report, Stop};
 use crate::{Cause, Files, Follower};
+
+/// A stale commit may build on a snapshot that has expired, but not on one so long gone.
+const EXPIRED_SNAPSHOTS_KEPT: usize = 1000;
 
 #[derive(Clone)]
 pub(crate) struct Table {
@@ -27,10 +30,12 @@ pub(crate) struct Table {
     seen: HashSet<String>,
     /// Commits whose predecessor has not come yet.
     early: Vec<Commit>,
-    /// The latest snapshot to have each of the format's ids, whether or not it has expired.
+    /// The latest snapshot to have each of the format's ids, unless it expired long ago.
     known: HashMap<i64, Arc<Known>>,
     /// The snapshots in the head's metadata.
     retained: HashMap<i64, Arc<Known>>,
+    /// The others of `known`, oldest first.
+    expired: VecDeque<Arc<Known>>,
     snapshot_count: u32,
     refs: BTreeMap<String, Ref>,
     tree: Tree,
@@ -67,6 +72,7 @@ impl Table {
             early: Vec::new(),
             known: HashMap::new(),
             retained: HashMap::new(),
+            expired: VecDeque::new(),
             snapshot_count: 0,
             refs: BTreeMap::new(),
             tree: Tree::default(),
@@ -165,7 +171,9 @@ impl Table {
         for known in left {
             publication.expired.push(known.id);
             publication.releases.extend(self.tree.release(&known.content));
+            self.expired.push_back(known);
         }
+        self.forget_long_expired();
 
         self.move_refs(metadata, &mut publication);
         if definition.partition_by.iter().flatten().next().is_some()
@@ -175,6 +183,16 @@ impl Table {
         }
         self.report.publish(publication, Some(definition));
         Ok(())
+    }
+
+    fn forget_long_expired(&mut self) {
+        let excess = self.expired.len().saturating_sub(EXPIRED_SNAPSHOTS_KEPT);
+        for old in self.expired.drain(..excess) {
+            self.tree.forget(&old.content);
+            if self.known.get(&old.declared.snapshot_id).is_some_and(|it| it.id == old.id) {
+                self.known.remove(&old.declared.snapshot_id);
+            }
+        }
     }
 
     fn add_snapshot(
@@ -250,23 +268,6 @@ impl Table {
             self.report.flaw(FlawKind::Metadata, &commit.path, detail);
         }
     }
-}
-
-/// Catalogs list snapshots in any order.
-fn parents_first(mut snapshots: Vec<&metadata::Snapshot>) -> Vec<&metadata::Snapshot> {
-    snapshots.sort_by_key(|snapshot| snapshot.sequence_number);
-    let mut unplaced: HashMap<_, _> = snapshots.iter().map(|&it| (it.snapshot_id, it)).collect();
-    let mut ordered = Vec::new();
-    for snapshot in snapshots {
-        let start = ordered.len();
-        let mut next = Some(snapshot.snapshot_id);
-        while let Some(ancestor) = next.and_then(|id| unplaced.remove(&id)) {
-            ordered.push(ancestor);
-            next = ancestor.parent_snapshot_id;
-        }
-        ordered[start..].reverse();
-    }
-    ordered
 }
 
 impl Follower for Table {

@@ -1,6 +1,6 @@
 //! Table metadata, as a REST catalog returns it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use lakequake_history::{Format, MAIN, PartitionField, Protocol, RefKind, Transform};
 use serde::Deserialize;
@@ -212,4 +212,21 @@ impl Metadata {
         let column = source.map_or(&field.name, |column| &column.name).clone();
         Ok(PartitionField { column, transform })
     }
+}
+
+/// Catalogs list snapshots in any order.
+pub(super) fn parents_first(mut snapshots: Vec<&Snapshot>) -> Vec<&Snapshot> {
+    snapshots.sort_by_key(|snapshot| snapshot.sequence_number);
+    let mut unplaced: HashMap<_, _> = snapshots.iter().map(|&it| (it.snapshot_id, it)).collect();
+    let mut ordered = Vec::new();
+    for snapshot in snapshots {
+        let start = ordered.len();
+        let mut next = Some(snapshot.snapshot_id);
+        while let Some(ancestor) = next.and_then(|id| unplaced.remove(&id)) {
+            ordered.push(ancestor);
+            next = ancestor.parent_snapshot_id;
+        }
+        ordered[start..].reverse();
+    }
+    ordered
 }

@@ -78,6 +78,10 @@ impl Scan {
         paths
     }
 
+    pub(super) fn forget(&mut self, path: &str) {
+        self.matches.remove(path);
+    }
+
     pub(super) fn copies(&self, path: &str) -> &[Live] {
         self.data.get(path).map_or(&[], Vec::as_slice)
     }

@@ -1,7 +1,7 @@
 //! The files under a table's snapshots: which are needed, and what rows they hold.
 //!
-//! Manifests and deletes are small and are kept for good, since a stale commit may name any of them.
-//! Rows are kept only while a snapshot in the current metadata has their file.
+//! Manifests and deletes are kept long after their snapshots, since a stale commit may name them.
+//! A file's rows are kept until a snapshot drops it, and read again if another one needs them.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -50,7 +50,7 @@ pub(super) struct Tree {
     scan: Scan,
     /// How often snapshots name each manifest list and manifest, and those manifests each file.
     holders: HashMap<String, usize>,
-    /// The data files that have holders. `None` for one that could not be read.
+    /// Some of the data files that have holders. `None` for one that could not be read.
     data: HashMap<String, Option<DataFile>>,
 }
 
@@ -152,7 +152,8 @@ impl Tree {
                     is_first(&entry.path, Class::DeleteFile, Some(entry.size));
                     continue;
                 }
-                if is_first(&entry.path, Class::Data, Some(entry.size)) {
+                is_first(&entry.path, Class::Data, Some(entry.size));
+                if !self.data.contains_key(&entry.path) {
                     self.data.insert(entry.path.clone(), with.data(entry)?);
                 }
                 if let Some(Some(data)) = self.data.get(&entry.path) {
@@ -190,6 +191,18 @@ impl Tree {
         released
     }
 
+    /// Lets go of what only this snapshot, which was released long ago, has needed.
+    pub(super) fn forget(&mut self, content: &Content) {
+        let is_free = |path: &String| !self.holders.contains_key(path);
+        for (manifest, _) in content.manifests.iter().filter(|(it, _)| is_free(&it.path)) {
+            self.manifests.remove(&manifest.path);
+            for (entry, _) in manifest.entries.iter().filter(|(it, _)| is_free(&it.path)) {
+                self.deletes.remove(&(entry.path.clone(), entry.kind.clone()));
+                self.scan.forget(&entry.path);
+            }
+        }
+    }
+
     pub(super) fn step(
         &mut self,
         (parent, lineage): (&Arc<Content>, &Lineage),
@@ -211,7 +224,6 @@ impl Tree {
             else {
                 continue;
             };
-            // Only an expired parent has files that are not held.
             let file = self.data.get(&path).cloned().map_or_else(|| with.data(&live.entry), Ok)?;
             let before = self.scan.visible(&path, file.as_ref());
             touched.push((path, file, before));
@@ -222,6 +234,9 @@ impl Tree {
         let mut breaches = Vec::new();
         for (path, file, before) in touched {
             let after = self.scan.visible(&path, file.as_ref());
+            if after.is_empty() {
+                self.data.remove(&path);
+            }
             // A file that seems to be on one side only may be in what we could not read of the other.
             if !changes.known[usize::from(after.len() < before.len())] {
                 continue;

@@ -83,6 +83,31 @@ fn a_stale_commit_differs_from_its_expired_parent() {
 }
 
 #[test]
+fn a_snapshot_that_expired_long_ago_is_forgotten_and_its_files_are_read_again() {
+    let mut store = table();
+    let first = snapshot(&mut store, 1, None, &["ma", "mb"]);
+    store.reply(reply(1, &[&first]));
+    for id in 2..=1002 {
+        let next = snapshot(&mut store, id, Some(id - 1), &["mc"]);
+        store.reply(reply(id as u32, &[&next]));
+    }
+    let stale = snapshot(&mut store, 1003, Some(1), &["mb"]);
+    let late = published(store.reply(reply(1003, &[&stale])));
+    assert_eq!((late.snapshots[0].parent, change(&late)), (None, (vec![3], vec![])));
+}
+
+#[test]
+fn a_file_that_left_the_table_can_come_back() {
+    let mut store = table();
+    let first = snapshot(&mut store, 1, None, &["ma", "mb"]);
+    let second = snapshot(&mut store, 2, Some(1), &["ma"]);
+    let third = snapshot(&mut store, 3, Some(2), &["ma", "mb"]);
+    store.reply(reply(1, &[&first, &second]));
+    let back = published(store.reply(reply(2, &[&first, &second, &third])));
+    assert_eq!(change(&back), (vec![3], vec![]));
+}
+
+#[test]
 fn commits_follow_the_metadata_chain() {
     let mut store = table();
     let first = snapshot(&mut store, 1, None, &["ma"]);

@@ -1,24 +1,33 @@
 //! Sets of rows as the record batches of one Arrow IPC stream. A batch belongs to one set.
 
 use std::fs::File;
-use std::io::BufWriter;
+use std::io::Write;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, ensure};
 use arrow::array::{
     Array, ArrayRef, AsArray, BooleanArray, Int32Array, Int64Array, MapBuilder, RecordBatch,
     StringArray, StringBuilder, UInt64Array, UInt64Builder,
 };
-use arrow::datatypes::{Int32Type, Int64Type, UInt64Type};
-use arrow::ipc::CompressionType;
-use arrow::ipc::writer::{IpcWriteOptions, StreamWriter};
+use arrow::datatypes::{Int32Type, Int64Type, SchemaRef, UInt64Type};
+use arrow::ipc::reader::StreamReader;
+use arrow::ipc::writer::{
+    DictionaryTracker, IpcDataGenerator, IpcWriteContext, IpcWriteOptions, StreamWriter,
+    write_message,
+};
+use arrow::ipc::{CompressionType, MetadataVersion};
 use lakequake_history::rows::{Decoder, sorted_cells};
 use lakequake_history::{Row, RowSet};
 
 use crate::ipc::Batches;
 
 const BATCH_ROWS: usize = 65_536;
+/// Compressing a smaller batch saves little, and takes longer than all else that is done with it.
+const FEWEST_PACKED_ROWS: usize = 128;
+
+static SCHEMA: LazyLock<SchemaRef> =
+    LazyLock::new(|| encode(0, None, false, &[]).expect("no rows fit a batch").schema());
 
 /// A set as its difference from an earlier one, or from nothing.
 pub(super) struct StoredSet {
@@ -27,24 +36,49 @@ pub(super) struct StoredSet {
     pub removed: RowSet,
 }
 
-pub(super) struct SetWriter(StreamWriter<BufWriter<File>>);
+pub(super) struct SetWriter<W> {
+    sink: W,
+    context: IpcWriteContext,
+}
 
-impl SetWriter {
-    pub(super) fn new(file: File) -> anyhow::Result<Self> {
-        let options =
-            IpcWriteOptions::default().try_with_compression(Some(CompressionType::ZSTD))?;
-        let schema = encode(0, None, false, &[])?.schema();
-        Ok(Self(StreamWriter::try_new_with_options(BufWriter::new(file), &schema, options)?))
+impl<W: Write> SetWriter<W> {
+    pub(super) fn new(mut sink: W) -> anyhow::Result<Self> {
+        StreamWriter::try_new(&mut sink, &SCHEMA)?;
+        Ok(Self { sink, context: IpcWriteContext::default() })
     }
 
     pub(super) fn write(&mut self, name: u64, set: &StoredSet) -> anyhow::Result<()> {
         for (is_removed, rows) in [(false, &set.added), (true, &set.removed)] {
             for chunk in rows.chunks(BATCH_ROWS) {
-                self.0.write(&encode(name, set.base, is_removed, chunk)?)?;
+                let codec = (chunk.len() >= FEWEST_PACKED_ROWS).then_some(CompressionType::ZSTD);
+                let options = IpcWriteOptions::try_new(8, false, MetadataVersion::V5)?;
+                let options = options.try_with_compression(codec)?;
+                let (_, message) = IpcDataGenerator::default().encode(
+                    &encode(name, set.base, is_removed, chunk)?,
+                    &mut DictionaryTracker::new(false),
+                    &options,
+                    &mut self.context,
+                )?;
+                write_message(&mut self.sink, message, &options)?;
             }
         }
-        Ok(self.0.flush()?)
+        Ok(self.sink.flush()?)
     }
+}
+
+/// One set as a stream of its own.
+pub(crate) fn pack(rows: &RowSet) -> anyhow::Result<Vec<u8>> {
+    let mut writer = SetWriter::new(Vec::new())?;
+    writer.write(0, &StoredSet { base: None, added: rows.clone(), removed: RowSet::default() })?;
+    Ok(writer.sink)
+}
+
+pub(crate) fn unpack(stream: &[u8]) -> anyhow::Result<RowSet> {
+    let (mut texts, mut rows) = (Decoder::default(), Vec::new());
+    for batch in StreamReader::try_new(stream, None)? {
+        decode(&batch?, &mut texts, &mut rows);
+    }
+    Ok(RowSet::new(rows))
 }
 
 fn encode(
@@ -107,9 +141,8 @@ impl SetReader {
             unopened => {
                 let batches = unopened.insert(Batches::new(File::open(&self.path)?));
                 self.ahead = batches.next()?;
-                let ours = encode(0, None, false, &[])?.schema();
                 ensure!(
-                    self.ahead.as_ref().is_none_or(|batch| batch.schema() == ours),
+                    self.ahead.as_ref().is_none_or(|batch| batch.schema() == *SCHEMA),
                     "the file has other columns than lakequake writes"
                 );
                 batches

@@ -13,6 +13,7 @@ use anyhow::{Context, bail};
 use lakequake_history::{Body, Event, Observed, RowSet};
 
 use batches::{SetReader, SetWriter, StoredSet};
+pub(crate) use batches::{pack, unpack};
 use recent::Recent;
 
 pub(crate) const EVENTS_FILE: &str = "history.jsonl";
@@ -21,7 +22,7 @@ const LONGEST_EVENT_BYTES: u64 = 256 << 20;
 
 pub(crate) struct Writer {
     events: BufWriter<File>,
-    sets: SetWriter,
+    sets: SetWriter<BufWriter<File>>,
     recent: Recent,
 }
 
@@ -31,7 +32,7 @@ impl Writer {
         let events = BufWriter::new(File::create_new(folder.join(EVENTS_FILE))?);
         Ok(Self {
             events,
-            sets: SetWriter::new(File::create_new(folder.join(ROWS_FILE))?)?,
+            sets: SetWriter::new(BufWriter::new(File::create_new(folder.join(ROWS_FILE))?))?,
             recent: Recent::default(),
         })
     }

@@ -1,6 +1,7 @@
 //! Judges and measures one trial's history, as it is written or as it is read back.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use lakequake_history::{Body, Event, Terms};
 use lakequake_oracles::{Judge, Judgement, OracleName};
@@ -9,6 +10,7 @@ use super::figures;
 use super::measurements::Measurements;
 use super::meter::Meter;
 use super::trace::Trace;
+use crate::shelf::Shelf;
 
 pub(crate) struct Assessor {
     judge: Judge,
@@ -28,7 +30,8 @@ pub(crate) struct Assessment {
 impl Assessor {
     pub(crate) fn new(skipped: &BTreeSet<OracleName>) -> Self {
         let (meter, terms, trace) = Default::default();
-        Self { judge: Judge::new(skipped), meter, terms, trace }
+        let judge = Judge::new(skipped).with_shelf(Arc::new(Shelf::default()));
+        Self { judge, meter, terms, trace }
     }
 
     pub(crate) fn step(&mut self, event: &Event) {

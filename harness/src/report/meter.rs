@@ -46,7 +46,10 @@ impl Meter {
             let attempt = |id: Option<AttemptId>| {
                 Some((*self.kinds.get(&id?)?, self.open.get(&id?).map(|open| open.started_us)))
             };
-            self.growth.entry(name.to_owned()).or_default().step(event, attempt);
+            match self.growth.get_mut(name) {
+                Some(growth) => growth.step(event, attempt),
+                None => self.growth.entry(name.to_owned()).or_default().step(event, attempt),
+            }
         }
         match &event.body {
             Body::Begun(terms) => self.stand_ins.extend(

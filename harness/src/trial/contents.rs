@@ -1,33 +1,93 @@
 //! A table's objects as they were written. Reading them from the store would race with cleanups.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::io;
+use std::ops::Range;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use lakequake_formats::{Files, Follower};
 use lakequake_gateway::Blob;
 use lakequake_history::{Class, Filter};
 
+use crate::shelf::Shelf;
+
 /// How much of what was deleted stays at hand, for a commit that names a file after its deletion.
 const DELETED_BYTES_KEPT: u64 = 32 << 20;
+/// How much of what exists stays in memory. Readers want a file soon after its write, or seldom.
+const LIVE_BYTES_AT_HAND: u64 = 16 << 20;
+
+#[derive(Clone)]
+enum Content {
+    Captured(Blob),
+    Shelved(Range<u64>),
+}
 
 #[derive(Clone, Default)]
 pub(super) struct Contents {
-    live: HashMap<String, (Class, Blob)>,
-    deleted: VecDeque<(String, Blob)>,
+    live: HashMap<String, Object>,
+    deleted: VecDeque<(String, Content)>,
     deleted_bytes: u64,
+    writes: u64,
+    /// The paths of the live objects that are in memory, by their write's number, and their size.
+    at_hand: BTreeMap<u64, String>,
+    bytes_at_hand: u64,
+    shelf: Arc<Shelf>,
+}
+
+#[derive(Clone)]
+struct Object {
+    class: Class,
+    content: Content,
+    write: u64,
+}
+
+impl Content {
+    fn len(&self) -> u64 {
+        match self {
+            Self::Captured(blob) => blob.len(),
+            Self::Shelved(place) => place.end - place.start,
+        }
+    }
+
+    fn read(&self, shelf: &Shelf) -> io::Result<Bytes> {
+        match self {
+            Self::Captured(blob) => blob.read(),
+            Self::Shelved(place) => shelf.read(place.clone()).map(Bytes::from),
+        }
+    }
 }
 
 impl Contents {
-    pub(super) fn store(&mut self, path: &str, class: Class, content: Blob) {
-        self.live.insert(path.to_owned(), (class, content));
+    pub(super) fn store(&mut self, path: &str, class: Class, blob: Blob) -> io::Result<()> {
+        self.take(path);
+        self.writes += 1;
+        if blob.in_memory().is_some() {
+            self.at_hand.insert(self.writes, path.to_owned());
+            self.bytes_at_hand += blob.len();
+        }
+        let content = Content::Captured(blob);
+        self.live.insert(path.to_owned(), Object { class, content, write: self.writes });
+        while self.bytes_at_hand > LIVE_BYTES_AT_HAND
+            && let Some((_, oldest)) = self.at_hand.pop_first()
+            && let Some(Object { content, .. }) = self.live.get_mut(&oldest)
+        {
+            self.bytes_at_hand -= content.len();
+            *content = Content::Shelved(self.shelf.write(&content.read(&self.shelf)?)?);
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, path: &str) -> Option<(String, Content)> {
+        let (path, Object { content, write, .. }) = self.live.remove_entry(path)?;
+        self.bytes_at_hand -= self.at_hand.remove(&write).map_or(0, |_| content.len());
+        Some((path, content))
     }
 
     pub(super) fn delete(&mut self, path: &str) {
-        let Some((path, (_, content))) = self.live.remove_entry(path) else { return };
+        let Some(deleted) = self.take(path) else { return };
         // An empty object takes room too.
-        let room = |(path, content): &(String, Blob)| path.len() as u64 + content.len();
-        let deleted = (path, content);
+        let room = |(path, content): &(String, Content)| path.len() as u64 + content.len();
         self.deleted_bytes += room(&deleted);
         self.deleted.push_back(deleted);
         while self.deleted_bytes > DELETED_BYTES_KEPT {
@@ -43,13 +103,10 @@ impl Contents {
         reader: &dyn Follower,
     ) -> anyhow::Result<Vec<(String, u64)>> {
         let mut found = Vec::new();
-        for (path, (_, content)) in self
-            .live
-            .iter()
-            .filter(|(_, (class, content))| *class == Class::Data && !content.is_empty())
-        {
+        let has_rows = |object: &Object| object.class == Class::Data && object.content.len() > 0;
+        for (path, object) in self.live.iter().filter(|(_, object)| has_rows(object)) {
             let rows = reader
-                .rows_in(content.read()?)
+                .rows_in(object.content.read(&self.shelf)?)
                 .ok_or_else(|| anyhow::anyhow!("cannot search {path} for erased rows"))?;
             let count = rows.iter().filter(|row| filter.selects(row)).count() as u64;
             found.extend((count > 0).then(|| (path.clone(), count)));
@@ -63,6 +120,29 @@ impl Files for Contents {
     fn get(&self, path: &str) -> io::Result<Option<Bytes>> {
         let deleted =
             || self.deleted.iter().rfind(|(known, _)| known == path).map(|(_, content)| content);
-        self.live.get(path).map(|(_, content)| content).or_else(deleted).map(Blob::read).transpose()
+        let content = self.live.get(path).map(|object| &object.content).or_else(deleted);
+        content.map(|content| content.read(&self.shelf)).transpose()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_leaves_memory_is_read_back_whole_even_after_its_deletion() {
+        let content = |n: u8| Bytes::from(vec![n; (1 << 20) - usize::from(n)]);
+        let mut contents = Contents::default();
+        for n in 0..40 {
+            contents.store(&(n % 30).to_string(), Class::Data, content(n).into()).unwrap();
+        }
+        ["10", "9"].into_iter().for_each(|path| contents.delete(path));
+        for n in 10..40 {
+            assert!(contents.get(&(n % 30).to_string()).unwrap() == Some(content(n)), "{n}");
+        }
+        let in_memory =
+            contents.live.values().filter(|it| matches!(it.content, Content::Captured(_)));
+        assert_eq!(in_memory.map(|it| it.content.len()).sum::<u64>(), contents.bytes_at_hand);
+        assert!(contents.bytes_at_hand <= LIVE_BYTES_AT_HAND);
     }
 }

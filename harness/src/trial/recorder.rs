@@ -177,7 +177,7 @@ impl Recorder {
             let bodies = match effect {
                 Effect::Stored { object: Located { path, class, .. }, content, if_absent } => {
                     let (size, digest) = (content.len(), content.digest());
-                    contents.store(&path, class, content);
+                    contents.store(&path, class, content)?;
                     let found = sized(follower.stored(&path, &cause, contents)?, size);
                     let stored = Stored {
                         path,

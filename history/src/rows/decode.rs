@@ -11,6 +11,9 @@ use arrow::error::ArrowError;
 use super::digest::digests;
 use super::{Row, Text, is_core, sorted_cells};
 
+/// Rows mostly take turns among a few texts, and comparing with those is faster than hashing.
+const FEW_TEXTS: usize = 8;
+
 #[derive(Debug, thiserror::Error)]
 pub enum DecodeError {
     #[error("there is no column `{0}`")]
@@ -22,7 +25,8 @@ pub enum DecodeError {
 /// Decodes batches, sharing equal texts among their rows.
 #[derive(Default)]
 pub struct Decoder {
-    texts: HashMap<String, Text>,
+    first: Vec<Text>,
+    others: HashMap<String, Text>,
 }
 
 impl Decoder {
@@ -35,8 +39,7 @@ impl Decoder {
         let key = typed("key", DataType::Int64)?;
         let origin = typed("origin", DataType::Int32)?;
         let ordinal = typed("ordinal", DataType::Int32)?;
-        let part = self.texts(&typed("part", DataType::Utf8)?);
-        let trail = self.texts(&typed("trail", DataType::Utf8)?);
+        let (part, trail) = (typed("part", DataType::Utf8)?, typed("trail", DataType::Utf8)?);
         let payload = digests(column("payload")?)?;
 
         let mut others = Vec::new();
@@ -50,7 +53,7 @@ impl Decoder {
         let numbers = numbers
             .zip(origin.as_primitive::<Int32Type>())
             .zip(ordinal.as_primitive::<Int32Type>());
-        let texts = part.into_iter().zip(trail);
+        let texts = part.as_string::<i32>().iter().zip(trail.as_string::<i32>());
         rows.extend(numbers.zip(texts).enumerate().map(
             |(at, (((key, origin), ordinal), (part, trail)))| {
                 let cells = others
@@ -60,9 +63,9 @@ impl Decoder {
                     key: key.unwrap_or(i64::MIN),
                     origin: origin.unwrap_or(i32::MIN),
                     ordinal: ordinal.unwrap_or(i32::MIN),
-                    part,
+                    part: part.map(|part| self.text(part)),
                     payload: payload[at].unwrap_or_default(),
-                    trail: trail.filter(|trail| !trail.is_empty()),
+                    trail: trail.filter(|trail| !trail.is_empty()).map(|trail| self.text(trail)),
                     cells: if others.is_empty() { None } else { sorted_cells(cells.collect()) },
                 }
             },
@@ -72,23 +75,16 @@ impl Decoder {
 
     /// The one shared copy of a text.
     pub fn text(&mut self, text: &str) -> Text {
-        if let Some(shared) = self.texts.get(text) {
+        let first = self.first.iter().find(|known| known.as_str() == text);
+        if let Some(shared) = first.or_else(|| self.others.get(text)) {
             return shared.clone();
         }
         let shared = Arc::new(text.to_owned());
-        self.texts.insert(text.to_owned(), shared.clone());
+        if self.first.len() < FEW_TEXTS {
+            self.first.push(shared.clone());
+        } else {
+            self.others.insert(text.to_owned(), shared.clone());
+        }
         shared
-    }
-
-    fn texts(&mut self, values: &ArrayRef) -> Vec<Option<Text>> {
-        let mut last: Option<Text> = None;
-        let share = |value: Option<&str>| {
-            let value = value?;
-            if last.as_ref().is_none_or(|last| last.as_str() != value) {
-                last = Some(self.text(value));
-            }
-            last.clone()
-        };
-        values.as_string::<i32>().iter().map(share).collect()
     }
 }

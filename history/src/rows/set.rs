@@ -1,6 +1,5 @@
 //! Multisets of rows.
 
-use std::cmp::Ordering;
 use std::ops::{Deref, RangeInclusive};
 use std::sync::Arc;
 
@@ -56,20 +55,23 @@ impl RowSet {
 
     /// Takes away one copy for each copy in `other`.
     pub fn minus(&self, other: &[Row]) -> Self {
-        if other.is_empty() || self.is_empty() {
+        // Nothing is copied until a shared row is found.
+        let (mut kept, mut copied) = (Vec::new(), 0);
+        let (mut mine, mut theirs) = (0, 0);
+        while let Some((row, other)) = self.get(mine).zip(other.get(theirs)) {
+            let order = row.cmp(other);
+            if order.is_eq() {
+                kept.extend_from_slice(&self[copied..mine]);
+                copied = mine + 1;
+            }
+            mine += usize::from(order.is_le());
+            theirs += usize::from(order.is_ge());
+        }
+        if copied == 0 {
             return self.clone();
         }
-        let mut others = other.iter().peekable();
-        let kept = self.iter().filter(|row| {
-            loop {
-                match others.peek().map(|other| other.cmp(row)) {
-                    Some(Ordering::Less) => others.next(),
-                    Some(Ordering::Equal) => break others.next().is_none(),
-                    Some(Ordering::Greater) | None => break true,
-                };
-            }
-        });
-        Self::sorted(kept.cloned().collect())
+        kept.extend_from_slice(&self[copied..]);
+        Self::sorted(kept)
     }
 
     /// Both sets without the rows that they share.

@@ -5,7 +5,7 @@ use lakequake_history::{Body, Format, Observed, Operation, OperationKind, RowSet
 use super::Oracle;
 use crate::Kind;
 use crate::charge::{Charge, Charges};
-use crate::model::{Diff, Table, World, relabel};
+use crate::model::{Attempt, Diff, Table, World, relabel};
 
 #[derive(Default)]
 pub(super) struct ChangeFeed;
@@ -27,24 +27,26 @@ impl Oracle for ChangeFeed {
             return;
         }
         // A feed tells what a commit meant to do. Where it did otherwise, that is reported already.
-        let mut owners = done.iter().filter_map(|node| table.versions[node.born].attempt);
-        if owners.any(|owner| charges.harmful.contains(&owner)) {
+        let owner = |id| world.attempt(table.versions[table.ledger.node(id)?.born].attempt);
+        if done.iter().filter_map(|&id| owner(id)).any(|it| charges.harmful.contains(&it.id)) {
             return;
         }
         let right = if appends_only && table.format == Format::Hudi {
             // Its incremental query gives each new or changed row as it is at the end.
             Diff::new(&table.ledger.between(Some(*from), Some(*to)).added, &RowSet::default())
         } else if appends_only {
-            let owner =
-                |born: usize| world.attempt(table.versions[born].attempt).map(|owner| owner.kind());
-            // Some clients commit another operation's new rows as an append snapshot. Which ones
-            // such a feed holds is then the client's choice.
-            if done.iter().any(|node| {
-                owner(node.born) != Some(OperationKind::Append) && !node.diff.added.is_empty()
-            }) {
-                return;
+            let mut appended = Vec::new();
+            for &id in &done {
+                let added = table.ledger.diff(id).added;
+                // Some clients commit another operation's new rows as an append snapshot. Which
+                // ones such a feed holds is then the client's choice.
+                if owner(id).map(Attempt::kind) != Some(OperationKind::Append) && !added.is_empty()
+                {
+                    return;
+                }
+                appended.push(added);
             }
-            Diff::new(&RowSet::sum(done.iter().map(|node| &node.diff.added)), &RowSet::default())
+            Diff::new(&RowSet::sum(&appended), &RowSet::default())
         } else {
             table.ledger.between(Some(*from), Some(*to))
         };

@@ -1,6 +1,6 @@
 //! Orphan removal that succeeds leaves no file that it promises to remove.
 
-use lakequake_history::{Body, Class, Format, Operation, OperationKind, Outcome};
+use lakequake_history::{Body, Class, Format, Operation, OperationKind, Outcome, Stored};
 
 use super::Oracle;
 use crate::Kind;
@@ -30,26 +30,19 @@ impl Oracle for Orphans {
             return;
         }
         // A cleaner cannot tell a dead writer or cleaner from a slow one until its lease lapses.
-        let is_lease = |object: &Object| {
-            object.stored.as_ref().filter(|_| object.exists()).is_some_and(|stored| {
-                stored.class == Class::Lock
-                    && stored.attempt != Some(cleaner.id)
-                    && world.elapsed_ms(stored.answered_us, cleaner.started_us) < LONGEST_LEASE_MS
-            })
+        let is_lease = |stored: &Stored| {
+            stored.class == Class::Lock
+                && stored.attempt != Some(cleaner.id)
+                && world.elapsed_ms(stored.answered_us, cleaner.started_us) < LONGEST_LEASE_MS
         };
-        if table.objects.values().any(is_lease) {
+        if table.existing().any(|(_, stored)| is_lease(stored)) {
             return;
         }
         let by_clock_ms = world
             .wall_ms(cleaner.started_us)
             .saturating_sub(table.retention_ms)
             .saturating_sub(ROUNDING_MS);
-        let is_leaked = |object: &Object| {
-            let Some(stored) =
-                object.stored.as_ref().filter(|_| object.exists() && !object.spoiled)
-            else {
-                return false;
-            };
+        let is_leaked = |&(object, stored): &(&Object, &Stored)| {
             let is_old = Some(stored.answered_us) < world.last_aged_us(cleaner.started_us)
                 || world.wall_ms(stored.answered_us) < by_clock_ms;
             // A writer that committed may have files that no snapshot lists, such as change data.
@@ -59,18 +52,14 @@ impl Oracle for Orphans {
                     && (table.format, writer.kind()) != (Format::Hudi, OperationKind::Compact)
             });
             object.current_use() == Use::Never
+                && !object.spoiled
                 && is_old
                 && is_abandoned
                 && promises.removes_orphans.contains(&stored.class)
         };
-        let mut leaked: Vec<&String> = table
-            .objects
-            .iter()
-            .filter(|(_, object)| is_leaked(object))
-            .map(|(path, _)| path)
-            .collect();
+        let leaked: Vec<&String> =
+            table.existing().filter(is_leaked).map(|(_, stored)| &stored.path).collect();
         if !leaked.is_empty() {
-            leaked.sort();
             let summary = format!(
                 "reported success, but left {} past retention that no version ever used.",
                 counted(leaked.len(), "file")

@@ -7,7 +7,7 @@ use lakequake_history::{
     Outcome, Phase, Request, RowSet,
 };
 
-use super::Table;
+use super::{Table, push_tightly};
 
 /// A request that takes this long at the gateway may have run into a client's own timeout.
 const SLOW_REQUEST_US: u64 = 1_000_000;
@@ -90,7 +90,7 @@ impl Attempt {
                 && matches!(point.class, Class::Commit | Class::Checkpoint | Class::Pointer))
             || self.faults.iter().any(|fired| fired.request == request.id && !fired.bystander);
         if matters && self.requests.len() < REQUESTS_KEPT {
-            self.requests.push(request.clone());
+            push_tightly(&mut self.requests, request.clone());
         }
     }
 

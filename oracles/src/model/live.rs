@@ -28,17 +28,21 @@ impl LiveRows {
     }
 
     pub(super) fn remove(&mut self, rows: &RowSet) {
-        let mut left = rows.clone();
-        for chunk in &mut self.chunks {
-            let Some(keys) = chunk.keys() else { continue };
-            let near = left.with_keys(&keys);
-            if near.iter().any(|row| chunk.binary_search(row).is_ok()) {
-                let kept = chunk.minus(near);
-                left = left.minus(chunk);
-                *chunk = kept;
+        if rows.is_empty() {
+            return;
+        }
+        let mut is_taken = vec![false; rows.len()];
+        for chunk in std::mem::take(&mut self.chunks) {
+            match without(&chunk, rows, &mut is_taken) {
+                // In pieces, so that the next small change does not copy it all again.
+                Some(kept) => self.chunks.extend(kept.chunks(LARGE_CHUNK).map(piece)),
+                None => self.chunks.push(chunk),
             }
         }
-        self.chunks.retain(|chunk| !chunk.is_empty());
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.chunks.iter().map(|chunk| chunk.len()).sum()
     }
 
     pub(super) fn with_keys<'a>(
@@ -47,4 +51,25 @@ impl LiveRows {
     ) -> impl Iterator<Item = &'a Row> {
         self.chunks.iter().flat_map(|chunk| chunk.with_keys(keys))
     }
+}
+
+/// What is left of the chunk without those of the rows that are not yet taken, if it has any.
+fn without<'a>(chunk: &'a RowSet, rows: &RowSet, is_taken: &mut [bool]) -> Option<Vec<&'a Row>> {
+    let keys = chunk.keys()?;
+    let first = rows.partition_point(|row| row.key < *keys.start());
+    let (mut kept, mut rest) = (Vec::new(), &chunk[..]);
+    for (row, is_taken) in rows.with_keys(&keys).iter().zip(&mut is_taken[first..]) {
+        // Whole files go at once, so the next row is most often the one.
+        let at = if rest.first() == Some(row) { 0 } else { rest.partition_point(|it| it < row) };
+        if !*is_taken && rest.get(at) == Some(row) {
+            *is_taken = true;
+            kept.extend(&rest[..at]);
+            rest = &rest[at + 1..];
+        }
+    }
+    (rest.len() < chunk.len()).then(|| kept.into_iter().chain(rest).collect())
+}
+
+fn piece(rows: &[&Row]) -> RowSet {
+    rows.iter().copied().cloned().collect()
 }

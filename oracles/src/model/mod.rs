@@ -1,12 +1,15 @@
 //! What is true of a trial after each event. The model records; only the invariants accuse.
 
 mod attempt;
+mod diff;
 mod ledger;
 mod live;
 mod object;
+mod shelf;
 mod table;
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use lakequake_history::{
     AttemptId, Body, Event, FaultKind, Fired, Invoked, Name, Observed, OperationId, Outcome, Phase,
@@ -14,8 +17,10 @@ use lakequake_history::{
 };
 
 pub(crate) use attempt::Attempt;
-pub(crate) use ledger::{Diff, Head, digest};
+pub(crate) use diff::{Diff, digest};
+pub(crate) use ledger::Head;
 pub(crate) use object::{Deletion, Object, Use};
+pub use shelf::Shelf;
 pub(crate) use table::{Table, Version, relabel};
 
 /// Why a trial did not run to its end.
@@ -35,6 +40,7 @@ pub(crate) struct World {
     pub(crate) operations: HashMap<OperationId, Vec<AttemptId>>,
     pub(crate) tables: BTreeMap<Name, Table>,
     pub(crate) stop: Option<Stop>,
+    pub(crate) shelf: Option<Arc<dyn Shelf>>,
     /// When the trial was aged, and by how many milliseconds.
     ages: Vec<(u64, u64)>,
     past_judging: bool,
@@ -50,7 +56,9 @@ impl World {
         match &event.body {
             Body::Begun(terms) => {
                 self.terms = (**terms).clone();
-                let table = |(name, terms): (&Name, _)| (name.clone(), Table::new(name, terms));
+                let table = |(name, terms): (&Name, _)| {
+                    (name.clone(), Table::new(name, terms, self.shelf.clone()))
+                };
                 self.tables = terms.tables.iter().map(table).collect();
             }
             Body::Phase(phase) => self.phase = Some(*phase),
@@ -126,7 +134,7 @@ impl World {
         };
         let loaded_us = self.attempt(invoked.handle).map_or(event.t_us, |load| load.loaded_us);
         let attempt = Attempt::new(invoked, table, self.phase, event.t_us, loaded_us);
-        self.operations.entry(invoked.id).or_default().push(invoked.attempt);
+        push_tightly(self.operations.entry(invoked.id).or_default(), invoked.attempt);
         self.attempts.insert(invoked.attempt, attempt);
     }
 
@@ -235,4 +243,10 @@ impl World {
             sum.saturating_add(*by_ms)
         })
     }
+}
+
+/// For the lists that are kept for each attempt or object, and that mostly stay at one or two items.
+fn push_tightly<T>(list: &mut Vec<T>, item: T) {
+    list.reserve_exact(1);
+    list.push(item);
 }

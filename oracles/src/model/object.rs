@@ -2,6 +2,8 @@
 
 use lakequake_history::{AttemptId, Stored};
 
+use super::push_tightly;
+
 /// What a file is to the table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Use {
@@ -64,7 +66,7 @@ impl Object {
     }
 
     pub(super) fn set_use(&mut self, version: usize, usage: Use) {
-        self.uses.push((version, usage));
+        push_tightly(&mut self.uses, (version, usage));
     }
 
     pub(super) fn store(&mut self, stored: &Stored) {

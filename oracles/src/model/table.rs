@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use lakequake_history::{
     At, AttemptId, Body, Class, FlawKind, Format, MAIN, Name, PartitionField, Protocol,
-    Publication, Ref, RowSet, Schema, TableTerms,
+    Publication, Ref, RowSet, Schema, Stored, TableTerms,
 };
 
 use super::ledger::{Ledger, Node};
 use super::object::Deletion;
-use super::{Diff, Head, Object, Use, World};
+use super::shelf::Diffs;
+use super::{Diff, Head, Object, Shelf, Use, World};
 
 /// The table's state after one publication. Versions are named by their index in the table.
 #[derive(Clone, Default)]
@@ -20,6 +21,8 @@ pub(crate) struct Version {
     pub(crate) answered_us: u64,
     pub(crate) refs: BTreeMap<String, Ref>,
     pub(crate) schema: Arc<Schema>,
+    /// The index of the version that set the schema.
+    schema_since: usize,
     pub(crate) partition_by: Arc<Vec<PartitionField>>,
     pub(crate) protocol: Arc<Protocol>,
     pub(crate) properties: Arc<BTreeMap<String, String>>,
@@ -42,6 +45,8 @@ pub(crate) struct Table {
     pub(crate) versions: Vec<Version>,
     pub(crate) ledger: Ledger,
     pub(crate) objects: HashMap<String, Object>,
+    /// The paths of the objects that exist, so that a cleanup is judged without those that are gone.
+    pub(super) existing: BTreeSet<String>,
     pub(crate) features_written: BTreeSet<String>,
     /// A file that the table needs is gone or unreadable, so clients may rightly fail on it.
     pub(crate) is_broken: bool,
@@ -62,14 +67,15 @@ pub(crate) struct Table {
 }
 
 impl Table {
-    pub(super) fn new(name: &Name, terms: &TableTerms) -> Self {
+    pub(super) fn new(name: &Name, terms: &TableTerms, shelf: Option<Arc<dyn Shelf>>) -> Self {
         Self {
             name: name.clone(),
             format: terms.format,
             retention_ms: terms.retention_ms,
             versions: Vec::new(),
-            ledger: Ledger::default(),
+            ledger: Ledger::new(Diffs::new(shelf)),
             objects: HashMap::new(),
+            existing: BTreeSet::new(),
             features_written: BTreeSet::new(),
             is_broken: false,
             is_blind: false,
@@ -89,7 +95,10 @@ impl Table {
             Body::Offline => self.offline_until_us = Some(u64::MAX),
             Body::Online => (self.offline_until_us, self.is_current) = (Some(now_us), true),
             Body::Superseded { .. } => self.is_current = false,
-            Body::Stored(stored) => self.object(&stored.path).store(stored),
+            Body::Stored(stored) => {
+                self.existing.insert(stored.path.clone());
+                self.object(&stored.path).store(stored);
+            }
             Body::Deleted { path, attempt, .. } => {
                 self.delete(path, Deletion { attempt: *attempt, t_us: now_us, at: self.newest() });
             }
@@ -121,6 +130,7 @@ impl Table {
     fn delete(&mut self, path: &str, deletion: Deletion) {
         let object = self.objects.entry(path.to_owned()).or_default();
         object.deleted.get_or_insert(deletion);
+        self.existing.remove(path);
         self.is_broken |= self.format == Format::Iceberg
             && self.versions.last().is_some_and(|newest| newest.path == path);
         let class = object.stored.as_ref().map(|stored| stored.class);
@@ -147,6 +157,7 @@ impl Table {
             new.iter().for_each(|new| *known = Arc::new(new.clone()));
         }
         replace(&mut version.schema, &publication.schema);
+        version.schema_since = if publication.schema.is_some() { at } else { version.schema_since };
         replace(&mut version.partition_by, &publication.partition_by);
         replace(&mut version.protocol, &publication.protocol);
         replace(&mut version.properties, &publication.properties);
@@ -177,6 +188,12 @@ impl Table {
         }
         self.features_written.extend(publication.features_written.iter().cloned());
         self.versions.push(version);
+    }
+
+    /// The objects that exist, in the order of their paths.
+    pub(crate) fn existing(&self) -> impl Iterator<Item = (&Object, &Stored)> {
+        let objects = self.existing.iter().map(|path| &self.objects[path]);
+        objects.filter_map(|object| Some((object, object.stored.as_ref()?)))
     }
 
     /// The scenario's name for the table, which its backups share.
@@ -244,10 +261,10 @@ impl Table {
 
     /// The distinct schemas of the versions from an index on, newest first.
     pub(crate) fn schemas_since(&self, first: usize) -> Vec<&Schema> {
-        let mut schemas: Vec<&Arc<Schema>> =
-            self.since(first).iter().rev().map(|version| &version.schema).collect();
-        schemas.dedup_by(|a, b| Arc::ptr_eq(a, b));
-        schemas.into_iter().map(|schema| &**schema).collect()
+        let before =
+            |version: &&Version| self.versions[..version.schema_since].get(first..)?.last();
+        let versions = std::iter::successors(self.since(first).last(), before);
+        versions.map(|version| &*version.schema).collect()
     }
 
     /// Every state that a client whose handle is at least at version `first` may take `at` to mean.

@@ -163,3 +163,82 @@ fn a_file_that_its_commit_leaves_out_is_an_orphan_unless_it_may_be_change_data()
         assert_eq!(coverage.situations.contains_key("commit_left_out_files"), orphans > 0);
     }
 }
+
+#[test]
+fn a_commit_is_to_blame_for_a_file_that_was_gone_before_it_began() {
+    for (is_spoiled, expected, text) in [
+        (false, MISSING, "That file was deleted before the operation began."),
+        (true, &["missing_file store fail none"], "which the store damaged or lost."),
+    ] {
+        let mut t = Trial::new(Delta);
+        t.store(AttemptId(1), "old", false);
+        match is_spoiled {
+            true => t.emit(Body::Spoiled { path: "old".into(), vanished: false }),
+            false => t.remove(AttemptId(1), "old"),
+        }
+        t.check(&[]);
+        t.run_alter(compact(), |p| {
+            p.protects.push(FileRef { path: "old".into(), class: Class::Data, size: None })
+        });
+        assert!(t.check(expected)[0].summary.ends_with(text));
+    }
+}
+
+#[test]
+fn a_vacuum_that_a_restore_overtook_was_right_on_the_version_that_it_read() {
+    for (format, cleaner, restores_first, expected) in [
+        (Delta, Op::Vacuum(HOUR), false, "configuration fail rival_restore"),
+        (Delta, Op::Vacuum(HOUR), true, "client fail none"),
+        (Delta, Op::Checkpoint, false, "client fail none"),
+        (Hudi, Op::Checkpoint, false, "configuration fail rival_restore"),
+    ] {
+        let mut t = Trial::new(format);
+        let to = At::Version(t.version());
+        t.run(compact());
+        t.age();
+        let early = (!restores_first).then(|| t.begin(cleaner.clone()));
+        t.run(Op::Restore { to });
+        let c = early.unwrap_or_else(|| t.begin(cleaner));
+        t.remove(c, "data/2");
+        t.check(&[&format!("missing_file {expected}")]);
+    }
+}
+
+#[test]
+fn a_cleaner_may_have_read_a_version_that_came_while_it_ran() {
+    let mut t = Trial::new(Delta);
+    let c = t.begin(Op::Vacuum(HOUR));
+    t.run(compact());
+    t.age();
+    t.run(Op::Restore { to: At::Version(1) });
+    t.remove(c, "data/2");
+    t.check(&["missing_file configuration fail rival_restore"]);
+}
+
+#[test]
+fn a_deletion_may_overtake_the_conditional_write_that_it_makes_room_for() {
+    for (path, is_in_flight, accepted) in
+        [("lock", true, 0), ("lock", false, 1), ("other", true, 1)]
+    {
+        let mut t = Trial::new(Delta);
+        let a = t.begin(compact());
+        t.store(a, "lock", true);
+        t.store(a, "lock", true);
+        let Body::Stored(stored) = t.last() else { unreachable!() };
+        stored.answered_us += if is_in_flight { 10_000 } else { 0 };
+        t.remove(a, path);
+        assert_eq!(t.found(Kind::StoreContract).len(), accepted);
+    }
+}
+
+#[test]
+fn a_file_that_the_store_spoiled_or_whose_writer_committed_is_no_leak() {
+    let mut t = Trial::new(Delta);
+    t.store(AttemptId(2), "change data", false);
+    let a = t.begin(compact());
+    t.store(a, "left", false);
+    t.emit(Body::Spoiled { path: "left".into(), vanished: true });
+    t.age();
+    t.run_idle(Op::RemoveOrphans(HOUR), Outcome::Ok);
+    t.check(&[]);
+}

@@ -1,10 +1,12 @@
 //! A valid history raises no finding, and one with a mutated row or file always does.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use crate::memory::Copies;
 use crate::trial::*;
 
 /// An actor, what it does next, and a number that the deed may use.
@@ -111,7 +113,8 @@ proptest! {
     fn a_valid_history_raises_nothing(iceberg: bool, moves in moves()) {
         let t = play(iceberg, &moves);
         t.check(&[]);
-        prop_assert_eq!(t.judge().isolation, Some(Isolation::CommitOrder));
+        let shelving = t.feed(Judge::new(&[].into()).with_shelf(Arc::new(Copies::default()))).finish();
+        prop_assert_eq!((shelving.findings, shelving.isolation), (vec![], Some(Isolation::CommitOrder)));
     }
 
     #[test]

@@ -139,7 +139,7 @@ fn a_cleaner_that_deletes_only_its_lease_has_removed_no_file() {
         let writer = t.begin(append(t.fresh(5..=6)));
         let cleaner = t.begin(Op::Vacuum(HOUR));
         t.store(cleaner, "own", false);
-        if let Some(Body::Stored(stored)) = t.events.last_mut().map(|event| &mut event.body) {
+        if let Body::Stored(stored) = t.last() {
             stored.class = class;
         }
         t.remove(cleaner, "own");

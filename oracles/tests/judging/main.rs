@@ -1,13 +1,18 @@
 //! Short histories of known answer, one module an invariant, and generated ones.
 
 mod checks;
+mod coverage;
 mod erasure;
+mod evidence;
+mod excuses;
 mod files;
 mod generated;
 mod hudi;
+mod memory;
 mod metadata;
 mod outcomes;
 mod reads;
+mod retention;
 mod rows;
 mod trial;
 mod verdicts;

@@ -209,3 +209,98 @@ fn a_retry_after_a_refusal_that_had_committed_is_one_finding() {
         t.check(&[expected]);
     }
 }
+
+#[test]
+fn a_second_commit_is_double_if_it_changes_rows_or_adds_a_file_again() {
+    let (mut t, a) = appending();
+    let state = |t: &Trial, rows, file: &str| State {
+        rows,
+        files: [t.state(MAIN).files, vec![file.into()]].concat(),
+        expired: false,
+    };
+    let whole = t.effect(a, &t.rows());
+    ["first", "second"].iter().for_each(|file| t.store(a, file, false));
+    t.publish(a, Some(state(&t, whole.filtered(|row| row.key < 6), "first")), |_| {});
+    let (mut marker, mut again) = (t.clone(), t.clone());
+    marker.alter(a, |_| {});
+    marker.check(&["partial_commit client fail none"]);
+
+    t.publish(a, Some(state(&t, whole, "second")), |_| {});
+    let found = t.check(&["partial_commit client fail none", "double_commit client fail none"]);
+    assert!(found[1].summary.ends_with("changed rows in two commits, log/2 and log/3."));
+
+    again.alter(a, |p| p.snapshots[0].files_added = vec!["first".into()]);
+    let summary = &again.found(Kind::DoubleCommit)[0].summary;
+    assert!(summary.ends_with("committed as log/2, then added the same 1 file again in log/3."));
+}
+
+#[test]
+fn a_marker_may_come_before_the_commit_that_does_the_work() {
+    for (outcome, works, expected) in [
+        (Outcome::Ok, true, &[][..]),
+        (Outcome::Killed, false, &[]),
+        (Outcome::Ok, false, &["false_success client fail none"]),
+    ] {
+        let (mut t, a) = appending();
+        t.alter(a, |_| {});
+        works.then(|| t.commit(a));
+        t.end(a, outcome);
+        t.check(expected);
+    }
+}
+
+#[test]
+fn a_retry_that_repeats_nothing_is_no_finding() {
+    let mut t = Trial::new(Delta);
+    let a = t.begin(Op::Upsert { rows: t.fresh(5..=5), branch: None });
+    t.commit(a);
+    t.end(a, Outcome::Unknown);
+    t.run(delete(5..=5));
+    let again = t.retry(a);
+    t.commit(again);
+    t.check(&[]);
+
+    let a = t.begin(t.update(8..=9));
+    t.run(append(t.fresh(8..=8)));
+    t.commit(a);
+    t.end(a, Outcome::Unknown);
+    t.run(delete(8..=8));
+    t.run(append(t.fresh(9..=9)));
+    t.run(t.update(9..=9));
+    let again = t.retry(a);
+    t.commit(again);
+    t.check(&[]);
+}
+
+#[test]
+fn a_late_commit_that_follows_its_retry_is_charged_to_the_first_attempt() {
+    for (check, expected) in [(false, "application warn"), (true, "client fail")] {
+        let mut t = Trial::new(Delta);
+        let rows = t.fresh(4..=5);
+        let with = |check| {
+            let txn = Some(Txn { app: "app".into(), version: 3, check, stream: false });
+            Op::Append { rows: rows.clone(), branch: None, txn, merge_schema: false, create: None }
+        };
+        let a = t.begin(with(false));
+        t.fire(a, Fault::DeliverLate);
+        t.end(a, Outcome::Unknown);
+        let again = t.begin_with(with(check), |i| i.id = OperationId(3));
+        t.commit(again);
+        t.commit(a);
+        let found = t.check(&[&format!("duplicate_rows {expected} late_request")]);
+        assert!(found[0].summary.ends_with("Both attempts committed, and 2 rows are doubled."));
+    }
+}
+
+#[test]
+fn a_change_of_metadata_may_do_nothing_if_it_holds_already() {
+    for (format_version, expected) in [(2, &[][..]), (3, &["false_success client fail none"])] {
+        let mut t = Trial::new(Delta);
+        t.run_idle(
+            Op::Create(TableDefinition { columns: rows::core_columns(), ..Default::default() }),
+            Outcome::Ok,
+        );
+        t.run_idle(Op::Upgrade { format_version }, Outcome::Ok);
+        t.check(expected);
+    }
+}

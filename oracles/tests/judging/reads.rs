@@ -185,3 +185,75 @@ fn only_the_loss_of_what_a_reader_could_want_excuses_its_error() {
         t.check(expected);
     }
 }
+
+#[test]
+fn a_listing_may_lack_what_was_dropped_and_is_not_judged_on_a_broken_table() {
+    let mut t = Trial::new(Delta);
+    let mut broken = t.clone();
+    broken.remove(AttemptId(1), "data/2");
+    t.age();
+    t.emit(Body::LogCut { path: "log/0".into(), lost: vec![SnapshotId(0)], attempt: None });
+    for mut t in [t, broken] {
+        let r = t.begin(Op::History);
+        t.observe(r, Observed::Versions(vec![1]));
+        assert_eq!(t.found(Kind::WrongRead), []);
+    }
+}
+
+#[test]
+fn a_stale_answer_excuses_only_the_version_before() {
+    let mut t = Trial::new(Iceberg);
+    t.run(delete(1..=1));
+    let r = t.begin(read(None));
+    t.fire(r, Fault::StaleRead);
+    t.saw(r, RowSet::default());
+    t.check(&["wrong_read client fail stale_read"]);
+}
+
+#[test]
+fn a_time_within_a_commits_attempt_may_mean_either_side_of_it() {
+    let mut t = Trial::new(Iceberg);
+    let (old, began_ms, a) = (t.rows(), t.now_ms(), t.begin(delete(1..=1)));
+    t.commit(a);
+    let answered_ms = t.now_ms() - 10;
+    t.ok(a);
+    for (ms, expected) in [
+        (began_ms - 1, [true, false]),
+        (began_ms, [true, true]),
+        (answered_ms, [true, true]),
+        (answered_ms + 1, [false, true]),
+    ] {
+        let is_right = [old.clone(), t.rows()].map(|rows| {
+            let mut t = t.clone();
+            let r = t.begin(read(Some(At::Timestamp(ms))));
+            t.saw(r, rows);
+            t.judge().findings.is_empty()
+        });
+        assert_eq!(is_right, expected, "{}", ms - began_ms);
+    }
+}
+
+#[test]
+fn ageing_makes_every_delta_version_older_than_any_time() {
+    for (format, expected) in [(Delta, &[][..]), (Iceberg, WRONG)] {
+        let mut t = Trial::new(format);
+        let then_ms = t.now_ms();
+        t.wait(t.now_us(), 3000);
+        t.run(delete(1..=1));
+        t.age();
+        let r = t.begin(read(Some(At::Timestamp(then_ms))));
+        t.saw(r, t.rows());
+        t.check(expected);
+    }
+}
+
+#[test]
+fn a_feed_of_appends_is_not_judged_where_another_operation_added_rows() {
+    let mut t = Trial::new(Iceberg);
+    t.run(t.update(1..=1));
+    for (after, through, appends_only) in [(0, 1, true), (1, 0, false)] {
+        let r = t.begin(Op::ReadChanges { after, through, appends_only });
+        t.observe(r, Observed::Changes { added: t.rows(), removed: RowSet::default() });
+    }
+    t.check(&[]);
+}

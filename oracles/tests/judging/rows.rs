@@ -190,3 +190,47 @@ fn the_commit_that_creates_the_table_is_held_to_its_rows() {
         t.check(expected);
     }
 }
+
+#[test]
+fn an_update_that_leaves_the_old_row_has_resurrected_it() {
+    let mut t = Trial::new(Delta);
+    let (a, old) = (t.begin(t.update(1..=1)), t.rows());
+    t.commit_rows(a, t.effect(a, &old).plus(&old.filtered(|row| row.key == 1)));
+    let found = t.check(&["resurrected_rows client fail none"]);
+    assert!(found[0].summary.ends_with("holds 1 row that should be gone."));
+}
+
+#[test]
+fn a_row_that_its_own_commit_invents_was_never_published() {
+    let mut t = Trial::new(Delta);
+    let (rows, a) = (t.fresh(5..=6), t.begin(append(t.fresh(5..=5))));
+    t.commit_rows(a, t.rows().plus(&rows));
+    t.check(&["phantom_rows client fail none"]);
+}
+
+#[test]
+fn a_reordering_names_the_first_rival_that_changed_rows_and_the_standard() {
+    let mut t = Trial::new(Delta);
+    t.run(t.update(1..=1));
+    let a = t.begin(delete(4..=5));
+    t.run(append(t.fresh(5..=5)));
+    t.commit_rows(a, t.rows().filtered(|row| row.key != 4));
+    for (demanded, standard) in [
+        (Isolation::WriteSerializable, "the client promises no level for it"),
+        (Isolation::CommitOrder, "the scenario demands commit_order"),
+    ] {
+        t.terms.isolation = Some(demanded);
+        let found = t.found(Kind::Isolation).remove(0);
+        assert!(found.summary.contains(standard) && found.cause == "rival_append", "{found:?}");
+    }
+}
+
+#[test]
+fn a_commit_that_changes_nothing_fits_any_order() {
+    let mut t = Trial::new(Delta);
+    let a = t.begin(delete(5..=5));
+    t.run(append(t.fresh(5..=5)));
+    t.alter(a, |_| {});
+    t.ok(a);
+    t.check(&[]);
+}

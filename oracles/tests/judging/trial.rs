@@ -37,6 +37,7 @@ pub(crate) struct Trial {
     pub(crate) protected: BTreeSet<String>,
     operations: Vec<Op>,
     commits: usize,
+    waited_us: u64,
 }
 
 pub(crate) fn schema(extra: &[(&str, &str)]) -> Schema {
@@ -97,7 +98,17 @@ impl Trial {
             ..Terms::default()
         };
         let (events, states, refs, protected, operations) = Default::default();
-        let mut t = Self { terms, events, states, refs, format, protected, operations, commits: 0 };
+        let mut t = Self {
+            terms,
+            events,
+            states,
+            refs,
+            format,
+            protected,
+            operations,
+            commits: 0,
+            waited_us: 0,
+        };
         t.emit(Body::Phase(Phase::Setup));
         t
     }
@@ -107,7 +118,7 @@ impl Trial {
     }
 
     pub(crate) fn now_us(&self) -> u64 {
-        (self.events.len() as u64 + 1) * 10_000
+        (self.events.len() as u64 + 1) * 10_000 + self.waited_us
     }
 
     pub(crate) fn now_ms(&self) -> i64 {
@@ -116,6 +127,20 @@ impl Trial {
 
     pub(crate) fn emit(&mut self, body: Body) {
         self.events.push(Event { t_us: self.now_us(), table: Some("t".into()), body });
+    }
+
+    /// The last event, to be changed.
+    pub(crate) fn last(&mut self) -> &mut Body {
+        &mut self.events.last_mut().unwrap().body
+    }
+
+    /// Makes the next event come this long after the time.
+    pub(crate) fn wait(&mut self, since_us: u64, ms: u64) {
+        self.waited_us += since_us + ms * 1000 - self.now_us();
+    }
+
+    pub(crate) fn retain_ms(&mut self, retention_ms: i64) {
+        self.terms.tables.get_mut("t").unwrap().retention_ms = retention_ms;
     }
 
     pub(crate) fn age(&mut self) {
@@ -225,9 +250,31 @@ impl Trial {
         }));
     }
 
+    pub(crate) fn request_with(&mut self, a: AttemptId, edit: impl FnOnce(&mut Request)) {
+        self.request(a, 200, 200);
+        let Body::Request(request) = self.last() else { unreachable!() };
+        edit(request);
+    }
+
+    pub(crate) fn fire_with(&mut self, a: AttemptId, fault: Fault, edit: impl FnOnce(&mut Fired)) {
+        self.fire(a, fault);
+        let Body::Fired(fired) = self.last() else { unreachable!() };
+        edit(fired);
+    }
+
+    pub(crate) fn flaw(&mut self, kind: FlawKind) {
+        self.emit(Body::Flawed(Flaw {
+            kind,
+            path: "x".into(),
+            detail: String::new(),
+            attempt: None,
+        }));
+    }
+
     pub(crate) fn store(&mut self, a: AttemptId, path: &str, if_absent: bool) {
         let class = match path {
             "lease" => Class::Lock,
+            "manifest" => Class::Manifest,
             _ if path.starts_with("log") => Class::Commit,
             _ => Class::Data,
         };
@@ -373,7 +420,10 @@ impl Trial {
 
     /// A judge that has seen the events so far.
     pub(crate) fn fed(&self, skipped: &[OracleName]) -> Judge {
-        let mut judge = Judge::new(&skipped.iter().copied().collect());
+        self.feed(Judge::new(&skipped.iter().copied().collect()))
+    }
+
+    pub(crate) fn feed(&self, mut judge: Judge) -> Judge {
         judge.step(&Event {
             t_us: 0,
             table: None,
@@ -387,6 +437,15 @@ impl Trial {
         let mut whole = self.clone();
         whole.emit(Body::Phase(Phase::Ended));
         whole.judge_so_far(&[])
+    }
+
+    pub(crate) fn reached(&self, situation: &str) -> u64 {
+        self.judge().coverage.situations.get(situation).copied().unwrap_or(0)
+    }
+
+    /// The findings of one kind, when others are beside the point.
+    pub(crate) fn found(&self, kind: Kind) -> Vec<Finding> {
+        self.judge().findings.into_iter().filter(|finding| finding.kind == kind).collect()
     }
 
     /// Asserts every finding's kind, blame, severity and cause, and its count if above one.

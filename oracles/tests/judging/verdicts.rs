@@ -102,34 +102,47 @@ fn a_history_that_contradicts_itself_is_an_error() {
 }
 
 #[test]
-fn situations_and_orphans_are_counted() {
-    let mut t = Trial::new(Delta);
-    let (a, r) = (t.begin(append(t.fresh(5..=5))), t.begin(read(None)));
-    t.store(a, "left", false);
-    t.end(a, Outcome::Killed);
-    let again = t.retry(a);
-    t.run(compact());
-    t.age();
-    let c = t.begin(Op::RemoveOrphans(HOUR));
-    ["left", "data/2"].iter().for_each(|path| t.remove(c, path));
-    t.request(again, 412, 412);
-    t.commit(again);
-    t.end(again, Outcome::Killed);
-    t.saw(r, t.rows());
-    t.check(&[]);
-    let coverage = t.judge().coverage;
-    assert!(coverage.situations.keys().all(|name| situations().contains(name)));
-    let counts: Vec<_> =
-        coverage.situations.iter().map(|(name, n)| format!("{name}={n}")).collect();
-    assert_eq!(
-        counts.join(" "),
-        "append_committed=1 append_killed=2 commit_conflict=1 commits_overlapped=1 \
-         compact_committed=1 compact_succeeded=1 compaction_committed=1 files_removed_under_load=2 \
-         killed_after_commit=1 killed_with_files_written=1 leftovers_removed=1 orphans_removed=1 \
-         read_overlapped_commit=1 read_succeeded=1 retried=1 used_files_removed=1 write_met_rival=1"
-    );
-    assert_eq!(
-        coverage.orphans,
-        Orphans { written: 1, written_bytes: 100, removed: 1, ..Orphans::default() }
-    );
+fn a_failure_after_a_rivals_commit_was_provoked() {
+    for (rival_first, verdict) in [(true, Verdict::Pass), (false, Verdict::Inconclusive)] {
+        let mut t = Trial::new(Delta);
+        t.run(compact());
+        let a = t.begin(delete(1..=1));
+        rival_first.then(|| t.run(compact()));
+        t.end(a, Outcome::Refused);
+        t.run(compact());
+        assert_eq!(t.judge().verdict().0, verdict);
+    }
+}
+
+#[test]
+fn a_search_or_a_negative_control_may_commit_nothing_after_setup() {
+    let mut t = Trial::new(Iceberg);
+    t.run_idle(delete(1..=1), Outcome::Unknown);
+    t.terms.generated = true;
+    check(&t, Verdict::Pass, "2 commits and 0 reads judged");
+    assert_eq!(t.judge().tables["t"].version.as_deref(), Some("2"));
+
+    let mut t = Trial::blank(Delta);
+    t.run_alter(Op::Create(TableDefinition::default()), |_| {});
+    t.run_idle(delete(1..=1), Outcome::Unknown);
+    check(&t, Verdict::Inconclusive, "no rows were committed");
+    t.terms.expect = vec![Expectation { kind: "lost_version".into(), blame: None }];
+    t.flaw(FlawKind::Gap);
+    check(&t, Verdict::Pass, "1 commit and 0 reads judged");
+}
+
+#[test]
+fn an_attempt_keeps_to_its_table_in_each_of_its_events() {
+    for is_commit in [true, false] {
+        let mut t = Trial::new(Delta);
+        t.terms.tables.insert("u".into(), t.terms.tables["t"].clone());
+        let a = t.begin(compact());
+        if is_commit {
+            t.commit(a);
+        } else {
+            t.begin_with(compact(), |i| i.attempt = a);
+        }
+        t.events.last_mut().unwrap().table = Some("u".into());
+        assert_eq!(t.judge().otherwise.0, Verdict::Error);
+    }
 }

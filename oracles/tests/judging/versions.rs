@@ -130,3 +130,46 @@ fn a_branch_has_rows_of_its_own() {
     t.commit_rows(a, RowSet::default());
     t.check(&["lost_rows client fail none"]);
 }
+
+#[test]
+fn only_a_write_moves_a_branch_and_none_drops_it() {
+    for (operation, target, verb, lost_rows) in [
+        (Op::Expire(HOUR), Some(0), "moved", 1),
+        (Op::Expire(HOUR), None, "dropped", 5),
+        (compact(), None, "dropped", 5),
+    ] {
+        let mut t = Trial::new(Iceberg);
+        t.run(append(t.fresh(5..=5)));
+        let moved =
+            target.map(|id| (MAIN.into(), Ref { kind: RefKind::Branch, snapshot: SnapshotId(id) }));
+        t.run_alter(operation, |p| p.refs = moved.into_iter().collect());
+        let found = t.found(Kind::LostRef).remove(0);
+        assert!(found.summary.contains(verb) && found.blame == Blame::Client, "{found:?}");
+        assert_eq!(found.evidence.missing_rows.len(), lost_rows);
+        assert_eq!(t.judge().findings.len(), 1 + target.iter().len());
+    }
+}
+
+#[test]
+fn a_lost_tag_names_the_commit_that_set_it_and_not_a_later_one() {
+    for (operation, is_concurrent, expected) in
+        [(compact(), true, "client fail rival_tag"), (compact(), false, "client fail none")]
+    {
+        let mut t = Trial::new(Iceberg);
+        let early = is_concurrent.then(|| t.begin(operation.clone()));
+        point(&mut t, Op::Tag { name: "r".into(), version: Some(0) }, RefKind::Tag);
+        let a = early.unwrap_or_else(|| t.begin(operation));
+        t.run(append(t.fresh(5..=5)));
+        t.alter(a, |p| p.refs.retain(|name, _| name != "r"));
+        assert_eq!(t.check(&[&format!("lost_ref {expected}")])[0].evidence.missing_rows.len(), 0);
+    }
+}
+
+#[test]
+fn the_first_write_to_a_new_branch_is_not_held_to_an_empty_table() {
+    let mut t = Trial::new(Iceberg);
+    let (rows, branch) = (t.fresh(5..=5), Some("new".into()));
+    let a = t.begin(Op::Append { rows, branch, txn: None, merge_schema: false, create: None });
+    t.commit_rows(a, t.effect(a, &t.rows()));
+    t.check(&[]);
+}

@@ -70,3 +70,32 @@ fn a_backup_loses_the_rows_that_came_after_it() {
     t.emit(Body::Superseded { by: "t@backup".into() });
     assert_eq!(figure(&t, "rows_lost"), Some(3.0));
 }
+
+#[test]
+fn a_backup_counts_only_once_it_has_taken_the_tables_place() {
+    let mut t = Trial::new(Delta);
+    let on_backup = |t: &mut Trial, body| {
+        t.emit(body);
+        t.events.last_mut().unwrap().table = Some("t@backup".into());
+    };
+    on_backup(&mut t, Body::Forked { from: "t".into() });
+    let a = t.run(compact());
+    t.store(a, "left", false);
+    let state = |t: &Trial| (figure(t, "restorable_versions"), t.fed(&[]).orphans().left);
+    assert_eq!(state(&t), (Some(3.0), 1));
+    t.emit(Body::Superseded { by: "t@backup".into() });
+    on_backup(&mut t, Body::Online);
+    assert_eq!(state(&t), (Some(2.0), 0));
+    assert_eq!(figure(&t, "restorable_s"), Some(0.14));
+    assert!(t.judge().tables.contains_key("t@backup"));
+}
+
+#[test]
+fn iceberg_can_restore_whatever_it_has_not_expired() {
+    let mut t = Trial::new(Iceberg);
+    t.run(compact());
+    t.age();
+    t.run_alter(Op::Expire(HOUR), |p| p.expired = vec![SnapshotId(0)]);
+    t.remove(AttemptId(4), "data/2");
+    assert_eq!(t.fed(&[]).oldest_restorable("t"), Some(1));
+}
