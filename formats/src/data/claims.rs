@@ -1,6 +1,7 @@
 //! What metadata says about a data file, held against its rows. Readers skip files by these claims.
 
 use std::collections::BTreeMap;
+use std::ptr;
 
 use lakequake_history::{FlawKind, Row};
 
@@ -50,7 +51,11 @@ impl Summary {
         for row in rows {
             key.include(Some(row.key).filter(|&key| key != i64::MIN));
             origin.include((row.origin != i32::MIN).then_some(i64::from(row.origin)));
-            part.include(row.part());
+            // Equal texts are shared, so most rows have the very text of a bound.
+            let is_bound = |text: &&str| {
+                [part.lower, part.upper].iter().flatten().any(|&it| ptr::eq(it, *text))
+            };
+            part.include(row.part().filter(|text| !is_bound(text)));
             part_nulls += i64::from(row.part.is_none());
         }
         let part = Bounds { lower: part.lower.map(Into::into), upper: part.upper.map(Into::into) };

@@ -8,6 +8,7 @@ mod recent;
 use std::fs::File;
 use std::io::{BufRead, BufReader, BufWriter, Read, Write};
 use std::path::Path;
+use std::sync::mpsc::{channel, sync_channel};
 
 use anyhow::{Context, bail};
 use lakequake_history::{Body, Event, Observed, RowSet};
@@ -19,6 +20,9 @@ use recent::Recent;
 pub(crate) const EVENTS_FILE: &str = "history.jsonl";
 const ROWS_FILE: &str = "rows.arrows";
 const LONGEST_EVENT_BYTES: u64 = 256 << 20;
+/// The reading thread hands on this many events at a time, or fewer if they have this many rows.
+const PARCEL_EVENTS: usize = 512;
+const PARCEL_ROWS: usize = 65_536;
 
 pub(crate) struct Writer {
     events: BufWriter<File>,
@@ -70,27 +74,52 @@ impl Writer {
     }
 }
 
-/// Gives each event of a stored history to `take`, with its rows loaded.
+/// Gives each event of a stored history to `take`, with its rows loaded. Another thread reads ahead.
 pub(crate) fn read(folder: &Path, mut take: impl FnMut(&Event)) -> anyhow::Result<()> {
-    let (mut sets, mut recent) = (SetReader::new(folder.join(ROWS_FILE)), Recent::default());
-    read_events(folder, |mut event| {
-        for rows in event.body.row_sets_mut() {
-            if let Some(name) = rows.name {
-                *rows = load(name, &mut sets, &mut recent)?;
+    // Each parcel goes back to be emptied, since memory is freed fastest by the thread that took it.
+    let ((send, full), (give_back, used)) = (sync_channel::<Vec<Event>>(1), channel());
+    let read = move || {
+        let (mut sets, mut recent) = (SetReader::new(folder.join(ROWS_FILE)), Recent::default());
+        let (mut parcel, mut size) = (Vec::new(), 0);
+        let outcome = read_events(folder, &[], |mut event| {
+            for rows in event.body.row_sets_mut() {
+                if let Some(name) = rows.name {
+                    *rows = load(name, &mut sets, &mut recent)?;
+                    size += rows.len();
+                }
             }
+            parcel.push(event);
+            if parcel.len() == PARCEL_EVENTS || size >= PARCEL_ROWS {
+                let mut next: Vec<Event> = used.try_iter().last().unwrap_or_default();
+                next.clear();
+                size = 0;
+                send.send(std::mem::replace(&mut parcel, next)).ok().context("nobody listens")?;
+            }
+            Ok(())
+        });
+        let _ = send.send(parcel);
+        outcome
+    };
+    std::thread::scope(|scope| {
+        let reader = scope.spawn(read);
+        for parcel in full {
+            parcel.iter().for_each(&mut take);
+            let _ = give_back.send(parcel);
         }
-        take(&event);
-        Ok(())
+        reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }
 
-/// The same with no rows. A last line that was cut off is left out.
+/// The same with no rows. A last line that was cut off is left out, and events of the `unwanted`
+/// kinds may be.
 pub(crate) fn read_events(
     folder: &Path,
+    unwanted: &[&str],
     mut take: impl FnMut(Event) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     let path = folder.join(EVENTS_FILE);
-    let mut lines = BufReader::new(
+    let mut lines = BufReader::with_capacity(
+        1 << 16,
         File::open(&path).with_context(|| format!("cannot open {}", path.display()))?,
     );
     let mut line = Vec::new();
@@ -99,6 +128,9 @@ pub(crate) fn read_events(
         let at = || format!("{}:{number}", path.display());
         let length =
             (&mut lines).take(LONGEST_EVENT_BYTES).read_until(b'\n', &mut line).with_context(at)?;
+        if unwanted.iter().any(|kind| is_of_kind(&line, kind)) {
+            continue;
+        }
         let event: Event = match serde_json::from_slice(&line) {
             Ok(event) => event,
             Err(_) if length as u64 == LONGEST_EVENT_BYTES => {
@@ -110,6 +142,12 @@ pub(crate) fn read_events(
         take(event).with_context(at)?;
     }
     Ok(())
+}
+
+/// Looks at the line as the writer lays it out: a time, a table's name, and then the event.
+fn is_of_kind(line: &[u8], kind: &str) -> bool {
+    let mut parts = line.split(|&byte| byte == b'"').skip(7);
+    parts.next() == Some(b"event") && parts.nth(1) == Some(kind.as_bytes())
 }
 
 fn load(name: u64, sets: &mut SetReader, recent: &mut Recent) -> anyhow::Result<RowSet> {

@@ -75,7 +75,9 @@ impl Decoder {
 
     /// The one shared copy of a text.
     pub fn text(&mut self, text: &str) -> Text {
-        let first = self.first.iter().find(|known| known.as_str() == text);
+        // `==` would call the C library, which takes longer than such short texts do.
+        let is_it = |known: &&Text| known.len() == text.len() && known.bytes().eq(text.bytes());
+        let first = self.first.iter().find(is_it);
         if let Some(shared) = first.or_else(|| self.others.get(text)) {
             return shared.clone();
         }

@@ -29,9 +29,10 @@ fn each_check_has_one_finding_and_its_worst_result_counts() {
     let mut t = Trial::new(Delta);
     checked(&mut t, "unique", Consequence::Blocked);
     checked(&mut t, "unique", Consequence::Failed);
+    checked(&mut t, "unique", Consequence::Warned);
     checked(&mut t, "complete", Consequence::Warned);
     let findings = t.check(&[
-        "gate_failed undetermined fail check_unique x2",
+        "gate_failed undetermined fail check_unique x3",
         "gate_failed undetermined warn check_complete",
     ]);
     assert_eq!(findings[0].summary, "Table t failed the check `unique`: it is 2.");

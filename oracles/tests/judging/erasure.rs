@@ -22,11 +22,11 @@ fn rows_are_erased_only_if_no_object_holds_them() {
 
 #[test]
 fn a_finding_names_what_holds_the_rows() {
-    for (format, is_deleted, path, holder) in [
-        (Delta, false, "data/2", "head"),
-        (Delta, true, "data/2", "released_file"),
-        (Iceberg, true, "data/2", "retained_version"),
-        (Iceberg, true, "left", "unlisted_file"),
+    for (format, is_deleted, path, holder, text) in [
+        (Delta, false, "data/2", "head", "held by the branch `main`."),
+        (Delta, true, "data/2", "released_file", "and no cleanup has deleted."),
+        (Iceberg, true, "data/2", "retained_version", "that is still retained."),
+        (Iceberg, true, "left", "unlisted_file", "an orphan, or change data."),
     ] {
         let mut t = Trial::new(format);
         t.store(AttemptId(2), "left", false);
@@ -34,6 +34,7 @@ fn a_finding_names_what_holds_the_rows() {
         search(&mut t, &[path]);
         let found = &t.check(&[&format!("unerased_rows configuration fail {holder}")])[0];
         assert_eq!(found.evidence.files, [path]);
+        assert!(found.summary.ends_with(text), "{}", found.summary);
         assert!(found.summary.contains("2 rows") && found.summary.contains("in 1 file "));
     }
 }

@@ -149,3 +149,25 @@ fn a_cleaner_that_deletes_only_its_lease_has_removed_no_file() {
         assert_eq!(situations.contains_key("files_removed_under_load"), expected, "{class}");
     }
 }
+
+#[test]
+fn a_commit_is_pending_until_its_client_has_ended_it_or_published_it() {
+    // Another write begins first, and does these things before and after the read begins.
+    type Deed = fn(&mut Trial, AttemptId);
+    let (nothing, commit, end): (Deed, Deed, Deed) = (|_, _| {}, Trial::commit, Trial::ok);
+    for (before, after, is_pending) in [
+        (nothing, commit, true),
+        (commit, nothing, false),
+        (nothing, end, true),
+        (end, nothing, false),
+    ] {
+        let mut t = Trial::new(Hudi);
+        let other = t.begin(compact());
+        t.run(append(t.fresh(6..=6)));
+        before(&mut t, other);
+        let r = t.begin(read(Some(At::Version(1))));
+        after(&mut t, other);
+        t.end(r, Outcome::Unknown);
+        assert_eq!(t.found(Kind::UnreadableVersion).is_empty(), is_pending);
+    }
+}

@@ -273,8 +273,12 @@ fn a_retry_that_repeats_nothing_is_no_finding() {
 }
 
 #[test]
-fn a_late_commit_that_follows_its_retry_is_charged_to_the_first_attempt() {
-    for (check, expected) in [(false, "application warn"), (true, "client fail")] {
+fn two_commits_are_charged_to_the_first_attempt_by_what_the_retry_checked() {
+    for (check, is_late, expected) in [
+        (false, true, "application warn"),
+        (true, true, "client fail"),
+        (true, false, "client fail"),
+    ] {
         let mut t = Trial::new(Delta);
         let rows = t.fresh(4..=5);
         let with = |check| {
@@ -285,11 +289,22 @@ fn a_late_commit_that_follows_its_retry_is_charged_to_the_first_attempt() {
         t.fire(a, Fault::DeliverLate);
         t.end(a, Outcome::Unknown);
         let again = t.begin_with(with(check), |i| i.id = OperationId(3));
-        t.commit(again);
-        t.commit(a);
+        t.commit(if is_late { again } else { a });
+        t.commit(if is_late { a } else { again });
+        t.alter(if is_late { a } else { again }, |_| {});
         let found = t.check(&[&format!("duplicate_rows {expected} late_request")]);
         assert!(found[0].summary.ends_with("Both attempts committed, and 2 rows are doubled."));
     }
+}
+
+#[test]
+fn a_retry_is_not_judged_on_rows_that_cannot_be_followed() {
+    let (mut t, a) = appending();
+    t.commit(a);
+    t.flaw(FlawKind::Gap);
+    let again = t.retry(a);
+    t.commit(again);
+    assert_eq!(t.found(Kind::DuplicateRows), []);
 }
 
 #[test]

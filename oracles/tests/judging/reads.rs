@@ -175,8 +175,10 @@ fn a_listing_names_each_retained_version_once() {
 
 #[test]
 fn only_the_loss_of_what_a_reader_could_want_excuses_its_error() {
-    for (path, expected) in [("log/0", &[][..]), ("orphan", UNREADABLE)] {
-        let mut t = Trial::new(Delta);
+    for (format, path, expected) in
+        [(Delta, "log/0", &[][..]), (Delta, "orphan", UNREADABLE), (Iceberg, "orphan", UNREADABLE)]
+    {
+        let mut t = Trial::new(format);
         t.store(AttemptId(1), path, false);
         t.age();
         let (r, cleaner) = (t.begin(read(None)), t.begin(Op::RemoveOrphans(HOUR)));
@@ -201,13 +203,19 @@ fn a_listing_may_lack_what_was_dropped_and_is_not_judged_on_a_broken_table() {
 }
 
 #[test]
-fn a_stale_answer_excuses_only_the_version_before() {
+fn a_stale_answer_is_the_cause_only_of_reading_the_version_before() {
     let mut t = Trial::new(Iceberg);
+    let old = t.rows();
     t.run(delete(1..=1));
     let r = t.begin(read(None));
-    t.fire(r, Fault::StaleRead);
-    t.saw(r, RowSet::default());
-    t.check(&["wrong_read client fail stale_read"]);
+    [Fault::Throttle, Fault::StaleRead].into_iter().for_each(|fault| t.fire(r, fault));
+    for (rows, expected) in
+        [(old, "catalog warn stale_read"), (RowSet::default(), "client fail rejected_request")]
+    {
+        let mut t = t.clone();
+        t.saw(r, rows);
+        t.check(&[&format!("wrong_read {expected}")]);
+    }
 }
 
 #[test]

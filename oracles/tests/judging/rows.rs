@@ -234,3 +234,31 @@ fn a_commit_that_changes_nothing_fits_any_order() {
     t.ok(a);
     t.check(&[]);
 }
+
+#[test]
+fn a_dynamic_overwrite_replaces_only_the_partitions_that_it_writes() {
+    let mut t = Trial::new(Delta);
+    t.run(Op::Overwrite {
+        rows: t.fresh(7..=7),
+        filter: Filter::default(),
+        branch: None,
+        dynamic: true,
+    });
+    assert_eq!(t.rows().iter().map(|row| row.key).collect::<Vec<_>>(), [2, 4, 7]);
+    t.check(&[]);
+}
+
+#[test]
+fn an_overwrite_of_a_doubled_key_writes_it_once() {
+    let mut t = Trial::new(Delta);
+    t.run(append(t.fresh(4..=4)));
+    let rows = t.fresh(4..=4);
+    let a = t.begin(Op::Overwrite {
+        rows: rows.clone(),
+        filter: keys(4..=4),
+        branch: None,
+        dynamic: false,
+    });
+    t.commit_rows(a, t.effect(a, &t.rows()).plus(&rows));
+    t.check(&["duplicate_rows client fail none"]);
+}

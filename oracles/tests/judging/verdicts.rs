@@ -146,3 +146,30 @@ fn an_attempt_keeps_to_its_table_in_each_of_its_events() {
         assert_eq!(t.judge().otherwise.0, Verdict::Error);
     }
 }
+
+#[test]
+fn a_load_that_only_reads_or_that_reached_its_situations_need_not_commit() {
+    let mut t = Trial::new(Delta);
+    t.run_idle(Op::Load, Outcome::Ok);
+    check(&t, Verdict::Pass, "2 commits and 0 reads judged");
+    t.run_idle(delete(1..=1), Outcome::Killed);
+    t.terms.require = vec!["delete_killed".into()];
+    check(&t, Verdict::Pass, "2 commits and 0 reads judged");
+}
+
+#[test]
+fn only_an_operation_that_is_meant_to_write_rows_commits_any() {
+    let mut t = Trial::blank(Delta);
+    t.run_alter(Op::Create(TableDefinition::default()), |_| {});
+    check(&t, Verdict::Inconclusive, "no rows were committed");
+}
+
+#[test]
+fn a_recovery_that_works_in_spite_of_the_store_passes() {
+    let mut t = Trial::new(Delta);
+    t.emit(Body::Phase(Phase::Recovery));
+    let r = t.begin(read(None));
+    t.request(r, 503, 503);
+    t.saw(r, t.rows());
+    check(&t, Verdict::Pass, "2 commits and 1 read judged");
+}

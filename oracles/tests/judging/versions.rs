@@ -173,3 +173,23 @@ fn the_first_write_to_a_new_branch_is_not_held_to_an_empty_table() {
     t.commit_rows(a, t.effect(a, &t.rows()));
     t.check(&[]);
 }
+
+#[test]
+fn a_tag_points_where_it_was_asked_to() {
+    let mut t = Trial::new(Iceberg);
+    t.run(compact());
+    point(&mut t, Op::Tag { name: "r".into(), version: Some(1) }, RefKind::Tag);
+    t.check(&["bad_metadata client fail none"]);
+}
+
+#[test]
+fn what_a_replaced_commit_had_set_is_not_reported_again() {
+    let mut t = Trial::new(Iceberg);
+    let a = t.begin(compact());
+    point(&mut t, Op::Tag { name: "r".into(), version: Some(0) }, RefKind::Tag);
+    t.alter(a, |p| {
+        p.replaced = Some(Replaced::Overwrote);
+        p.refs.remove("r");
+    });
+    t.check(&["lost_version catalog fail none"]);
+}

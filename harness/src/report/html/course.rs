@@ -41,7 +41,10 @@ pub(super) struct Version {
 impl Course {
     pub(super) fn read(trial: &Path, with_requests: &[AttemptId]) -> anyhow::Result<Self> {
         let mut course = Self::default();
-        crate::archive::read_events(trial, |event| {
+        // These are most of a history, and parsing them takes most of the time.
+        let unwanted: &[_] =
+            if with_requests.is_empty() { &["request", "stored"] } else { &["stored"] };
+        crate::archive::read_events(trial, unwanted, |event| {
             course.step(event, with_requests);
             Ok(())
         })?;
