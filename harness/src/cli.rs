@@ -174,8 +174,8 @@ pub(crate) struct ScenarioArgs {
 pub(crate) struct RunOptions {
     /// The client to test (repeatable) [default: delta-rs and iceberg-rust]
     ///
-    /// delta-rs, iceberg-rust, iceberg-reference, deltalake@V, pyiceberg@V, spark-iceberg@V,
-    /// spark-delta@V, spark-hudi@V or exec:COMMAND.
+    /// delta-rs, iceberg-rust, iceberg-reference, hudi-reference, deltalake@V, pyiceberg@V,
+    /// spark-iceberg@V, spark-delta@V, spark-hudi@V or exec:COMMAND.
     /// V is a release, `latest` or a wheel's path, and pins may follow it after commas.
     /// NAME+DEFECT switches on a planted defect.
     #[arg(long = "client", value_name = "SPEC")]
@@ -204,7 +204,7 @@ pub(crate) struct RunOptions {
     /// Fixes the workload and the fault plan [default: random, and printed]
     #[arg(long, value_parser = clap::value_parser!(u64).range(..SEED_LIMIT))]
     pub seed: Option<u64>,
-    /// How many trials run at once [default: the number of cores, and half more in a search]
+    /// How many trials run at once [default: the number of cores, and more in a search]
     #[arg(long)]
     pub jobs: Option<NonZeroUsize>,
     /// Stop after this time, counted from when the clients are installed [default: none; 90s for

@@ -26,6 +26,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::Parser;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use cli::{Cli, Command};
 use commands::Failure;
@@ -40,6 +41,7 @@ fn main() -> ExitCode {
         .unwrap_or_else(|_| "off".into());
     tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).init();
 
+    allow_more_descriptors();
     let outcome = tokio::runtime::Runtime::new().map_err(Failure::broke).and_then(|runtime| {
         let outcome = runtime.block_on(commands::execute(command));
         runtime.shutdown_background();
@@ -49,6 +51,15 @@ fn main() -> ExitCode {
         eprintln!("error: {}", report::printable(&format!("{:#}", failure.error)));
         failure.exit_code
     }))
+}
+
+/// An actor takes about 20, and the usual allowance is 1,024. If this fails, that may yet do.
+fn allow_more_descriptors() {
+    const WANTED: u64 = 1 << 16;
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.map_or(WANTED, |most| most.min(WANTED));
+    let current = limit.current.map(|current| current.max(wanted));
+    let _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
 }
 
 /// Locks plain bookkeeping, which stays usable even if a holder panicked.

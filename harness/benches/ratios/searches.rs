@@ -9,19 +9,21 @@ const SEARCHED: &[i32] = &[0, 1, 3];
 const SCENARIO: &str = "setup: [append]\nscript: [append]";
 
 pub(crate) fn sweep(rig: &Rig) -> Result<()> {
-    let (scenario, plain) = (rig.scenario(SCENARIO)?, exec(&rig.plain_driver()?)?);
+    let unshared = r#""$@" | sed -u 's/"reusable": true/"reusable": false/'"#;
+    let plain = [["sh", "-c", unshared, "sh"].map(str::to_owned).into(), rig.plain_driver()?];
+    let (scenario, plain) = (rig.scenario(SCENARIO)?, exec(&plain.concat())?);
     install(rig, DELTALAKE)?;
     let mut embedded = lakequake("sweep");
     embedded.arg(&scenario).args(["--seed", "1"]);
     let ways = [
         ("A fresh interpreter for each actor, MinIO", rig.on_minio("sweep", &scenario), &*plain),
-        ("Forked actors, MinIO", rig.on_minio("sweep", &scenario), DELTALAKE),
-        ("Forked actors, the embedded store", embedded, DELTALAKE),
+        ("Warm processes, MinIO", rig.on_minio("sweep", &scenario), DELTALAKE),
+        ("Warm processes, the embedded store", embedded, DELTALAKE),
     ];
     println!("| Sweep | Trials | A second | Ratio |\n|---|---|---|---|");
     let mut first = None;
     for (way, mut command, client) in ways {
-        let run = rig.measure(command.args(["--client", client]), SEARCHED)?;
+        let run = rig.measure(command.args(["--client", client, "--shard", "1/4"]), SEARCHED)?;
         let (trials, rate) = (trials(&run)?, trials(&run)? / run.wall_s);
         println!("| {way} | {trials} | {rate:.2} | {:.1} |", rate / *first.get_or_insert(rate));
     }

@@ -16,7 +16,7 @@ use lakequake_history::{Body, Invoked, Phase};
 use crate::rig::{Rig, Run, Server, exec};
 use crate::{archive, median, table};
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 9;
 const SCENARIO: &str = "
 actors:
   writer: {do: [append: {rows: 1000}, read, delete: {keys: random 100}], repeat: 15}";

@@ -109,7 +109,10 @@ async fn search(
 ) -> anyhow::Result<()> {
     let (reductions, trials, searching, reducing) = Default::default();
     // Trials wait for clients' back-offs and timers, so one for each core would leave cores idle.
-    let jobs = session.options.jobs.map_or(session.jobs() * 3 / 2, usize::from);
+    // Those of a search with an end are short, and so wait for most of their time.
+    let is_short = strategy.left().is_some() && !plan.has_jvm();
+    let usual = if is_short { session.jobs() * 3 } else { session.jobs() * 3 / 2 };
+    let jobs = session.options.jobs.map_or(usual, usize::from);
     let mut search =
         Search { session, budget, strategy, jobs, reductions, trials, searching, reducing };
     let (mut running, mut next_report) = (FuturesUnordered::new(), REPORT_INTERVAL);

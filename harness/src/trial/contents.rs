@@ -16,11 +16,13 @@ use crate::shelf::Shelf;
 const DELETED_BYTES_KEPT: u64 = 32 << 20;
 /// How much of what exists stays in memory. Readers want a file soon after its write, or seldom.
 const LIVE_BYTES_AT_HAND: u64 = 16 << 20;
+/// A shelf gives its room back only as a whole, when the last of its objects is long gone.
+const SHELF_BYTES: u64 = 16 << 20;
 
 #[derive(Clone)]
 enum Content {
     Captured(Blob),
-    Shelved(Range<u64>),
+    Shelved(Arc<Shelf>, Range<u64>),
 }
 
 #[derive(Clone, Default)]
@@ -46,14 +48,14 @@ impl Content {
     fn len(&self) -> u64 {
         match self {
             Self::Captured(blob) => blob.len(),
-            Self::Shelved(place) => place.end - place.start,
+            Self::Shelved(_, place) => place.end - place.start,
         }
     }
 
-    fn read(&self, shelf: &Shelf) -> io::Result<Bytes> {
+    fn read(&self) -> io::Result<Bytes> {
         match self {
             Self::Captured(blob) => blob.read(),
-            Self::Shelved(place) => shelf.read(place.clone()).map(Bytes::from),
+            Self::Shelved(shelf, place) => shelf.read(place.clone()).map(Bytes::from),
         }
     }
 }
@@ -73,7 +75,12 @@ impl Contents {
             && let Some(Object { content, .. }) = self.live.get_mut(&oldest)
         {
             self.bytes_at_hand -= content.len();
-            *content = Content::Shelved(self.shelf.write(&content.read(&self.shelf)?)?);
+            let place = self.shelf.write(&content.read()?)?;
+            let is_full = place.end >= SHELF_BYTES;
+            *content = Content::Shelved(self.shelf.clone(), place);
+            if is_full {
+                self.shelf = Arc::default();
+            }
         }
         Ok(())
     }
@@ -106,7 +113,7 @@ impl Contents {
         let has_rows = |object: &Object| object.class == Class::Data && object.content.len() > 0;
         for (path, object) in self.live.iter().filter(|(_, object)| has_rows(object)) {
             let rows = reader
-                .rows_in(object.content.read(&self.shelf)?)
+                .rows_in(object.content.read()?)
                 .ok_or_else(|| anyhow::anyhow!("cannot search {path} for erased rows"))?;
             let count = rows.iter().filter(|row| filter.selects(row)).count() as u64;
             found.extend((count > 0).then(|| (path.clone(), count)));
@@ -121,7 +128,7 @@ impl Files for Contents {
         let deleted =
             || self.deleted.iter().rfind(|(known, _)| known == path).map(|(_, content)| content);
         let content = self.live.get(path).map(|object| &object.content).or_else(deleted);
-        content.map(|content| content.read(&self.shelf)).transpose()
+        content.map(Content::read).transpose()
     }
 }
 
@@ -144,5 +151,13 @@ mod tests {
             contents.live.values().filter(|it| matches!(it.content, Content::Captured(_)));
         assert_eq!(in_memory.map(|it| it.content.len()).sum::<u64>(), contents.bytes_at_hand);
         assert!(contents.bytes_at_hand <= LIVE_BYTES_AT_HAND);
+
+        let Content::Shelved(shelf, _) = &contents.live["11"].content else { panic!() };
+        let shelf = Arc::downgrade(shelf);
+        for n in 0..70 {
+            contents.delete(&n.to_string());
+            contents.store(&(n + 1).to_string(), Class::Data, content(n).into()).unwrap();
+        }
+        assert!(shelf.upgrade().is_none());
     }
 }

@@ -97,7 +97,7 @@ impl Plan {
         self.scenario.settings.get(&client.greeting.name).cloned().unwrap_or_default()
     }
 
-    fn has_jvm(&self) -> bool {
+    pub(crate) fn has_jvm(&self) -> bool {
         self.clients().any(|client| client.spec.is_jvm())
     }
 

@@ -41,6 +41,13 @@ fn a_scenario_past_a_limit_is_refused() {
     }
 }
 
+#[test]
+fn many_actors_need_no_raised_limit_on_open_files() {
+    Desk::with_case("setup: [append]\nactors: {reader: {do: read, count: 32}}")
+        .run_within("-S -n 100", "run case.yaml --client iceberg-reference")
+        .exits(0);
+}
+
 /// A file of 8 GiB that takes no room.
 fn hollow(desk: &Desk, name: &str) {
     desk.write(name, "");

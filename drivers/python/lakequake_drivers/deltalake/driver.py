@@ -49,8 +49,7 @@ class Driver:
             "version": releases.VERSION,
             "format": "delta",
             "operations": _OPERATIONS,
-            # Some releases copy the first endpoint that they see into the process's environment.
-            "reusable": False,
+            "reusable": releases.IS_REUSABLE,
             "settings": releases.NEEDED_SETTINGS,
             "single_writer": releases.SINGLE_WRITER,
         }

@@ -29,6 +29,8 @@ elif _RELEASE < (1, 0):
     # Some of these releases overlook the option without its prefix.
     NEEDED_SETTINGS["aws_conditional_put"] = "etag"
 
+# Some older releases copy the first endpoint that they see into the process's environment.
+IS_REUSABLE = _RELEASE >= (1, 6)
 # Older releases ignore these storage options without a word.
 HAS_RETRY_SETTINGS = _RELEASE >= (0, 25)
 HAS_COMMIT_PROPERTIES = _takes(deltalake.write_deltalake, "commit_properties")
