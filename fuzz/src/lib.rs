@@ -3,7 +3,7 @@
 //! The harness is a binary that holds every client. So its modules are compiled here by their paths,
 //! with stand-ins for what they take from the clients and from DataFusion.
 
-#[allow(dead_code)]
+#[allow(dead_code, unused_imports)]
 #[path = "../../harness/src/archive/mod.rs"]
 mod archive;
 #[path = "../../harness/src/ipc.rs"]

@@ -1,9 +1,9 @@
 //! The files under a table's snapshots: which are needed, and what rows they hold.
 //!
 //! Manifests and deletes are kept long after their snapshots, since a stale commit may name them.
-//! A file's rows are kept until a snapshot drops it, and read again if another one needs them.
+//! The rows of files that snapshots have dropped are kept within a bound, and past it read again.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
 use lakequake_history::{Class, FileRef, FlawKind, Release};
@@ -17,6 +17,9 @@ use super::scan::{Scan, Visible};
 use crate::Files;
 use crate::data::{DataFile, Difference, Positions};
 use crate::report::{Report, Stop};
+
+/// About 10 MB.
+const DROPPED_ROWS_KEPT: usize = 200_000;
 
 /// The means to read files during one commit.
 pub(super) struct Reading<'a> {
@@ -52,6 +55,9 @@ pub(super) struct Tree {
     holders: HashMap<String, usize>,
     /// Some of the data files that have holders. `None` for one that could not be read.
     data: HashMap<String, Option<DataFile>>,
+    /// The files that snapshots have dropped lately, each with its number of rows, and their sum.
+    dropped: VecDeque<(String, usize)>,
+    dropped_rows: usize,
 }
 
 impl Tree {
@@ -191,6 +197,17 @@ impl Tree {
         released
     }
 
+    fn note_dropped(&mut self, path: &str, rows: usize) {
+        self.dropped.push_back((path.to_owned(), rows));
+        self.dropped_rows += rows;
+        while self.dropped_rows > DROPPED_ROWS_KEPT
+            && let Some((path, rows)) = self.dropped.pop_front()
+        {
+            self.data.remove(&path);
+            self.dropped_rows -= rows;
+        }
+    }
+
     /// Lets go of what only this snapshot, which was released long ago, has needed.
     pub(super) fn forget(&mut self, content: &Content) {
         let is_free = |path: &String| !self.holders.contains_key(path);
@@ -234,8 +251,8 @@ impl Tree {
         let mut breaches = Vec::new();
         for (path, file, before) in touched {
             let after = self.scan.visible(&path, file.as_ref());
-            if after.is_empty() {
-                self.data.remove(&path);
+            if let Some(file) = file.as_ref().filter(|_| after.is_empty()) {
+                self.note_dropped(&path, file.rows().len());
             }
             // A file that seems to be on one side only may be in what we could not read of the other.
             if !changes.known[usize::from(after.len() < before.len())] {

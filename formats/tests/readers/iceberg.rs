@@ -97,14 +97,19 @@ fn a_snapshot_that_expired_long_ago_is_forgotten_and_its_files_are_read_again() 
 }
 
 #[test]
-fn a_file_that_left_the_table_can_come_back() {
-    let mut store = table();
-    let first = snapshot(&mut store, 1, None, &["ma", "mb"]);
-    let second = snapshot(&mut store, 2, Some(1), &["ma"]);
-    let third = snapshot(&mut store, 3, Some(2), &["ma", "mb"]);
-    store.reply(reply(1, &[&first, &second]));
-    let back = published(store.reply(reply(2, &[&first, &second, &third])));
-    assert_eq!(change(&back), (vec![3], vec![]));
+fn only_a_large_file_that_left_the_table_is_read_again_when_it_comes_back() {
+    for (rows, reads) in [(3, 1), (200_001, 2)] {
+        let (mut store, keys) = (table(), Vec::from_iter(0..i64::from(rows)));
+        store.put("back", crate::store::data(&keys, Some("middle")));
+        manifest(&mut store, "mback", &[entry("back", rows)]);
+        let first = snapshot(&mut store, 1, None, &["ma", "mback"]);
+        let second = snapshot(&mut store, 2, Some(1), &["ma"]);
+        let third = snapshot(&mut store, 3, Some(2), &["ma", "mback"]);
+        store.reply(reply(1, &[&first, &second]));
+        let back = published(store.reply(reply(2, &[&first, &second, &third])));
+        assert!(change(&back) == (keys, vec![]));
+        assert_eq!(store.objects.reads.borrow().iter().filter(|it| *it == "back").count(), reads);
+    }
 }
 
 #[test]

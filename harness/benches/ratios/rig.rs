@@ -79,7 +79,8 @@ impl Rig {
     pub(crate) fn plain_driver(&self) -> Result<Vec<String>> {
         let environment = self.new_folder()?;
         let python = environment.join("bin/python");
-        let uv = |command: &mut Command| Ok(ensure!(command.status()?.success(), "uv failed"));
+        let uv =
+            |command: &mut Command| command.status()?.success().then_some(()).context("uv failed");
         uv(Command::new("uv").args(["venv", "--quiet", "--no-project"]).arg(&environment))?;
         let packages = [&DELTALAKE.replace('@', "=="), "pyarrow"];
         let install = ["pip", "install", "--quiet", "--compile-bytecode", "--python"];

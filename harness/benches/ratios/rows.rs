@@ -53,7 +53,8 @@ pub(crate) fn run(rig: &Rig) -> Result<()> {
         let judge = median_ms(format!("judge-{name}"), &|| {
             let Judgement { findings, isolation, coverage, .. } = table.judge()?;
             ensure!(findings.is_empty() && isolation.is_some(), "{findings:?}");
-            Ok(ensure!(coverage.commits == FILES as u64, "{coverage:?}"))
+            ensure!(coverage.commits == FILES as u64, "{coverage:?}");
+            Ok(())
         })?;
         let ratio = judge / decode;
         println!(
@@ -111,7 +112,8 @@ impl Table {
                 rows += batch?.num_rows() as i64;
             }
         }
-        Ok(ensure!(rows == FILES * ROWS_IN_A_FILE))
+        ensure!(rows == FILES * ROWS_IN_A_FILE);
+        Ok(())
     }
 
     fn judge(&self) -> Result<Judgement> {

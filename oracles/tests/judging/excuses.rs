@@ -134,7 +134,8 @@ fn a_handle_from_before_a_vacuum_may_fail_after_it() {
 #[test]
 fn rows_are_not_judged_once_they_cannot_be_followed() {
     let spoiled = |path: &str| Body::Spoiled { path: path.into(), vanished: true };
-    let blinders: [(&dyn Fn(&mut Trial), bool); 6] = [
+    type Deed<'a> = &'a dyn Fn(&mut Trial);
+    let blinders: [(Deed, bool); 6] = [
         (&|t| t.emit(spoiled("log/1")), true),
         (&|t| t.emit(spoiled("elsewhere")), false),
         (&|t| t.flaw(FlawKind::Gap), true),
