@@ -62,7 +62,9 @@ fn a_history_that_is_cut_anywhere_neither_passes_nor_accuses() {
 
 #[test]
 fn a_damaged_run_is_refused_with_its_file() {
-    let desk = desk_with_run();
+    // Only large sets of rows are compressed.
+    let desk = Desk::with_case("script: [append: 1000]");
+    desk.run("run case.yaml --out run").exits(0);
     let history = desk.read(HISTORY);
     desk.write(HISTORY, history.replacen('\n', "\nnonsense\n", 1));
     desk.run("check run").exits(2).says("history.jsonl:2");

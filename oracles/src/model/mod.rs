@@ -7,6 +7,7 @@ mod live;
 mod object;
 mod shelf;
 mod table;
+mod travel;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
