@@ -1,19 +1,16 @@
 //! The one queue through which everything that happens in a trial reaches its recorder.
 
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
-use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::sync::{Arc, Mutex};
+use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 use lakequake_gateway::Applied;
 use lakequake_history::{Body, Event, Name};
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
 
 use super::Order;
 use super::recorder::Recorder;
 use super::view::View;
 use crate::lock;
-
-/// Waking the recorder for each request would slow the gateway, so a request may wait this long.
-const LONGEST_WAIT: Duration = Duration::from_millis(50);
 
 pub(super) enum Entry {
     Event(Event),
@@ -29,49 +26,28 @@ pub(super) enum Entry {
 
 /// Each actor waits for the recorder before each operation, which bounds the queue.
 pub(super) struct Journal {
-    /// Locked so that the order of the entries is that of their times. Absent once nobody reads.
-    entries: Mutex<Option<Vec<Entry>>>,
-    is_due: Condvar,
+    /// Locked so that the order of the entries is that of their times.
+    entries: Mutex<mpsc::UnboundedSender<Entry>>,
     started: Instant,
     pub epoch_us: i64,
     /// In a replay, it follows the events and tells actors and requests when it is their turn.
     pub order: Option<Arc<Order>>,
 }
 
-/// The recorder's end. Whoever waits for the recorder learns of it when this is dropped.
-pub(super) struct Reader(Arc<Journal>);
-
-impl Reader {
-    /// The entries since the last call, which may be none.
-    pub(super) fn take(&self) -> Vec<Entry> {
-        let mut entries = lock(&self.0.entries);
-        if entries.as_ref().is_some_and(Vec::is_empty) {
-            let waited = self.0.is_due.wait_timeout(entries, LONGEST_WAIT);
-            entries = waited.unwrap_or_else(PoisonError::into_inner).0;
-        }
-        entries.replace(Vec::new()).unwrap_or_default()
-    }
-
-    /// Whether the trial has gone without ending its journal.
-    pub(super) fn is_abandoned(&self) -> bool {
-        Arc::strong_count(&self.0) == 1
-    }
-}
-
-impl Drop for Reader {
-    fn drop(&mut self) {
-        let unread = lock(&self.0.entries).take();
-        drop(unread);
-    }
-}
-
 impl Journal {
-    pub(super) fn new(order: Option<Arc<Order>>) -> (Arc<Self>, Reader) {
+    pub(super) fn new(order: Option<Arc<Order>>) -> (Arc<Self>, mpsc::UnboundedReceiver<Entry>) {
+        let (sender, receiver) = mpsc::unbounded_channel();
         let epoch_us =
             SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as i64;
-        let (entries, is_due) = (Mutex::new(Some(Vec::new())), Condvar::new());
-        let journal = Arc::new(Self { entries, is_due, started: Instant::now(), epoch_us, order });
-        (journal.clone(), Reader(journal))
+        (
+            Arc::new(Self {
+                entries: Mutex::new(sender),
+                started: Instant::now(),
+                epoch_us,
+                order,
+            }),
+            receiver,
+        )
     }
 
     fn elapsed_us(&self) -> u64 {
@@ -88,17 +64,9 @@ impl Journal {
 
     /// Returns the entry's time. A recorder that has stopped says why when it is joined.
     fn push(&self, entry: impl FnOnce(u64) -> Entry) -> u64 {
-        let mut entries = lock(&self.entries);
+        let entries = lock(&self.entries);
         let t_us = self.elapsed_us();
-        let entry = entry(t_us);
-        let can_wait = matches!(entry, Entry::Event(Event { body: Body::Request(_), .. }));
-        if let Some(entries) = &mut *entries {
-            entries.push(entry);
-        }
-        drop(entries);
-        if !can_wait {
-            self.is_due.notify_one();
-        }
+        let _ = entries.send(entry(t_us));
         t_us
     }
 

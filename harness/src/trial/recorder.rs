@@ -7,9 +7,10 @@ use anyhow::Context;
 use lakequake_formats::{Cause, Follower};
 use lakequake_gateway::{Applied, Effect, Located};
 use lakequake_history::{Body, Event, Filter, Name, Phase, RowSet, Schema, Stored};
+use tokio::sync::mpsc;
 
 use super::contents::Contents;
-use super::journal::{Entry, Reader};
+use super::journal::Entry;
 use super::view::{TableView, View};
 use crate::archive;
 use crate::report::Assessor;
@@ -55,37 +56,33 @@ impl Recorder {
     }
 
     /// Blocks until the journal ends. If the history cannot be kept, the trial is an error.
-    pub(super) fn run(mut self, journal: Reader) -> Assessor {
-        if let Err(error) = self.record_all(&journal) {
+    pub(super) fn run(mut self, mut entries: mpsc::UnboundedReceiver<Entry>) -> Assessor {
+        if let Err(error) = self.record_all(&mut entries) {
             let reason = format!("cannot record the history: {error:#}");
             self.assessor.step(&Event { t_us: 0, table: None, body: Body::Broke { reason } });
         }
         self.assessor
     }
 
-    fn record_all(&mut self, journal: &Reader) -> anyhow::Result<()> {
+    fn record_all(&mut self, entries: &mut mpsc::UnboundedReceiver<Entry>) -> anyhow::Result<()> {
         loop {
-            let is_last = journal.is_abandoned();
-            for entry in journal.take() {
-                match entry {
-                    Entry::Event(event) => {
-                        if event.body == Body::Phase(Phase::Ended) {
-                            self.finish_tables(event.t_us)?;
-                        }
-                        self.emit(event)?;
-                    }
-                    Entry::Reserved { t_us, applied } => {
-                        let applied =
-                            applied.blocking_recv().context("the gateway lost track of a write")?;
-                        self.apply(t_us, applied)?;
-                    }
-                    Entry::Visit(work) => work(self),
-                    Entry::End => return self.archive.flush(),
-                }
+            if entries.is_empty() {
+                self.archive.flush()?;
             }
-            self.archive.flush()?;
-            if is_last {
-                return Ok(());
+            match entries.blocking_recv() {
+                Some(Entry::Event(event)) => {
+                    if event.body == Body::Phase(Phase::Ended) {
+                        self.finish_tables(event.t_us)?;
+                    }
+                    self.emit(event)?;
+                }
+                Some(Entry::Reserved { t_us, applied }) => {
+                    let applied =
+                        applied.blocking_recv().context("the gateway lost track of a write")?;
+                    self.apply(t_us, applied)?;
+                }
+                Some(Entry::Visit(work)) => work(self),
+                Some(Entry::End) | None => return self.archive.flush(),
             }
         }
     }
