@@ -96,24 +96,20 @@ impl Rig {
         let folder = self.new_folder()?.join("run");
         let (started, busy_s) = (Instant::now(), machine_cpu_s()?);
         let mut child = command.arg("--out").arg(&folder).spawn()?;
-        let (pid, mut peak_kib) = (Pid::from_child(&child), 0.0);
-        let proc =
-            |file: &str| fs::read_to_string(format!("/proc/{}/{file}", pid.as_raw_nonzero()));
+        let pid = Pid::from_child(&child);
         // It stays a zombie, whose processor time can still be read.
-        let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT | WaitIdOptions::NOHANG;
-        while waitid(WaitId::Pid(pid), options)?.is_none() {
-            let status = proc("status")?;
-            peak_kib = status.split_once("VmHWM:").map_or(peak_kib, |(_, rest)| sum(rest, [0]));
-            std::thread::sleep(POLL);
-        }
-        let (wall_s, stat) = (started.elapsed().as_secs_f64(), proc("stat")?);
+        waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)?;
+        let wall_s = started.elapsed().as_secs_f64();
+        let stat = fs::read_to_string(format!("/proc/{}/stat", child.id()))?;
         let own_cpu_s = sum(stat.rsplit(')').next().unwrap_or_default(), [11, 12]) / TICKS_PER_S;
         let other_cpu_s = machine_cpu_s()? - busy_s - own_cpu_s;
         let code = child.wait()?.code();
         let result: Value = serde_json::from_slice(&fs::read(folder.join("result.json"))?)?;
         let is_done = code.is_some_and(|code| exits.contains(&code));
         ensure!(is_done, "{:?} exited {code:?}: {}", command.get_args(), result["matrix"]);
-        Ok(Run { folder, result, wall_s, own_cpu_s, other_cpu_s, peak_mib: peak_kib / 1024.0 })
+        let peak_bytes = result["peak_rss_bytes"].as_f64().context("the result has no peak")?;
+        let peak_mib = peak_bytes / f64::from(1 << 20);
+        Ok(Run { folder, result, wall_s, own_cpu_s, other_cpu_s, peak_mib })
     }
 }
 
