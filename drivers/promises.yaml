@@ -78,35 +78,60 @@
 
 - clients: [spark-iceberg]
   with_property: {write.delete.isolation-level: snapshot}
+  in_any_spelling: true
   isolation: {delete: snapshot}
   source: &iceberg-levels >-
     apache/iceberg, docs/docs/configuration.md: each of these properties is serializable or snapshot.
 
 - clients: [spark-iceberg]
   with_property: {write.update.isolation-level: snapshot}
+  in_any_spelling: true
   isolation: {update: snapshot}
   source: *iceberg-levels
 
 - clients: [spark-iceberg]
   with_property: {write.merge.isolation-level: snapshot}
+  in_any_spelling: true
   isolation: {upsert: snapshot}
   source: *iceberg-levels
 
 - clients: [pyiceberg]
-  with_property: {write.delete.isolation-level: snapshot, write.update.isolation-level: snapshot}
-  isolation: {overwrite: snapshot, delete: snapshot}
-  source: >-
-    apache/iceberg-python, mkdocs/docs/configuration.md, "Isolation level options". Its overwrite
-    deletes too, so either property lowers both.
+  with_property: {write.delete.isolation-level: snapshot}
+  isolation: {delete: snapshot}
+  source: &pyiceberg-levels >-
+    apache/iceberg-python, mkdocs/docs/configuration.md, "Isolation level options": the first property
+    is for deletes, and the second for overwrites. pyiceberg/table/metadata.py takes no other spelling.
+
+- clients: [pyiceberg]
+  with_property: {write.update.isolation-level: snapshot}
+  isolation: {overwrite: snapshot}
+  source: *pyiceberg-levels
 
 - clients: [delta-rs, deltalake]
-  with_property: {delta.isolationLevel: WriteSerializable}
-  isolation: {overwrite: write_serializable, delete: write_serializable, update: write_serializable, upsert: write_serializable}
+  with_property: {delta.isolationLevel: writeSerializable}
+  isolation: &write-serializable {overwrite: write_serializable, delete: write_serializable, update: write_serializable, upsert: write_serializable}
   source: &delta-levels >-
     deltalake-core 1.1.5, src/table/config.rs: `delta.isolationLevel` is the level at which conflicts
-    are checked.
+    are checked. Its kernel knows each level in one spelling, with a small first letter, and takes
+    any other for the default.
 
 - clients: [delta-rs, deltalake]
-  with_property: {delta.isolationLevel: SnapshotIsolation}
-  isolation: {overwrite: snapshot, delete: snapshot, update: snapshot, upsert: snapshot}
+  with_property: {delta.isolationLevel: snapshotIsolation}
+  isolation: &snapshot {overwrite: snapshot, delete: snapshot, update: snapshot, upsert: snapshot}
   source: *delta-levels
+
+- clients: [deltalake]
+  before: "1.2"
+  with_property: {delta.isolationLevel: WriteSerializable}
+  in_any_spelling: true
+  isolation: *write-serializable
+  source: &earlier-delta-levels >-
+    delta-io/delta-rs at python-v1.1.4, crates/core/src/table/config.rs: the level is parsed in any
+    letter case, and with or without an underscore.
+
+- clients: [deltalake]
+  before: "1.2"
+  with_property: {delta.isolationLevel: SnapshotIsolation}
+  in_any_spelling: true
+  isolation: *snapshot
+  source: *earlier-delta-levels

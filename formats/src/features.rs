@@ -60,18 +60,9 @@ pub fn feature_mark(format: Format, feature: &str) -> Option<&'static str> {
     }
 }
 
-/// The format versions that the readers know. For Delta these are writer versions.
-pub fn versions(format: Format) -> RangeInclusive<u32> {
-    match format {
-        Format::Hudi => 6..=9,
-        Format::Delta => 2..=7,
-        Format::Iceberg => 1..=3,
-    }
-}
-
-/// Those that a generated trial may use unasked. Few clients write Iceberg's format 3 yet.
+/// The format versions that a generated trial may use unasked. Few clients write Iceberg's format 3 yet.
 pub fn common_versions(format: Format) -> RangeInclusive<u32> {
-    if format == Format::Iceberg { 1..=2 } else { versions(format) }
+    if format == Format::Iceberg { 1..=2 } else { format.versions() }
 }
 
 /// Sets of table properties that send a writer down other paths, and change no promise.

@@ -20,7 +20,7 @@ use bytes::Bytes;
 use lakequake_history::{AttemptId, Body, Class, Format, RequestId, RowSet};
 
 pub use crate::features::{
-    FEATURES, common_versions, feature_mark, feature_properties, keeps_property, tunings, versions,
+    FEATURES, common_versions, feature_mark, feature_properties, keeps_property, tunings,
 };
 pub use crate::iceberg::newest_metadata;
 use crate::location::Location;
@@ -38,6 +38,8 @@ pub struct Cause {
     pub attempt: Option<AttemptId>,
     pub request: Option<RequestId>,
     pub answered_us: u64,
+    /// The same by the wall clock, in milliseconds since 1970.
+    pub wall_ms: i64,
 }
 
 /// Follows one table. Calls come in the order in which the writes were sent to the store.

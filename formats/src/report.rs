@@ -103,6 +103,13 @@ impl Report {
         }
     }
 
+    /// Notes a claim of a file's that could not be held against the truth.
+    pub(crate) fn unchecked(&mut self, path: &str, claim: &str) {
+        if self.told.insert((String::new(), claim.to_owned())) {
+            self.push(Body::Unchecked { path: path.to_owned(), claim: claim.to_owned() });
+        }
+    }
+
     /// Completes a publication with its cause and with what changed in the table's definition.
     pub(crate) fn publish(&mut self, publication: Publication, now: Option<Definition>) {
         fn changed<T: Clone + PartialEq>(known: &mut Option<T>, now: Option<T>) -> Option<T> {
@@ -125,7 +132,10 @@ impl Report {
     /// Puts an event before the flaws that were found while reading what it announces.
     pub(crate) fn announce(&mut self, event: Body) {
         let attempt = self.cause.attempt;
-        let own = |event: &Body| matches!(event, Body::Flawed(flaw) if flaw.attempt == attempt);
+        let own = |event: &Body| match event {
+            Body::Flawed(flaw) => flaw.attempt == attempt,
+            other => matches!(other, Body::Unchecked { .. }),
+        };
         let at = self.events.iter().rposition(|event| !own(event)).map_or(0, |at| at + 1);
         self.events.insert(at, event);
     }

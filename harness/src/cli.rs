@@ -262,7 +262,7 @@ fn format_version(text: &str) -> Result<(Format, u32), String> {
         .trim()
         .parse()
         .map_err(|_| format!("unknown format `{name}`; {}", nearest(name, Format::VARIANTS)))?;
-    let known = lakequake_formats::versions(format);
+    let known = Format::versions(format);
     let version = version.trim().parse().ok().filter(|version| known.contains(version));
     Ok((
         format,

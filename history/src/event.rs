@@ -77,6 +77,15 @@ pub enum Body {
         feature: String,
     },
     Flawed(Flaw),
+    /// A file makes a claim that our reader could not hold against the truth.
+    Unchecked {
+        path: String,
+        claim: String,
+    },
+    /// A step of the scenario never found what it names, and so was never performed.
+    Skipped {
+        reason: String,
+    },
     /// The table is out of reach from here until `Online`, as when its catalog is lost.
     Offline,
     Online,
@@ -140,8 +149,14 @@ pub struct Invoked {
     pub client: Name,
     /// The `load` whose handle it uses.
     pub handle: Option<AttemptId>,
-    /// Cells are labelled by column name.
+    /// When the application looked at the table to make up the operation. Zero if that is unknown.
+    #[serde(default)]
+    pub composed_us: u64,
+    /// Cells are labelled by column name. A malformed write has no rows, since it may publish none.
     pub operation: Operation<RowSet>,
+    /// Its rows do not fit the table, so the client must refuse them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_malformed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -167,17 +182,81 @@ pub enum Outcome {
     Unknown,
     /// We killed the process. As unknown as an error.
     Killed,
+    /// The process ended, and no fault had killed it. As unknown as an error.
+    Died,
+    /// No answer came in time, and we ended the process. The trial stops there.
+    Hung,
     /// The library did not try.
     Unsupported,
+}
+
+impl Outcome {
+    /// Whether the client itself gave up or broke down.
+    pub fn is_failure(self) -> bool {
+        match self {
+            Self::Refused | Self::Unknown | Self::Died | Self::Hung => true,
+            Self::Ok | Self::Killed | Self::Unsupported => false,
+        }
+    }
+
+    pub fn ends_process(self) -> bool {
+        matches!(self, Self::Killed | Self::Died | Self::Hung)
+    }
 }
 
 /// What a reading operation returned. Cells are labelled by column name.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Observed {
-    Rows { rows: RowSet, columns: Vec<String> },
-    Changes { added: RowSet, removed: RowSet },
+    Rows {
+        rows: RowSet,
+        columns: Vec<String>,
+    },
+    Changes {
+        added: RowSet,
+        removed: RowSet,
+        /// The same rows, by what the feed says of them.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        labelled: Vec<Changed>,
+    },
     Versions(Vec<i64>),
+}
+
+/// The rows of a change feed that have one type and one version.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Changed {
+    /// Absent if the driver does not give it.
+    pub version: Option<i64>,
+    pub change: ChangeType,
+    pub rows: RowSet,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ChangeType {
+    Insert,
+    Delete,
+    UpdatePreimage,
+    UpdatePostimage,
+}
+
+impl ChangeType {
+    pub fn removes(self) -> bool {
+        matches!(self, Self::Delete | Self::UpdatePreimage)
+    }
 }
 
 /// The result of a quality gate, or of a threshold.
@@ -222,7 +301,10 @@ impl Body {
             Self::Invoked(invoked) => invoked.operation.rows_mut().into_iter().collect(),
             Self::Returned(returned) => match &mut returned.observed {
                 Some(Observed::Rows { rows, .. }) => vec![rows],
-                Some(Observed::Changes { added, removed }) => vec![added, removed],
+                Some(Observed::Changes { added, removed, labelled }) => {
+                    let labelled = labelled.iter_mut().map(|changed| &mut changed.rows);
+                    [added, removed].into_iter().chain(labelled).collect()
+                }
                 Some(Observed::Versions(_)) | None => Vec::new(),
             },
             Self::Published(publication) => publication

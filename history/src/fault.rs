@@ -111,6 +111,11 @@ pub struct Fired {
 }
 
 impl Fault {
+    /// Whether it is a script's pause, which lasts until the script resumes the actor.
+    pub fn is_scripted_pause(self) -> bool {
+        matches!(self, Self::PauseBefore { for_ms: 0 } | Self::PauseAfter { for_ms: 0 })
+    }
+
     pub fn kind(self) -> FaultKind {
         self.into()
     }

@@ -15,7 +15,8 @@ mod table;
 mod terms;
 
 pub use event::{
-    Body, Checked, Consequence, Event, Invoked, Observed, Outcome, Phase, Returned, Stored,
+    Body, ChangeType, Changed, Checked, Consequence, Event, Invoked, Observed, Outcome, Phase,
+    Returned, Stored,
 };
 pub use fault::{Assumes, Fault, FaultKind, Fired};
 pub use filter::{Comparison, Condition, Filter, FilterColumn, Literal};

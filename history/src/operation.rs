@@ -52,7 +52,8 @@ pub enum Operation<R> {
     /// Returns every column of the rows that the filter selects. The library applies the filter.
     Read { filter: Filter, at: Option<At> },
     /// Returns what changed after one version, up to and including another, with the extra column
-    /// `_change_type`: `insert`, `delete`, `update_preimage` or `update_postimage`.
+    /// `_change_type`: `insert`, `delete`, `update_preimage` or `update_postimage`. Where the
+    /// library gives it, `_commit_version` holds the version that made each change.
     ReadChanges {
         after: i64,
         through: i64,
@@ -235,6 +236,14 @@ impl<R> Operation<R> {
             Self::Create(definition) => Some(definition),
             Self::Append { create, .. } => create.as_ref(),
             _ => None,
+        }
+    }
+
+    /// The table properties that the operation sets.
+    pub fn properties(&self) -> Option<&BTreeMap<String, String>> {
+        match self {
+            Self::SetProperties { properties } => Some(properties),
+            _ => self.definition().map(|definition| &definition.properties),
         }
     }
 

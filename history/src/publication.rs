@@ -138,6 +138,8 @@ pub enum FlawKind {
     Gap,
     /// A checkpoint that differs from the full replay, or a pointer to one that does not exist.
     Checkpoint,
+    /// A checkpoint that gives the right rows, and lacks a tombstone or a domain of metadata.
+    Omission,
     /// Metadata that contradicts itself or the data, such as a wrong row count or bound.
     Metadata,
 }

@@ -1,6 +1,7 @@
 //! Tables: how one is defined, and what its metadata later says.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, TimeUnit};
@@ -29,6 +30,26 @@ pub enum Format {
     Delta,
     Iceberg,
     Hudi,
+}
+
+impl Format {
+    /// The format versions that lakequake knows. For Delta these are writer versions.
+    pub fn versions(self) -> RangeInclusive<u32> {
+        match self {
+            Self::Delta => 2..=7,
+            Self::Iceberg => 1..=3,
+            Self::Hudi => 6..=9,
+        }
+    }
+
+    /// The table property without which no change feed is kept.
+    pub fn change_feed_property(self) -> Option<&'static str> {
+        match self {
+            Self::Delta => Some("delta.enableChangeDataFeed"),
+            Self::Iceberg => None,
+            Self::Hudi => Some("hoodie.table.cdc.enabled"),
+        }
+    }
 }
 
 /// What `create` is asked for.
@@ -89,6 +110,15 @@ pub enum ColumnType {
 }
 
 impl ColumnType {
+    /// The type to which every format can widen it.
+    pub fn wider(self) -> Option<Self> {
+        match self {
+            Self::Int => Some(Self::Long),
+            Self::Float => Some(Self::Double),
+            _ => None,
+        }
+    }
+
     pub fn arrow(self) -> DataType {
         let long = |name| Field::new(name, DataType::Int64, true);
         match self {
@@ -121,8 +151,11 @@ pub struct PartitionField {
     pub transform: Transform,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Transform {
     Identity,
     Bucket(u32),
@@ -133,9 +166,38 @@ pub enum Transform {
     Hour,
 }
 
+impl PartitionField {
+    /// By the column's own values.
+    pub fn by(column: &str) -> Self {
+        Self { column: column.to_owned(), transform: Transform::Identity }
+    }
+}
+
+impl Transform {
+    /// Whether it is defined for a column of this type.
+    pub fn takes(self, kind: ColumnType) -> bool {
+        use ColumnType as T;
+        let is_time = matches!(kind, T::Timestamp | T::TimestampNtz);
+        let is_cut = matches!(kind, T::Int | T::Long | T::Decimal | T::String | T::Binary);
+        match self {
+            Self::Identity => !matches!(kind, T::List | T::Struct | T::Map),
+            Self::Bucket(_) => is_cut || is_time || kind == T::Date,
+            Self::Truncate(_) => is_cut,
+            Self::Year | Self::Month | Self::Day => is_time || kind == T::Date,
+            Self::Hour => is_time,
+        }
+    }
+}
+
 /// A table's top-level columns, as its metadata gives them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Schema(pub Vec<Column>);
+
+impl Schema {
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        self.0.iter().find(|column| column.name == name)
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Column {

@@ -122,7 +122,7 @@ fn events_and_messages_keep_their_json_form() {
     let snapshot = json!({"id": 0, "parent": null, "version": i64::MAX, "added": 4, "removed": null, "live_files": 1, "live_bytes": 9});
     for event in [
         json!({"phase": "load"}),
-        json!({"invoked": {"attempt": 1, "id": 1, "actor": "a", "client": "c", "handle": null, "operation": {"op": "upsert", "rows": 3, "branch": null}}}),
+        json!({"invoked": {"attempt": 1, "id": 1, "actor": "a", "client": "c", "handle": null, "composed_us": 4, "operation": {"op": "upsert", "rows": 3, "branch": null}}}),
         json!({"returned": {"attempt": 1, "outcome": "ok", "observed": {"rows": {"rows": 2, "columns": ["key"]}}}}),
         json!({"fired": {"fault": {"fault": "error_after", "status": 500}, "actor": "a", "attempt": 1, "request": 2, "point": point}}),
         json!({"published": {"path": "p", "attempt": 1, "request": 2, "answered_us": 3, "size": 7, "snapshots": [snapshot], "refs": {"main": {"kind": "branch", "snapshot": 0}}}}),

@@ -1,15 +1,15 @@
 //! From what an oracle saw to a finding: blame, severity, fingerprint and evidence.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use lakequake_history::{
-    Access, Assumes, AttemptId, Class, FaultKind, Fired, Isolation, Name, Row, RowSet,
+    Assumes, AttemptId, FaultKind, Fired, Isolation, Name, OperationKind, Outcome, Row,
 };
-use twox_hash::XxHash3_64;
 
+use crate::identity::{self, RowDamage};
 use crate::misuse::is_misuse;
 use crate::model::{Attempt, Table, World};
-use crate::{Blame, Evidence, Finding, Kind, SecondOpinion, Severity};
+use crate::{Blame, Evidence, Excuse, Finding, Kind, Severity, cause, evidence, excuse, gist};
 
 const SAMPLE: usize = 8;
 
@@ -25,6 +25,24 @@ pub(crate) struct Charge {
     extra: Vec<Row>,
     missing: Vec<Row>,
     files: Vec<String>,
+    /// The shape of the damage. Without one, the gist of the summary serves.
+    shape: Option<String>,
+    scope: Scope,
+    /// Which columns have wrong values.
+    changes: BTreeSet<String>,
+    /// The kind that it has in a result from before ids covered the shape, if it is there at all.
+    formerly: Option<Kind>,
+}
+
+/// What it takes beside the shape to tell a bug from others, if it has no fault or rival as its cause.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scope {
+    /// The operation, its options, and all that the scenario chose for the table.
+    Table,
+    Options,
+    Operation,
+    /// Nothing. Nor does a cause matter.
+    Shape,
 }
 
 impl Charge {
@@ -42,6 +60,10 @@ impl Charge {
             extra: Vec::new(),
             missing: Vec::new(),
             files: Vec::new(),
+            shape: None,
+            scope: Scope::Table,
+            changes: BTreeSet::new(),
+            formerly: Some(kind),
         }
     }
 
@@ -73,6 +95,41 @@ impl Charge {
         self
     }
 
+    /// The same for all the rows that are wrong, from which the shape follows.
+    pub(crate) fn damage(mut self, table: &Table, extra: &[Row], missing: &[Row]) -> Self {
+        let damage = RowDamage::new(extra, missing, &table.schemas_since(0));
+        self.changes = damage.changes().collect();
+        let scope = if damage.is_of_types() { Scope::Options } else { Scope::Table };
+        self.shape(&damage.shape().join(", ")).scope(scope).rows(extra, missing)
+    }
+
+    /// Takes the shape from how the attempt failed. An error that keeps a client from reading the
+    /// table stops its other operations too, so there the operation says nothing.
+    pub(crate) fn failure(self, table: &Table, attempt: &Attempt) -> Self {
+        let complaint = attempt.complaint();
+        let scope = match attempt.outcome {
+            Some(Outcome::Died | Outcome::Hung) => Scope::Table,
+            _ if table.read_complaints.contains(&complaint) => Scope::Shape,
+            _ => Scope::Operation,
+        };
+        self.shape(&complaint).scope(scope)
+    }
+
+    pub(crate) fn shape(mut self, shape: &str) -> Self {
+        self.shape = Some(shape.to_owned());
+        self
+    }
+
+    pub(crate) fn scope(mut self, scope: Scope) -> Self {
+        self.scope = scope;
+        self
+    }
+
+    pub(crate) fn formerly(mut self, kind: Option<Kind>) -> Self {
+        self.formerly = kind;
+        self
+    }
+
     pub(crate) fn files<'a>(mut self, paths: impl IntoIterator<Item = &'a String>) -> Self {
         self.files = paths.into_iter().take(SAMPLE).cloned().collect();
         self
@@ -89,16 +146,39 @@ pub(crate) struct Charges {
     pub(crate) harmful: HashSet<AttemptId>,
     /// Why a check that failed proves nothing.
     pub(crate) unfounded: Option<String>,
+    /// The attempts that succeeded, and whose answers an oracle could not judge.
+    pub(crate) passed_over: HashMap<AttemptId, Excuse>,
+    /// The places of the scenario's expectations that a finding has met.
+    pub(crate) met: HashSet<usize>,
 }
 
 impl Charges {
     pub(crate) fn file(&mut self, world: &World, table: &Table, charge: Charge) {
-        let finding = draft(world, table, &charge);
+        let mut finding = draft(world, table, &charge);
+        for (at, expected) in world.terms.expect.iter().enumerate() {
+            let mut kinds = charge.formerly.iter().chain([&charge.kind]);
+            if kinds.any(|kind| expected.kind == kind.to_string())
+                && expected.blame.as_ref().is_none_or(|blame| *blame == finding.blame.to_string())
+            {
+                finding.expected = true;
+                self.met.insert(at);
+            }
+        }
         match self.by_id.get_mut(&finding.id) {
-            Some((known, _)) if known.severity >= finding.severity => known.count += 1,
-            Some(known) => *known = (Finding { count: known.0.count + 1, ..finding }, charge),
+            Some(known) => {
+                let mut other = (finding, charge);
+                if known.0.severity < other.0.severity {
+                    std::mem::swap(known, &mut other);
+                }
+                known.0.absorb(&other.0);
+                known.0.expected |= other.0.expected;
+            }
             None => drop(self.by_id.insert(finding.id.clone(), (finding, charge))),
         }
+    }
+
+    pub(crate) fn pass_over(&mut self, attempt: AttemptId, excuse: Excuse) {
+        self.passed_over.insert(attempt, excuse);
     }
 
     /// Whether a check of the scenario's own, which has failed, may have counted on an operation
@@ -106,11 +186,11 @@ impl Charges {
     pub(crate) fn is_unfounded(&mut self, world: &World, check: &str) -> bool {
         let Some(undone) = world.attempts.values().find(|attempt| {
             let mut tries = world.operations[&attempt.operation_id].iter();
-            tries.all(|id| world.failed_unprovoked(&world.attempts[id]))
+            tries.all(|id| excuse::failed_by_itself(world, &world.attempts[id]))
         }) else {
             return false;
         };
-        let error = undone.error.as_deref().unwrap_or_default();
+        let error = undone.error();
         self.unfounded.get_or_insert(format!(
             "{check} proves nothing, since {undone} failed with no fault or rival: {error}"
         ));
@@ -130,11 +210,21 @@ impl Charges {
             published.sort_unstable();
             finding.evidence.versions =
                 published.iter().map(|&at| table.versions[at].path.clone()).collect();
-            finding.evidence.requests = request_lines(&attempts);
-            finding.evidence.second_opinion = second_opinion(table, &charge);
+            finding.evidence.requests = evidence::request_lines(&attempts);
+            finding.evidence.second_opinion =
+                evidence::second_opinion(table, charge.kind, &charge.extra, &charge.missing);
             finding
         };
-        let mut findings: Vec<Finding> = self.by_id.into_values().map(complete).collect();
+        let mut all: Vec<Finding> = self.by_id.into_values().map(complete).collect();
+        // Damage that shows both with and without an option does not need it.
+        all.sort_by_key(|finding| finding.needs.len());
+        let mut findings: Vec<Finding> = Vec::new();
+        for finding in all {
+            match findings.iter_mut().find(|known| known.covers(&finding)) {
+                Some(known) => known.absorb(&finding),
+                None => findings.push(finding),
+            }
+        }
         findings.sort_by_key(|finding| finding.evidence.t_us);
         findings
     }
@@ -150,24 +240,39 @@ fn draft(world: &World, table: &Table, charge: &Charge) -> Finding {
     let broken = faults().find(|fired| fired.fault.kind().assumes() == Assumes::BrokenStore);
     let stale = faults().find(|fired| fired.fault.kind() == FaultKind::StaleRead);
     let stale = stale.filter(|_| charge.kind == Kind::WrongRead && charge.blame == Blame::Catalog);
-    let fault = broken.or(stale).or_else(|| decisive_fault(offender.filter(|_| rival.is_none())?));
+    let alone = || offender.filter(|_| rival.is_none());
+    let fault = broken.or(stale).or_else(|| cause::decisive(alone()?.unhealed_faults()));
     let blame = match charge.blame {
         _ if broken.is_some() => Blame::Store,
         Blame::Client if is_misuse(world, table, offender) => Blame::Configuration,
         blame => blame,
     };
 
-    let cause = match (fault, rival) {
-        (Some(fired), _) => fault_class(fired.fault.kind()).unwrap_or("none").to_owned(),
+    let cause_by = |fault: Option<&Fired>| match (fault, rival) {
+        (Some(fired), _) => cause::class(fired.fault.kind()).unwrap_or("none").to_owned(),
         // Which operation was killed last is chance, and must not split one bug into several.
         (None, Some(_)) if charge.kind == Kind::NoRecovery => "crash".to_owned(),
         (None, Some(rival)) => format!("rival_{}", rival.kind()),
         (None, None) => charge.cause.clone().unwrap_or_else(|| "none".to_owned()),
     };
+    let cause = cause_by(fault);
     let client: Name = offender.map_or(&world.terms.client, |attempt| &attempt.client).clone();
     let family = world.terms.clients.get(&client).map_or("", |terms| &terms.family);
     let operation = offender.map(|attempt| attempt.kind().to_string()).unwrap_or_default();
-    let fingerprint = format!("{}|{blame}|{family}|{operation}|{cause}", charge.kind);
+    let by_cause =
+        |kind, cause| identity::id(&format!("{kind}|{blame}|{family}|{operation}|{cause}"));
+    let former_cause =
+        cause_by(broken.or(stale).or_else(|| cause::decisive(alone()?.faults.iter())));
+    let former_id = charge.formerly.map(|kind| by_cause(kind, &former_cause));
+
+    let symptom = symptom(charge, offender.map(Attempt::kind));
+    let is_by_shape =
+        cause == "none" || (charge.scope == Scope::Shape && charge.kind != Kind::NoRecovery);
+    let needs = if is_by_shape { needs(charge, table, offender) } else { BTreeSet::new() };
+    let id = match is_by_shape {
+        true => identity::id(&format!("{}|{blame}|{family}|{symptom}|{needs:?}", charge.kind)),
+        false => by_cause(charge.kind, &cause),
+    };
 
     let warns = charge.warn
         || match blame {
@@ -178,7 +283,10 @@ fn draft(world: &World, table: &Table, charge: &Charge) -> Finding {
     let subject = offender.map_or_else(|| format!("Table {}", table.name), Attempt::to_string);
     let texts = |rows: &[Row]| rows.iter().map(Row::to_string).collect();
     Finding {
-        id: format!("{:012x}", XxHash3_64::oneshot(fingerprint.as_bytes()) >> 16),
+        former_ids: former_id.into_iter().filter(|former| *former != id).collect(),
+        id,
+        symptom: Some(symptom),
+        needs,
         kind: charge.kind,
         severity: if warns { Severity::Warn } else { Severity::Fail },
         count: 1,
@@ -207,80 +315,26 @@ fn draft(world: &World, table: &Table, charge: &Charge) -> Finding {
     }
 }
 
-/// The fault that best explains what an attempt did: the first on a commit, else the first at all.
-fn decisive_fault(attempt: &Attempt) -> Option<&Fired> {
-    let faults = || attempt.faults.iter().filter(|fired| fault_class(fired.fault.kind()).is_some());
-    let on_commit =
-        |fired: &&Fired| (fired.point.class, fired.point.access) == (Class::Commit, Access::Write);
-    let applied = |fired: &&Fired| fired.fault.kind().follows_request();
-    let on_commit = || faults().filter(on_commit);
-    on_commit().find(applied).or_else(|| on_commit().next()).or_else(|| faults().next())
+fn symptom(charge: &Charge, operation: Option<OperationKind>) -> String {
+    // Whether a fault came before a failure is a condition, and no part of what is seen.
+    let kind = match charge.kind {
+        Kind::NoRecovery | Kind::UnprovokedFailure => "failure".to_owned(),
+        kind => kind.to_string(),
+    };
+    let of = operation.filter(|_| charge.scope != Scope::Shape).map(|it| format!(" of {it}"));
+    let shape = charge.shape.clone().unwrap_or_else(|| gist::of_sentence(&charge.summary));
+    format!("{kind}{}: {shape}", of.unwrap_or_default())
 }
 
-/// Faults that look alike to a client share a class. One that only costs time has none.
-fn fault_class(fault: FaultKind) -> Option<&'static str> {
-    use FaultKind as F;
-    Some(match fault {
-        F::Freeze | F::PauseBefore | F::PauseAfter | F::Latency => return None,
-        F::KillBefore | F::KillAfter => "crash",
-        F::KillExecutor => "executor_crash",
-        F::ErrorBefore | F::Throttle | F::Deny | F::Outage => "rejected_request",
-        F::ErrorAfter | F::CloseAfter | F::ResetAfter | F::Hang | F::Restart | F::TruncateRead => {
-            "lost_reply"
-        }
-        F::DeliverLate => "late_request",
-        F::DeliverTwice => "resent_request",
-        F::StaleRead => "stale_read",
-        F::IgnoreCondition | F::StaleListing | F::Damage | F::Vanish => "broken_store",
-    })
-}
-
-fn request_lines(attempts: &[&Attempt]) -> Vec<String> {
-    let mut lines = Vec::new();
-    for attempt in attempts {
-        for request in &attempt.requests {
-            let status =
-                |status: Option<u16>| status.map_or("nothing".to_owned(), |s| s.to_string());
-            let mut line = format!(
-                "{:.3}s {} {} {}: upstream answered {}",
-                request.arrived_us as f64 / 1e6,
-                request.actor,
-                request.method,
-                request.path,
-                status(request.upstream_status),
-            );
-            if request.status != request.upstream_status {
-                line += &format!(", the client got {}", status(request.status));
-            }
-            for fired in attempt.faults.iter().filter(|f| f.request == request.id && !f.bystander) {
-                line += &format!(" [{}]", fired.fault.kind());
-            }
-            lines.push((request.arrived_us, line));
-        }
+fn needs(charge: &Charge, table: &Table, offender: Option<&Attempt>) -> BTreeSet<String> {
+    let mut needs = charge.changes.clone();
+    if matches!(charge.scope, Scope::Table | Scope::Options) {
+        needs.extend(offender.into_iter().flat_map(identity::of_operation));
     }
-    lines.sort();
-    lines.into_iter().map(|(_, line)| line).collect()
-}
-
-fn second_opinion(table: &Table, charge: &Charge) -> Option<SecondOpinion> {
-    let about_rows =
-        charge.kind != Kind::WrongRead && !(charge.extra.is_empty() && charge.missing.is_empty());
-    let read: &RowSet = match table.final_read.as_ref()? {
-        Some(rows) if about_rows => rows,
-        None if about_rows || charge.kind == Kind::MissingFile => {
-            return Some(SecondOpinion::CannotRead);
-        }
-        _ => return None,
-    };
-    let copies = |row: &Row| {
-        let same = |other: &&Row| other.identity() == row.identity();
-        let same = read.with_keys(&(row.key..=row.key)).iter().filter(same);
-        same.filter(|other| charge.kind == Kind::DuplicateRows || other.trail == row.trail).count()
-    };
-    let rightful = usize::from(charge.kind == Kind::DuplicateRows);
-    let sees = charge.extra.iter().any(|row| copies(row) > rightful)
-        || charge.missing.iter().any(|row| copies(row) == 0);
-    Some(if sees { SecondOpinion::SeesIt } else { SecondOpinion::DoesNotSeeIt })
+    if charge.scope == Scope::Table {
+        needs.extend(identity::of_table(table));
+    }
+    needs
 }
 
 /// "1 row", "2 rows".

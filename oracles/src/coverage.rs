@@ -153,7 +153,7 @@ impl Tracker {
                 );
                 let ending = match returned.outcome {
                     Outcome::Ok => "succeeded",
-                    Outcome::Refused | Outcome::Unknown => "failed",
+                    Outcome::Refused | Outcome::Unknown | Outcome::Died | Outcome::Hung => "failed",
                     Outcome::Killed => "killed",
                     Outcome::Unsupported => return,
                 };

@@ -17,8 +17,7 @@ pub(crate) struct Damage {
 
 impl Damage {
     pub(crate) fn new(actual: &Diff, right: &Diff) -> Self {
-        let wrong =
-            Diff::new(&actual.added.plus(&right.removed), &actual.removed.plus(&right.added));
+        let wrong = actual.beyond(right);
         Self { extra: wrong.added, missing: wrong.removed }
     }
 
@@ -82,7 +81,7 @@ impl Damage {
                 format!("committed{again} as {path}, which {harm}.{overlooked}"),
             )
             .rival(rival.map(|rival| rival.id))
-            .rows(&extra, &missing)
+            .damage(table, &extra, &missing)
         };
         by_kind.into_iter().map(charge).collect()
     }

@@ -1,12 +1,13 @@
 //! What a broken promise looks like in a report.
 
+use std::collections::BTreeSet;
+
 use lakequake_history::{Assumes, AttemptId, FaultKind, Name, OperationKind};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
-    /// A fingerprint of the kind, the blame, the client's family, the offending operation and the
-    /// cause. It is the same across runs, seeds and releases of the client.
+    /// Tells this bug from others. It is the same across runs, seeds and releases of the client.
     pub id: String,
     pub kind: Kind,
     pub severity: Severity,
@@ -20,6 +21,15 @@ pub struct Finding {
     pub faults: Vec<FaultKind>,
     /// The class of fault that hit the operation, or the rival that it overlooked, or `none`.
     pub cause: String,
+    /// The shape of the damage. Absent in a result from before ids covered it.
+    #[serde(default)]
+    pub symptom: Option<String>,
+    /// The options, properties and column types that the id covers.
+    #[serde(default)]
+    pub needs: BTreeSet<String>,
+    /// The ids under which a result with no `symptom` would list it.
+    #[serde(default)]
+    pub former_ids: BTreeSet<String>,
     /// What happened.
     pub summary: String,
     /// What should have.
@@ -27,6 +37,33 @@ pub struct Finding {
     /// The scenario is a negative control, and asked for this finding.
     pub expected: bool,
     pub evidence: Evidence,
+}
+
+impl Finding {
+    /// Whether it took no fault and no rival.
+    pub fn is_plain(&self) -> bool {
+        self.cause == "none"
+    }
+
+    /// Whether the two look alike, and so may be one bug under different conditions.
+    pub fn has_symptom_of(&self, other: &Self) -> bool {
+        (&self.symptom, self.blame, &self.client) == (&other.symptom, other.blame, &other.client)
+    }
+
+    /// Whether the other's trial had all that this finding needs, and showed the same.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.is_plain()
+            && other.is_plain()
+            && self.has_symptom_of(other)
+            && self.severity >= other.severity
+            && self.needs.is_subset(&other.needs)
+    }
+
+    /// Counts the other's sightings as its own.
+    pub fn absorb(&mut self, other: &Self) {
+        self.count += other.count;
+        self.former_ids.extend(other.former_ids.iter().cloned());
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -98,6 +135,7 @@ pub enum Kind {
     GateFailed,
     StoreContract,
     UnerasedRows,
+    UnprovokedFailure,
 }
 
 #[derive(
@@ -168,6 +206,9 @@ impl Kind {
             Self::NoRecovery => "Once the faults stop, a fresh process can read and commit.",
             Self::GateFailed => "The scenario's checks hold.",
             Self::UnerasedRows => "After a delete and its cleanup, no object holds the rows.",
+            Self::UnprovokedFailure => {
+                "A valid operation succeeds, unless a fault or a rival stops it."
+            }
             Self::StoreContract => "A conditional write fails if its object exists.",
         }
     }

@@ -7,14 +7,20 @@
 //!
 //! Nothing here knows a client, a release or a scenario's text, and nothing does I/O.
 
+mod cause;
 mod charge;
 mod coverage;
 mod damage;
 mod effect;
+mod evidence;
+mod excuse;
 mod finding;
+mod gist;
+mod identity;
 mod invariants;
 mod misuse;
 mod model;
+mod validity;
 mod verdict;
 mod windows;
 
@@ -25,10 +31,11 @@ use lakequake_history::{Body, Event, Phase, RowSet, Schema};
 
 pub use charge::counted;
 pub use coverage::{Coverage, Orphans, situations};
+pub use excuse::Excuse;
 pub use finding::{Blame, Evidence, Finding, Kind, SecondOpinion, Severity};
 pub use invariants::OracleName;
 pub use model::Shelf;
-pub use verdict::{Judgement, TableFacts, Verdict};
+pub use verdict::{Judgement, Operations, TableFacts, Verdict};
 
 use charge::Charges;
 use coverage::Tracker;
@@ -72,6 +79,11 @@ impl Judge {
         self.world.apply(event);
         if self.world.is_past_judging() {
             return;
+        }
+        if let Body::Returned(returned) = &event.body {
+            let attempt = self.world.attempts.get(&returned.attempt);
+            let excuse = attempt.and_then(|attempt| excuse::by_state(&self.world, attempt));
+            self.world.note_excuse(returned.attempt, excuse);
         }
         self.tracker.step(&self.world, event);
         self.windows.step(&self.world, event);

@@ -2,14 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use lakequake_history::{
-    Expectation, Format, Isolation, Name, OperationKind, Outcome, Phase, Terms,
-};
+use lakequake_history::{Format, Isolation, Name, OperationKind, Phase, Terms};
 use serde::{Deserialize, Serialize};
 
 use crate::charge::{Charges, counted};
 use crate::model::{Attempt, Stop, Table, World};
-use crate::{Coverage, Finding, Severity};
+use crate::{Coverage, Excuse, Finding, Severity, excuse};
 
 /// Verdicts in the order in which they outrank each other.
 #[derive(
@@ -32,9 +30,27 @@ pub struct Judgement {
     /// The verdict that the trial gets if none of its findings counts against it, and why.
     pub otherwise: (Verdict, String),
     pub coverage: Coverage,
+    pub operations: Operations,
     /// The strongest level that explains every commit that did no damage.
     pub isolation: Option<Isolation>,
     pub tables: BTreeMap<Name, TableFacts>,
+}
+
+/// How many calls of clients were held to their promises, and why the others were not.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Operations {
+    pub judged: u64,
+    pub excused: BTreeMap<Excuse, u64>,
+}
+
+impl std::ops::AddAssign<&Self> for Operations {
+    fn add_assign(&mut self, other: &Self) {
+        self.judged += other.judged;
+        other
+            .excused
+            .iter()
+            .for_each(|(&why, count)| *self.excused.entry(why).or_default() += count);
+    }
 }
 
 /// What a table is, as read from the table itself.
@@ -49,27 +65,38 @@ pub struct TableFacts {
 impl Judgement {
     pub(crate) fn new(world: &World, mut charges: Charges, coverage: Coverage) -> Self {
         let (isolation, unfounded) = (charges.isolation, charges.unfounded.take());
-        let mut findings = charges.into_findings(world);
-        let matches = |expected: &Expectation, finding: &Finding| {
-            expected.kind == finding.kind.to_string()
-                && expected.blame.as_ref().is_none_or(|blame| *blame == finding.blame.to_string())
-        };
-        for finding in &mut findings {
-            finding.expected = world.terms.expect.iter().any(|expected| matches(expected, finding));
+        let mut expectations = world.terms.expect.iter().enumerate();
+        let absent = expectations.find(|(at, _)| !charges.met.contains(at)).map(|(_, it)| it);
+        let mut operations = Operations::default();
+        for attempt in world.attempts.values() {
+            match excuse::of(world, attempt).or(charges.passed_over.get(&attempt.id).copied()) {
+                Some(why) => *operations.excused.entry(why).or_default() += 1,
+                None => operations.judged += 1,
+            }
         }
-        let absent = world
-            .terms
-            .expect
-            .iter()
-            .find(|expected| !findings.iter().any(|finding| matches(expected, finding)));
-        let is_clean = findings.is_empty() && absent.is_none();
+        let findings = charges.into_findings(world);
+        // Only damage that fails the trial can be why its rows could not be followed.
+        let is_explained =
+            absent.is_some() || findings.iter().any(|it| it.severity == Severity::Fail);
         let shortfall = shortfall(world, &coverage)
             .or(unfounded)
-            .or_else(|| unjudged(world).filter(|_| is_clean));
+            .or_else(|| world.left_undone.clone())
+            .or_else(|| unjudged(world).filter(|_| !is_explained));
+        // A negative control is done once the failure that stopped it is the one that it expects.
+        let is_stopped_as_expected = absent.is_none()
+            && world.attempts.values().next_back().is_some_and(|last| {
+                let is_its = |it: &Finding| it.expected && it.evidence.attempts.contains(&last.id);
+                last.has_failed() && findings.iter().any(is_its)
+            });
         let otherwise = match (&world.stop, shortfall, absent) {
             (Some(Stop::Error(reason)), ..) => (Verdict::Error, reason.clone()),
             (Some(Stop::Unsupported(reason)), ..) => (Verdict::Unsupported, reason.clone()),
+            _ if let Some(reason) = unsupported(world) => (Verdict::Unsupported, reason),
+            (Some(_), ..) if is_stopped_as_expected => {
+                (Verdict::Pass, "the expected failure appeared".to_owned())
+            }
             (Some(Stop::Inconclusive(reason)), ..) => (Verdict::Inconclusive, reason.clone()),
+            (Some(Stop::Hung(id)), ..) => hung(world, &world.attempts[id]),
             (None, Some(reason), _) => (Verdict::Inconclusive, reason),
             (None, None, Some(absent)) => {
                 (Verdict::Fail, format!("the expected finding {} did not appear", absent.kind))
@@ -85,7 +112,15 @@ impl Judgement {
         };
         let tables =
             world.tables.values().map(|table| (table.name.clone(), facts(table))).collect();
-        Self { terms: world.terms.clone(), findings, otherwise, coverage, isolation, tables }
+        Self {
+            terms: world.terms.clone(),
+            findings,
+            otherwise,
+            coverage,
+            operations,
+            isolation,
+            tables,
+        }
     }
 
     /// The verdict and its reason.
@@ -107,6 +142,31 @@ fn facts(table: &Table) -> TableFacts {
         _ => version.protocol.writer.to_string(),
     });
     TableFacts { format: table.format, version, features_written: table.features_written.clone() }
+}
+
+/// A hang is a finding if nothing explains it. Otherwise the deadline may only be too short.
+fn hung(world: &World, attempt: &Attempt) -> (Verdict, String) {
+    let reason = format!("{attempt} was stopped: {}", attempt.error());
+    match excuse::of(world, attempt) {
+        None => (Verdict::Inconclusive, reason),
+        Some(_) => (Verdict::Error, format!("{reason}. If it only needs longer, raise `deadline`")),
+    }
+}
+
+/// A step whose library said that it cannot, though its driver took that for an ordinary error.
+fn unsupported(world: &World) -> Option<String> {
+    let refused = world.attempts.values().find(|attempt| {
+        let is_needed = match attempt.phase {
+            Some(Phase::Recovery) => attempt.kind().is_read_only(),
+            phase => !world.terms.generated || phase == Some(Phase::Setup),
+        };
+        is_needed
+            && attempt.has_failed()
+            && !world.terms.is_outdated(&attempt.actor)
+            && excuse::of(world, attempt) == Some(Excuse::Unsupported)
+            && !excuse::is_required(world, attempt)
+    })?;
+    Some(format!("{} cannot `{}` here: {}", refused.client, refused.kind(), refused.error()))
 }
 
 /// Rows that no oracle could vouch for.
@@ -145,10 +205,13 @@ fn shortfall(world: &World, coverage: &Coverage) -> Option<String> {
     if !attempts(Phase::Setup).chain(attempts(Phase::Load)).any(wrote) && terms.expect.is_empty() {
         return Some("no rows were committed".to_owned());
     }
-    if let Some(starved) = attempts(Phase::Recovery)
-        .find(|attempt| attempt.was_starved && attempt.outcome != Some(Outcome::Ok))
-    {
-        return Some(format!("{starved} failed while the store was slow or failing"));
+    for attempt in attempts(Phase::Recovery).filter(|attempt| attempt.has_failed()) {
+        if attempt.was_starved {
+            return Some(format!("{attempt} failed while the store was slow or failing"));
+        }
+        if excuse::of(world, attempt) == Some(Excuse::Invalid) {
+            return Some(format!("{attempt} failed at the end: {}", attempt.error()));
+        }
     }
     if terms.generated || !terms.expect.is_empty() {
         return None;
@@ -168,12 +231,11 @@ fn never_worked<'a>(world: &World, attempts: impl Iterator<Item = &'a Attempt>) 
     let mut only_failure: BTreeMap<OperationKind, Option<&Attempt>> = BTreeMap::new();
     for attempt in attempts {
         let entry = only_failure.entry(attempt.kind()).or_insert(Some(attempt));
-        *entry = entry.filter(|_| world.failed_unprovoked(attempt));
+        // A failure with no excuse at all is a finding, and so was tested.
+        *entry = entry.filter(|_| {
+            excuse::failed_by_itself(world, attempt) && excuse::of(world, attempt).is_some()
+        });
     }
     let failure = only_failure.into_values().flatten().next()?;
-    Some(format!(
-        "every {} failed with no fault or rival: {}",
-        failure.kind(),
-        failure.error.as_deref().unwrap_or_default()
-    ))
+    Some(format!("every {} failed with no fault or rival: {}", failure.kind(), failure.error()))
 }

@@ -8,7 +8,7 @@ use chrono::{DateTime, Utc};
 use datafusion::catalog::TableProvider;
 use datafusion::prelude::DataFrame;
 use deltalake_core::DeltaTable;
-use deltalake_core::delta_datafusion::cdf::{COMMIT_TIMESTAMP_COL, COMMIT_VERSION_COL};
+use deltalake_core::delta_datafusion::cdf::COMMIT_TIMESTAMP_COL;
 use deltalake_core::delta_datafusion::{DeltaCdfTableProvider, create_session};
 use deltalake_core::kernel::Version;
 use futures::TryStreamExt;
@@ -51,7 +51,7 @@ pub(crate) async fn changes(table: DeltaTable, after: i64, through: i64, output:
         .with_starting_version(version(after.saturating_add(1))?)
         .with_ending_version(version(through)?);
     let frame = frame(&table, Arc::new(DeltaCdfTableProvider::try_new(feed)?))?;
-    save(frame.drop_columns(&[COMMIT_VERSION_COL, COMMIT_TIMESTAMP_COL])?, output).await
+    save(frame.drop_columns(&[COMMIT_TIMESTAMP_COL])?, output).await
 }
 
 /// The library's `history` gives commits without their versions, and counting back from the head

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 use arrow::array::{Array, AsArray, BooleanArray, RecordBatch};
-use arrow::compute::{cast, concat_batches, filter_record_batch, max, min};
+use arrow::compute::{cast, concat_batches, filter_record_batch, max, max_string, min};
 use arrow::datatypes::{DataType, Int64Type, SchemaRef as ArrowSchemaRef};
 use bytes::Bytes;
 use iceberg::spec::{
@@ -109,7 +109,13 @@ impl Session<'_> {
         let columns = schema.as_struct().fields().iter().zip(rows.columns());
         for (field, column) in columns.filter(|(field, _)| field.field_type.is_primitive()) {
             values.insert(field.id, column.len() as u64);
-            nulls.insert(field.id, column.null_count() as u64);
+            let null_count = if self.has(Defect::HidesNulls) { 0 } else { column.null_count() };
+            nulls.insert(field.id, null_count as u64);
+            if self.has(Defect::CutsUpperBound)
+                && let Some(most) = column.as_string_opt::<i32>().and_then(max_string)
+            {
+                upper.insert(field.id, Datum::string(String::from_iter(most.chars().take(4))));
+            }
             if !BOUNDED_COLUMNS.contains(&field.name.as_str()) || !column.data_type().is_integer() {
                 continue;
             }

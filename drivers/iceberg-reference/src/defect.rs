@@ -76,4 +76,24 @@ pub(crate) enum Defect {
     HistoryOmitsVersion,
     /// The change feed leaves out deleted rows.
     ChangesSkipDeletes,
+    /// A text column's upper bound is cut short, and not raised.
+    CutsUpperBound,
+    /// Data files are described as having no nulls.
+    HidesNulls,
+    /// A manifest that is written anew gives its old files the new snapshot's sequence number.
+    RenumbersFiles,
+    /// A new table has no partitioning, whatever was asked.
+    CreateIgnoresPartitioning,
+    /// A new table has the default format version, whatever was asked.
+    CreateIgnoresVersion,
+    /// Every delete fails.
+    DeleteFails,
+    /// A delete through a handle fails once the table has moved on, with no word of a conflict.
+    StaleDeleteFails,
+    /// Loads, histories, change feeds and reads of an earlier version fail.
+    LookingBackFails,
+    /// An update ends the process.
+    UpdateDies,
+    /// A compaction never returns.
+    CompactionHangs,
 }

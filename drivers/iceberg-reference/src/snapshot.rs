@@ -250,7 +250,10 @@ impl Draft<'_> {
                 Entry::Existing(file) => writer.add_existing_file(
                     relisted(file)?,
                     file.snapshot_id,
-                    file.sequence_number,
+                    match self.session.has(Defect::RenumbersFiles) {
+                        true => self.sequence_number,
+                        false => file.sequence_number,
+                    },
                     Some(file.file_sequence_number),
                 ),
                 Entry::Deleted(file) => writer.add_delete_file(

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array, new_null_array};
-use arrow::compute::{cast, concat, take};
+use arrow::array::{ArrayRef, BooleanArray, RecordBatch, UInt32Array, new_null_array};
+use arrow::compute::{concat, filter_record_batch, take};
 use arrow::datatypes::{DataType, Field};
 use bytes::Bytes;
 use lakequake_history::rows::{CORE, Decoder};
 use lakequake_history::{Row, RowSet, Transform};
 
-use super::claims::{Held, Summary};
-use super::{Positions, parquet, transform};
+use super::summary::Summary;
+use super::{Extent, Positions, parquet, transform};
 use crate::report::Failure;
 
 /// The value that metadata gives to a column, or to a transform of it, in all of a file's rows.
@@ -46,7 +46,7 @@ pub(crate) struct DataFile {
     ranks: Option<Arc<[u32]>>,
     /// In the file's order.
     pub(crate) aside: Option<ArrayRef>,
-    pub(super) summary: Summary,
+    pub(super) summary: Arc<Summary>,
 }
 
 impl DataFile {
@@ -55,28 +55,56 @@ impl DataFile {
         label: impl Fn(&Field) -> Result<L, Failure>,
         partition: &[PartitionValue],
     ) -> Result<Self, Failure> {
+        Self::decode_without(&Positions::new(), content, label, partition)
+    }
+
+    /// The file as if it lacked the rows at these positions.
+    pub(crate) fn decode_without<L: Into<Label>>(
+        deleted: &Positions,
+        content: Bytes,
+        label: impl Fn(&Field) -> Result<L, Failure>,
+        partition: &[PartitionValue],
+    ) -> Result<Self, Failure> {
         let (mut decoder, mut rows) = (Decoder::default(), Vec::new());
-        let (mut held, mut aside) = (Held::new(), Vec::new());
+        let (mut summary, mut aside, mut position) = (Summary::default(), Vec::new(), 0);
+        summary.partitions.extend(partition.iter().map(|it| (it.name(), Some(Extent::default()))));
         for batch in parquet::batches(content)? {
-            let batch = batch?;
+            let mut batch = batch?;
+            let positions = position..position + batch.num_rows() as u64;
+            position = positions.end;
+            if !deleted.is_empty() {
+                let kept = BooleanArray::from_iter(positions.map(|at| !deleted.contains(at)));
+                batch = filter_record_batch(&batch, &kept)?;
+            }
+            summary.rows += batch.num_rows() as i64;
             let mut columns = BTreeMap::new();
             for (field, values) in batch.schema_ref().fields().iter().zip(batch.columns()) {
                 match label(field)?.into() {
-                    Label::Column(label) => drop(columns.insert(label, values.clone())),
+                    Label::Column(label) => {
+                        summary.include(&label, field, values)?;
+                        columns.insert(label, values.clone());
+                    }
                     Label::Aside => aside.push(values.clone()),
                     Label::Hidden => {}
                 }
             }
-            for field @ PartitionValue { label, transform, value } in partition {
-                if let Some(values) = columns.get(label) {
-                    let distinct = held.entry(field.name()).or_default();
-                    transform::apply(*transform, values).inspect(|it| note_distinct(it, distinct));
-                } else if *transform == Transform::Identity {
+            let identities = partition.iter().filter(|it| it.transform == Transform::Identity);
+            for PartitionValue { label, value, .. } in identities {
+                if !columns.contains_key(label) {
                     let unknown =
                         || Failure::unknown(format!("the type of partition column {label}"));
                     let firsts = UInt32Array::from_value(0, batch.num_rows());
                     let filled = take(value.as_ref().ok_or_else(unknown)?, &firsts, None)?;
                     columns.insert(label.clone(), filled);
+                }
+            }
+            for field in partition {
+                let absent = || new_null_array(&DataType::Null, batch.num_rows());
+                let values = columns.get(&field.label).cloned().unwrap_or_else(absent);
+                let held = summary.partitions.entry(field.name()).or_default();
+                match (held.as_mut(), transform::apply(field.transform, &values)) {
+                    (Some(held), Some(values)) => held.include(&values)?,
+                    _ => *held = None,
                 }
             }
             for (name, kind) in CORE {
@@ -87,9 +115,8 @@ impl DataFile {
         }
         let aside: Vec<_> = aside.iter().map(AsRef::as_ref).collect();
         let aside = (!aside.is_empty()).then(|| concat(&aside)).transpose()?;
-        let summary = Summary::new(&rows, held);
         let ranks = sort(&mut rows);
-        Ok(Self { rows: RowSet::new(rows), ranks, aside, summary })
+        Ok(Self { rows: RowSet::new(rows), ranks, aside, summary: summary.into() })
     }
 
     /// Every row, deleted or not.
@@ -147,24 +174,6 @@ impl PartitionValue {
         match self.transform {
             Transform::Identity => format!("`{}`", self.label),
             transform => format!("`{}` by {}", self.label, format!("{transform:?}").to_lowercase()),
-        }
-    }
-}
-
-/// Collects a column's distinct values as text, up to two, which is enough to refute any one value.
-/// Types whose text depends on their physical form give none.
-pub(super) fn note_distinct(values: &ArrayRef, distinct: &mut Vec<Option<String>>) {
-    let comparable = match values.data_type() {
-        DataType::Date32 => cast(values, &DataType::Int32).ok(),
-        DataType::Utf8 | DataType::Boolean | DataType::Null => Some(values.clone()),
-        kind => kind.is_integer().then(|| values.clone()),
-    };
-    let Some(texts) = comparable.and_then(|values| cast(&values, &DataType::Utf8).ok()) else {
-        return;
-    };
-    for text in texts.as_string::<i32>() {
-        if distinct.len() < 2 && distinct.iter().all(|known| known.as_deref() != text) {
-            distinct.push(text.map(str::to_owned));
         }
     }
 }

@@ -3,13 +3,17 @@
 mod claims;
 mod file;
 pub(crate) mod parquet;
+mod summary;
 mod transform;
+mod value;
 pub(crate) mod vector;
 
 use lakequake_history::RowSet;
 
-pub(crate) use claims::{Bounds, Claims};
+pub(crate) use claims::{Bound, Checked, Claim, Claims};
 pub(crate) use file::{DataFile, Label, PartitionValue};
+pub(crate) use summary::{Address, Extent};
+pub(crate) use value::{Domain, Value, unscaled};
 pub(crate) use vector::Positions;
 
 /// The rows that enter and leave a table with its files.

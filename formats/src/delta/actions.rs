@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::paths::sidecar_path;
+use super::schema::Leaf;
 use super::vector::{self, FileId, Vector};
 use super::{checkpoint, features, schema};
 use crate::location::Location;
@@ -26,7 +27,8 @@ pub(super) struct Actions {
     pub(super) metadata: Option<Arc<Metadata>>,
     pub(super) protocol: Option<Protocol>,
     pub(super) txns: BTreeMap<String, i64>,
-    pub(super) has_domain_metadata: bool,
+    /// The configuration of each domain of metadata. `None` removes the domain.
+    pub(super) domains: BTreeMap<String, Option<String>>,
     /// The in-commit timestamp, if the first action has one.
     pub(super) timestamp_ms: Option<i64>,
     /// What a V2 checkpoint says of itself.
@@ -44,6 +46,11 @@ pub(super) struct Add {
     pub(super) partition_values: Partition,
     pub(super) data_change: Option<bool>,
     pub(super) stats: Option<String>,
+    /// A checkpoint's typed copies, which readers take in place of the texts.
+    #[serde(default, rename = "stats_parsed", deserialize_with = "json_text")]
+    pub(super) stats_parsed: Option<String>,
+    #[serde(rename = "partitionValues_parsed")]
+    pub(super) partition_values_parsed: Option<BTreeMap<String, Value>>,
     pub(super) base_row_id: Option<i64>,
     #[serde(default, deserialize_with = "vector::deserialize")]
     pub(super) deletion_vector: Option<Box<Vector>>,
@@ -69,6 +76,8 @@ pub(super) struct Metadata {
     /// The physical names of the columns, by their ids.
     #[serde(skip)]
     pub(super) field_ids: BTreeMap<i64, String>,
+    #[serde(skip)]
+    pub(super) leaves: Vec<Leaf>,
     /// From which type to which, at any depth.
     #[serde(skip)]
     pub(super) type_changes: Vec<(String, String)>,
@@ -97,6 +106,13 @@ struct Versions {
 struct Txn {
     app_id: String,
     version: i64,
+}
+
+#[derive(Deserialize)]
+struct Domain {
+    domain: String,
+    configuration: Option<String>,
+    removed: Option<bool>,
 }
 
 impl Add {
@@ -168,7 +184,7 @@ impl Actions {
                 let file = Add::deserialize(action)?;
                 self.change_data.push(Add { path: relative(&file.path)?, ..file });
             }
-            "domainMetadata" => self.has_domain_metadata = true,
+            "domainMetadata" => self.push_domain(action)?,
             "checkpointMetadata" => self.checkpoint_version = action["version"].as_i64(),
             "sidecar" => {
                 self.sidecars.push(sidecar_path(relative(&String::deserialize(&action["path"])?)?));
@@ -176,6 +192,13 @@ impl Actions {
             // An action that mattered would come with a feature, so readers must ignore the rest.
             _ => {}
         }
+        Ok(())
+    }
+
+    pub(super) fn push_domain(&mut self, action: Value) -> Result<(), Failure> {
+        let Domain { domain, configuration, removed } = Domain::deserialize(action)?;
+        let is_live = removed != Some(true);
+        self.domains.insert(domain, is_live.then(|| configuration.unwrap_or_default()));
         Ok(())
     }
 
@@ -196,6 +219,10 @@ pub(super) fn protocol(action: Value) -> Result<Protocol, Failure> {
     ];
     let features = lists.into_iter().flatten().flatten().collect();
     Ok(Protocol { reader, writer, features })
+}
+
+fn json_text<'de, D: Deserializer<'de>>(value: D) -> Result<Option<String>, D::Error> {
+    Ok(Option::<Value>::deserialize(value)?.map(|value| value.to_string()))
 }
 
 /// The protocol reads an empty partition value of any type as null.

@@ -8,7 +8,7 @@ use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 
 use super::actions::{Metadata, Partition};
 use super::schema;
-use crate::data::{DataFile, Label, PartitionValue};
+use crate::data::{DataFile, Label, PartitionValue, Positions};
 use crate::report::Failure;
 
 /// Any data file may have it, and change data does.
@@ -50,7 +50,7 @@ impl Metadata {
         self.partition_columns.iter().map(value).collect()
     }
 
-    fn label_of(&self, physical: &str) -> String {
+    pub(super) fn label_of(&self, physical: &str) -> String {
         let core = self.schema.0.iter().find(|it| it.id == physical && is_core(&it.name));
         core.map_or(physical, |column| &column.name).to_owned()
     }
@@ -86,9 +86,18 @@ pub(super) fn decode(
     metadata: Option<&Metadata>,
     partition: &[PartitionValue],
 ) -> Result<DataFile, Failure> {
+    decode_without(&Positions::new(), content, metadata, partition)
+}
+
+pub(super) fn decode_without(
+    deleted: &Positions,
+    content: Bytes,
+    metadata: Option<&Metadata>,
+    partition: &[PartitionValue],
+) -> Result<DataFile, Failure> {
     let label = |field: &Field| match metadata {
         Some(metadata) => metadata.label(field),
         None => Ok(field.name().clone().into()),
     };
-    DataFile::decode(content, label, partition)
+    DataFile::decode_without(deleted, content, label, partition)
 }

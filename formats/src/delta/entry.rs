@@ -84,7 +84,7 @@ pub(super) fn features_written(actions: &Actions, after: &State) -> BTreeSet<Str
         ("change_data", !actions.change_data.is_empty()),
         ("in_commit_timestamp", actions.timestamp_ms.is_some()),
         ("txn", !actions.txns.is_empty()),
-        ("domain_metadata", actions.has_domain_metadata),
+        ("domain_metadata", !actions.domains.is_empty()),
     ];
     used.into_iter().filter(|(_, used)| *used).map(|(name, _)| name.to_owned()).collect()
 }

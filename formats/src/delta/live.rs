@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use lakequake_history::{Class, FileRef, FlawKind, Release};
-use serde_json::Value;
 
 use super::actions::{Add, Metadata};
 use super::state::State;
-use super::{columns, features};
+use super::{columns, features, statistics};
 use crate::Files;
-use crate::data::{Bounds, Claims, DataFile, Difference, Positions};
+use crate::data::{DataFile, Difference, Positions};
 use crate::report::{Report, Stop};
 
 #[derive(Clone, Default)]
@@ -106,7 +105,7 @@ impl Live {
             }
             if let Some((data, metadata)) = new.data.as_ref().zip(state.metadata.as_deref()) {
                 for (add, deleted) in &new.copies {
-                    claims(add, metadata).check_remaining(&path, data, deleted, report);
+                    check_claims(add, (data, deleted), metadata, files, report)?;
                 }
             }
             if !new.copies.is_empty() {
@@ -174,27 +173,23 @@ fn deleted(
     Ok(deleted)
 }
 
-fn claims(add: &Add, metadata: &Metadata) -> Claims {
-    // Statistics are optional, and readers do without those that they cannot parse.
-    let stats: Value =
-        add.stats.as_deref().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
-    // Readers take a partition column's range from its partition value.
-    let stat = |group: &str, column: &str| {
-        let stat = stats[group].get(metadata.physical(column));
-        stat.filter(|_| !metadata.partition_columns.iter().any(|c| c == column))
-    };
-    let numbers = |column| Bounds {
-        lower: stat("minValues", column).and_then(Value::as_i64),
-        upper: stat("maxValues", column).and_then(Value::as_i64),
-    };
-    let part = |group| stat(group, "part").and_then(Value::as_str).map(str::to_owned);
-    Claims {
-        rows: stats["numRecords"].as_i64(),
-        key: numbers("key"),
-        origin: numbers("origin"),
-        part: Bounds { lower: part("minValues"), upper: part("maxValues") },
-        part_nulls: stat("nullCount", "part").and_then(Value::as_i64),
-        partition: metadata.partition(&add.partition_values),
-        empty_is_null: true,
+/// Statistics count every row of a file, but need describe only those that are not deleted.
+fn check_claims(
+    add: &Add,
+    (whole, deleted): (&DataFile, &Positions),
+    metadata: &Metadata,
+    files: &dyn Files,
+    report: &mut Report,
+) -> Result<(), Stop> {
+    let (claims, doubts) = statistics::claims(add, metadata);
+    let mut checked = claims.check(whole, whole);
+    if !checked.breaches.is_empty() && !deleted.is_empty() {
+        let decode = |it| columns::decode_without(deleted, it, Some(metadata), &claims.partition);
+        // A file that is gone is reported as that.
+        let Some(remaining) = report.read(files, &add.path, decode)? else { return Ok(()) };
+        checked = claims.check(whole, &remaining);
     }
+    checked.doubts.extend(doubts);
+    checked.report(FlawKind::Metadata, &add.path, report);
+    Ok(())
 }

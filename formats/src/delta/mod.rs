@@ -5,6 +5,7 @@ pub(crate) mod audit;
 mod change_data;
 mod checkpoint;
 mod columns;
+mod differences;
 mod entry;
 mod features;
 mod follower;
@@ -14,6 +15,8 @@ mod paths;
 mod schema;
 mod shortcuts;
 mod state;
+mod statistics;
+mod tombstones;
 mod vector;
 
 use std::collections::BTreeMap;

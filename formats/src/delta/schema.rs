@@ -10,7 +10,18 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::actions::Metadata;
+use crate::data::Domain;
 use crate::report::Failure;
+
+/// A column or a field of a struct that is no struct itself. Statistics are about these.
+#[derive(Clone)]
+pub(super) struct Leaf {
+    /// As in `address.town`.
+    pub(super) name: String,
+    /// The physical names that lead to it.
+    pub(super) path: Vec<String>,
+    pub(super) domain: Option<Domain>,
+}
 
 #[derive(Deserialize)]
 struct Struct {
@@ -36,6 +47,25 @@ enum Type {
 }
 
 impl Field {
+    fn physical(&self, is_mapped: bool) -> &str {
+        let physical = self.metadata["delta.columnMapping.physicalName"].as_str();
+        physical.filter(|_| is_mapped).unwrap_or(&self.name)
+    }
+
+    fn leaves(&self, is_mapped: bool) -> Vec<Leaf> {
+        let (name, physical) = (&self.name, self.physical(is_mapped).to_owned());
+        let Type::Struct(Struct { fields }) = &self.kind else {
+            let domain = arrow_type(&self.kind.name()).as_ref().and_then(Domain::of);
+            return vec![Leaf { name: name.clone(), path: vec![physical], domain }];
+        };
+        let within = |leaf: Leaf| Leaf {
+            name: format!("{name}.{}", leaf.name),
+            path: [vec![physical.clone()], leaf.path].concat(),
+            ..leaf
+        };
+        fields.iter().flat_map(|field| field.leaves(is_mapped)).map(within).collect()
+    }
+
     fn note_changes(&self, changes: &mut Vec<(String, String)>) {
         for change in self.metadata["delta.typeChanges"].as_array().into_iter().flatten() {
             let kind = |side: &str| change[side].as_str().unwrap_or_default().replace(' ', "");
@@ -90,8 +120,8 @@ pub(super) fn read(json: &str, metadata: &mut Metadata) -> Result<(), Failure> {
     let root: Struct = serde_json::from_str(json)?;
     let mut columns = Vec::new();
     for field in root.fields {
-        let physical = field.metadata["delta.columnMapping.physicalName"].as_str();
-        let id = physical.filter(|_| metadata.is_mapped()).unwrap_or(&field.name).to_owned();
+        let id = field.physical(metadata.is_mapped()).to_owned();
+        metadata.leaves.extend(field.leaves(metadata.is_mapped()));
         let number = field.metadata["delta.columnMapping.id"].as_i64();
         metadata.field_ids.extend(number.map(|number| (number, id.clone())));
         field.note_changes(&mut metadata.type_changes);
@@ -104,12 +134,18 @@ pub(super) fn read(json: &str, metadata: &mut Metadata) -> Result<(), Failure> {
 /// A partition value as an array of one. `None` if we cannot read it as that type.
 pub(super) fn partition_value(kind: &str, text: Option<&str>) -> Option<ArrayRef> {
     let value: ArrayRef = Arc::new(StringArray::from(vec![text]));
-    let kind = match kind {
-        _ if text.is_none() => return Some(value),
+    if text.is_none() {
+        return Some(value);
+    }
+    // Writers disagree on how to escape bytes.
+    let kind = arrow_type(kind).filter(|kind| *kind != DataType::Binary)?;
+    cast_with_options(&value, &kind, &CastOptions { safe: false, ..Default::default() }).ok()
+}
+
+fn arrow_type(kind: &str) -> Option<DataType> {
+    Some(match kind {
         "byte" | "short" => DataType::Int64,
         "timestamp" => DataType::Timestamp(TimeUnit::Microsecond, None),
-        // Writers disagree on how to escape bytes.
-        "binary" => return None,
         name => match name.strip_prefix("decimal(") {
             Some(rest) => {
                 let (precision, scale) = rest.trim_end_matches(')').split_once(',')?;
@@ -117,6 +153,5 @@ pub(super) fn partition_value(kind: &str, text: Option<&str>) -> Option<ArrayRef
             }
             None => name.parse::<ColumnType>().ok()?.arrow(),
         },
-    };
-    cast_with_options(&value, &kind, &CastOptions { safe: false, ..Default::default() }).ok()
+    })
 }

@@ -7,12 +7,16 @@ use serde::Deserialize;
 
 use super::actions::Actions;
 use super::checkpoint;
+use super::differences::Differences;
 use super::log::Log;
 use super::paths::{Part, Set};
 use super::state::State;
 use crate::location::Location;
 use crate::report::{Report, Stop};
 use crate::{Cause, Files};
+
+/// A writer may round the time up to the second when it asks which tombstones have expired.
+const CLOCK_GRAIN_MS: i64 = 1000;
 
 #[derive(Clone, Default)]
 pub(super) struct Shortcuts {
@@ -130,10 +134,11 @@ impl Shortcuts {
                 features
                     .into_iter()
                     .for_each(|it| report.announce(Body::Wrote { feature: it.into() }));
-                let found = actions.map(|actions| self.differences(&actions, from, version, log));
-                if let Some(found) = found.filter(|found| !found.is_empty()) {
-                    report.flaw(FlawKind::Checkpoint, &path, found.join(" "));
-                }
+                let found = actions.map(|it| self.differences(&it, from, (version, cause), log));
+                let Differences { misleading, omissions, doubts } = found.unwrap_or_default();
+                misleading.into_iter().for_each(|it| report.flaw(FlawKind::Checkpoint, &path, it));
+                omissions.into_iter().for_each(|it| report.flaw(FlawKind::Omission, &path, it));
+                doubts.iter().for_each(|claim| report.unchecked(&path, claim));
             }
         }
     }
@@ -142,16 +147,17 @@ impl Shortcuts {
         &mut self,
         actions: &Actions,
         from: Option<usize>,
-        version: usize,
+        (version, cause): (usize, Cause),
         log: &Log,
-    ) -> Vec<String> {
+    ) -> Differences {
         let Some(first) = from else {
             log.replay(&mut self.at_checkpoint, version + 1);
             let is_known = !self.at_checkpoint.incomplete;
             return if is_known {
-                checkpoint::differences(actions, &self.at_checkpoint)
+                let written_ms = cause.wall_ms.saturating_add(CLOCK_GRAIN_MS);
+                Differences::of_checkpoint(actions, &self.at_checkpoint, written_ms)
             } else {
-                vec![]
+                Differences::default()
             };
         };
         log.replay(&mut self.before_compaction, first);
@@ -160,7 +166,11 @@ impl Shortcuts {
         let mut real = stated.clone();
         log.replay(&mut real, version + 1);
         stated.apply(Some(actions));
-        if real.incomplete { vec![] } else { checkpoint::compaction_differences(stated, &real) }
+        if real.incomplete {
+            Differences::default()
+        } else {
+            Differences::of_compaction(&stated, &real)
+        }
     }
 
     /// Reports those of versions that never came, unless `is_reported` says that the gap is.

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use lakequake_history::{PartitionField, Protocol, Transform};
+use lakequake_history::{PartitionField, Protocol};
 
 use super::actions::{Actions, Add, Metadata};
+use super::tombstones::Tombstones;
 use super::vector::FileId;
 use crate::report::Definition;
 
@@ -17,6 +18,8 @@ pub(super) struct State {
     pub(super) metadata: Option<Arc<Metadata>>,
     pub(super) protocol: Option<Protocol>,
     pub(super) txns: BTreeMap<String, i64>,
+    pub(super) domains: BTreeMap<String, String>,
+    pub(super) tombstones: Tombstones,
     /// A transaction retention was set at some time, so checkpoints may have dropped some.
     pub(super) txns_expire: bool,
     /// Some entry could not be read.
@@ -36,6 +39,13 @@ impl State {
         }
         self.files.extend(actions.adds.iter().map(|add| (add.id(), add.clone())));
         self.txns.extend(actions.txns.clone());
+        self.tombstones.apply(actions);
+        for (domain, configuration) in actions.domains.clone() {
+            match configuration {
+                Some(configuration) => self.domains.insert(domain, configuration),
+                None => self.domains.remove(&domain),
+            };
+        }
         if let Some(metadata) = &actions.metadata {
             self.txns_expire |=
                 metadata.configuration.contains_key("delta.setTransactionRetentionDuration");
@@ -52,7 +62,7 @@ impl State {
         from_first.take_while(move |add| add.path == path)
     }
 
-    /// A copy with only the files that these entries name.
+    /// A copy with only the files that these entries name, and no tombstones.
     pub(super) fn narrowed<'a>(&self, entries: impl Iterator<Item = &'a Actions>) -> Self {
         let ids = entries.flat_map(|entry| {
             entry.adds.iter().map(|add| add.id()).chain(entry.removes.iter().map(|it| it.id()))
@@ -62,6 +72,8 @@ impl State {
             metadata: self.metadata.clone(),
             protocol: self.protocol.clone(),
             txns: self.txns.clone(),
+            domains: self.domains.clone(),
+            tombstones: Tombstones::default(),
             ..*self
         }
     }
@@ -76,10 +88,7 @@ impl State {
     }
 
     pub(super) fn definition(&self) -> Definition {
-        let identity = |column: &String| PartitionField {
-            column: column.clone(),
-            transform: Transform::Identity,
-        };
+        let identity = |column: &String| PartitionField::by(column);
         let metadata = self.metadata.as_deref();
         Definition {
             schema: metadata.map(|metadata| metadata.schema.clone()),

@@ -46,12 +46,11 @@ impl<'a> Node<'a> {
         items.iter().map(Self::new)
     }
 
-    /// Looks into a map from field ids, which Iceberg writes as an array of pairs.
-    pub(super) fn by_id(self, id: Option<i32>) -> Self {
-        let (Value::Array(pairs), Some(id)) = (self.0, id) else { return Self(&Value::Null) };
-        let pair =
-            pairs.iter().map(Self::new).find(|pair| pair.get("key").long() == Some(id.into()));
-        pair.map_or(Self(&Value::Null), |pair| pair.get("value"))
+    /// The entries of a map from field ids, which Iceberg writes as an array of pairs.
+    pub(super) fn by_id(self) -> impl Iterator<Item = (i32, Self)> {
+        let entry =
+            |pair: Self| Some((pair.get("key").long()?.try_into().ok()?, pair.get("value")));
+        self.items().filter_map(entry)
     }
 
     pub(super) fn long(self) -> Option<i64> {

@@ -4,7 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::deletes::Deletes;
-use super::manifest::{Entry, Inherited, Kind, Partition};
+use super::manifest::{Entry, Inherited, Kind, Listed, Partition};
+use crate::data::{Checked, Extent};
+
+pub(super) const UNNUMBERED: &str =
+    "An existing file has no sequence number, which only an added one may inherit.";
 
 #[derive(Default)]
 pub(super) struct Content {
@@ -21,6 +25,10 @@ pub(super) struct Manifest {
     pub(super) entries: Vec<(Arc<Entry>, Option<Arc<Deletes>>)>,
     /// The manifest could not be read.
     pub(super) unknown: bool,
+    /// The entries' values of each partition field. `None` if we cannot decode them.
+    pub(super) partitions: Vec<Option<Extent>>,
+    /// An existing entry has no sequence number of its own.
+    pub(super) has_unnumbered: bool,
     pub(super) data_files: u64,
     pub(super) data_bytes: u64,
 }
@@ -55,6 +63,19 @@ impl Live {
 }
 
 impl Manifest {
+    /// Holds what a manifest list says of it against its entries.
+    pub(super) fn check(&self, listed: &Listed) -> Checked {
+        let mut checked = Checked::default();
+        for (range, truth) in listed.ranges.iter().zip(&self.partitions) {
+            range.check(truth.as_ref(), &mut checked);
+        }
+        // In format 1 every number is zero, and none is written.
+        if self.has_unnumbered && listed.inherited.sequence != 0 {
+            checked.breaches.push(UNNUMBERED.to_owned());
+        }
+        checked
+    }
+
     fn live(&self, inherited: Inherited) -> impl Iterator<Item = Live> {
         let mut next_row_id = inherited.first_row_id;
         self.entries.iter().map(move |(entry, deletes)| {
@@ -105,6 +126,21 @@ impl Content {
 }
 
 impl Changes {
+    /// An existing file must keep its sequence number, which decides the deletes that apply.
+    pub(super) fn renumbered(&self) -> Option<String> {
+        let is_same = |a: &(Live, i64), b: &(Live, i64)| {
+            (&a.0.entry.path, &a.0.entry.kind) == (&b.0.entry.path, &b.0.entry.kind)
+        };
+        self.files.chunk_by(is_same).find_map(|copies| {
+            let (old, _) = copies.iter().find(|(_, change)| *change < 0)?;
+            let (new, _) = copies.iter().find(|(_, change)| *change > 0)?;
+            let number =
+                new.entry.sequence.filter(|&it| it != old.sequence && new.entry.is_existing)?;
+            let (path, was) = (&new.entry.path, old.sequence);
+            Some(format!("The existing file `{path}` has sequence number {number}, and had {was}."))
+        })
+    }
+
     /// The entries that are new, and not just moved or renumbered, once for each new copy.
     pub(super) fn added(&self) -> Vec<&Entry> {
         let mut copies: BTreeMap<_, (&Entry, i64)> = BTreeMap::new();

@@ -1,20 +1,16 @@
 //! Manifest lists and manifests.
 
-use std::sync::Arc;
-
 use apache_avro::types::Value;
-use arrow::array::{
-    ArrayRef, BinaryArray, BooleanArray, Date32Array, Decimal128Array, Float64Array, Int64Array,
-    NullArray, StringArray, TimestampMicrosecondArray,
-};
 
 use super::avro::{self, Node};
-use super::metadata::{Metadata, Snapshot, SpecField};
+use super::claims::{self, PartitionRange};
+use super::metadata::{Metadata, Snapshot};
 use super::schema::Labels;
-use crate::data::{Bounds, Claims, PartitionValue};
+use crate::data::{Checked, Claims, Extent};
 use crate::location::Location;
 use crate::report::Failure;
 
+pub(super) const STATUS_EXISTING: i64 = 0;
 pub(super) const STATUS_DELETED: i64 = 2;
 
 /// A manifest, as a snapshot names it.
@@ -24,6 +20,17 @@ pub(super) struct Listed {
     pub(super) size: Option<u64>,
     pub(super) spec_id: Option<i32>,
     pub(super) inherited: Inherited,
+    /// One for each partition field, or none.
+    pub(super) ranges: Vec<PartitionRange>,
+}
+
+/// What a manifest holds.
+#[derive(Default)]
+pub(super) struct Decoded {
+    pub(super) entries: Vec<Entry>,
+    /// The live entries' values of each partition field. `None` if we cannot decode them.
+    pub(super) partitions: Vec<Option<Extent>>,
+    pub(super) checked: Checked,
 }
 
 /// What a manifest list gives to the entries that do not state it.
@@ -40,6 +47,8 @@ pub(super) struct Entry {
     pub(super) kind: Kind,
     pub(super) partition: Partition,
     pub(super) is_unpartitioned: bool,
+    /// An earlier snapshot added it.
+    pub(super) is_existing: bool,
     /// The data sequence number.
     pub(super) sequence: Option<i64>,
     pub(super) first_row_id: Option<i64>,
@@ -128,6 +137,7 @@ pub(super) fn decode_list(content: &[u8], location: &Location) -> Result<Vec<Lis
                 sequence: record.get("sequence_number").long().unwrap_or(0),
                 first_row_id: record.get("first_row_id").long(),
             },
+            ranges: record.get("partitions").items().map(PartitionRange::of).collect(),
         });
     }
     Ok(manifests)
@@ -137,17 +147,18 @@ pub(super) fn decode(
     content: &[u8],
     spec_id: Option<i32>,
     context: Context,
-) -> Result<Vec<Entry>, Failure> {
+) -> Result<Decoded, Failure> {
     let reader = avro::open(content)?;
     let own_spec_id =
         || str::from_utf8(reader.user_metadata().get("partition-spec-id")?).ok()?.parse().ok();
     let spec_id = spec_id.or_else(own_spec_id).unwrap_or(0);
     let spec = context.metadata.spec(spec_id);
-    let mut entries = Vec::new();
+    let mut decoded = Decoded::default();
     for record in reader {
         let record = record?;
         let record = Node::new(&record);
-        if record.required_long("status")? == STATUS_DELETED {
+        let status = record.required_long("status")?;
+        if status == STATUS_DELETED {
             continue;
         }
         let file = record.get("data_file");
@@ -155,7 +166,8 @@ pub(super) fn decode(
             return Err(Failure::unknown("an encrypted table"));
         }
         let tuple = file.get("partition").fields();
-        entries.push(Entry {
+        claims::include_tuple(tuple, &mut decoded.partitions);
+        decoded.entries.push(Entry {
             path: context.location.relative(file.required_text("file_path")?)?,
             size: file.required_long("file_size_in_bytes")?.try_into()?,
             kind: Kind::of(file, context.location)?,
@@ -163,45 +175,13 @@ pub(super) fn decode(
             is_unpartitioned: spec.map_or(tuple.is_empty(), |fields| {
                 fields.iter().all(|field| field.transform == "void")
             }),
+            is_existing: status == STATUS_EXISTING,
             sequence: record.get("sequence_number").long(),
             first_row_id: file.get("first_row_id").long(),
-            claims: claims(file, spec.unwrap_or_default(), context.labels)?,
+            claims: claims::of_file(file, spec, context, &mut decoded.checked)?,
         });
     }
-    Ok(entries)
-}
-
-fn claims(file: Node, spec: &[SpecField], labels: &Labels) -> Result<Claims, Failure> {
-    fn bounds<T>(file: Node, id: Option<i32>, decode: impl Fn(&[u8]) -> Option<T>) -> Bounds<T> {
-        let bound = |name| file.get(name).by_id(id).bytes().and_then(&decode);
-        Bounds { lower: bound("lower_bounds"), upper: bound("upper_bounds") }
-    }
-    // A bound keeps the width that its column had when the file was written.
-    let number = |bytes: &[u8]| match bytes.try_into() {
-        Ok(int) => Some(i32::from_le_bytes(int).into()),
-        Err(_) => bytes.try_into().ok().map(i64::from_le_bytes),
-    };
-    let text = |bytes: &[u8]| String::from_utf8(bytes.to_vec()).ok();
-
-    // The tuple is in the spec's order. Its names are no guide, since writers adapt them to Avro.
-    let tuple = file.get("partition").fields();
-    let fields = spec.iter().zip(tuple).filter(|_| spec.len() == tuple.len());
-    let partition = fields.filter_map(|(field, (_, value))| {
-        Some(PartitionValue {
-            label: labels.label(field.source_id),
-            transform: field.transform()?,
-            value: array(Node::new(value).0),
-        })
-    });
-    Ok(Claims {
-        rows: Some(file.required_long("record_count")?),
-        key: bounds(file, labels.id("key"), number),
-        origin: bounds(file, labels.id("origin"), number),
-        part: bounds(file, labels.id("part"), text),
-        part_nulls: file.get("null_value_counts").by_id(labels.id("part")).long(),
-        partition: partition.collect(),
-        empty_is_null: false,
-    })
+    Ok(decoded)
 }
 
 fn text(value: Node) -> String {
@@ -212,29 +192,4 @@ fn text(value: Node) -> String {
         Value::Float(number) => format!("{:?}", Value::Double(number.into())),
         ref other => format!("{other:?}"),
     }
-}
-
-fn array(value: &Value) -> Option<ArrayRef> {
-    Some(match *value {
-        Value::Null => Arc::new(NullArray::new(1)),
-        Value::Boolean(value) => Arc::new(BooleanArray::from(vec![value])),
-        Value::Int(value) => Arc::new(Int64Array::from(vec![i64::from(value)])),
-        Value::Long(value) => Arc::new(Int64Array::from(vec![value])),
-        Value::Float(value) => Arc::new(Float64Array::from(vec![f64::from(value)])),
-        Value::Double(value) => Arc::new(Float64Array::from(vec![value])),
-        Value::Date(days) => Arc::new(Date32Array::from(vec![days])),
-        Value::TimestampMicros(micros) | Value::LocalTimestampMicros(micros) => {
-            Arc::new(TimestampMicrosecondArray::from(vec![micros]))
-        }
-        Value::String(ref text) => Arc::new(StringArray::from(vec![text.as_str()])),
-        Value::Bytes(ref bytes) => Arc::new(BinaryArray::from(vec![&bytes[..]])),
-        // Only the unscaled value is compared, so the scale does not matter.
-        Value::Decimal(ref decimal) => {
-            let bytes = Vec::<u8>::try_from(decimal).ok().filter(|bytes| bytes.len() <= 16)?;
-            let sign = i128::from(bytes.first()?.cast_signed() >> 7);
-            let unscaled = bytes.iter().fold(sign, |high, &low| high << 8 | i128::from(low));
-            Arc::new(Decimal128Array::from(vec![unscaled]))
-        }
-        _ => return None,
-    })
 }

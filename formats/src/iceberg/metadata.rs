@@ -116,7 +116,7 @@ impl Metadata {
         }
         // A later format may not fit our types, so its number is read first.
         let Version { format_version } = serde_json::from_str(json.get())?;
-        if !crate::versions(Format::Iceberg).contains(&format_version) {
+        if !Format::Iceberg.versions().contains(&format_version) {
             return Err(Failure::unknown(format!("Iceberg format {format_version}")));
         }
         if format_version > 2 && json.get().contains("\"source-ids\"") {
@@ -138,6 +138,12 @@ impl Metadata {
     /// Whether no schema has this field as a column.
     pub(super) fn is_nested(&self, id: i32) -> bool {
         !self.all_schemas().flat_map(|schema| &schema.fields).any(|field| field.id == id)
+    }
+
+    /// What a sentence calls a field: its newest name if it is a column.
+    pub(super) fn field_name(&self, id: i32) -> String {
+        let columns = self.all_schemas().flat_map(|schema| &schema.fields);
+        columns.filter(|field| field.id == id).last().map_or(format!("#{id}"), |it| it.name.clone())
     }
 
     pub(super) fn normalize(&mut self) {

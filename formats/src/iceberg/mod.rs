@@ -2,6 +2,7 @@
 
 pub(crate) mod audit;
 pub(crate) mod avro;
+mod claims;
 mod content;
 mod deletes;
 mod follower;

@@ -12,7 +12,7 @@ use crate::data::Label;
 use crate::report::{Failure, Stop};
 
 /// Higher ids are those of the format's own columns.
-const LAST_USER_ID: i32 = i32::MAX - 200;
+pub(super) const LAST_USER_ID: i32 = i32::MAX - 200;
 const ROW_ID: i32 = 2_147_483_540;
 /// Types of format 3 whose values we cannot compare.
 const UNKNOWN_TYPES: [&str; 5] =
@@ -150,10 +150,6 @@ impl Labels {
                 self.core.entry(field.name.clone()).or_insert(field.id);
             }
         }
-    }
-
-    pub(super) fn id(&self, core: &str) -> Option<i32> {
-        self.core.get(core).copied()
     }
 
     pub(super) fn physical(&self, field: &arrow::datatypes::Field) -> Result<Label, Failure> {

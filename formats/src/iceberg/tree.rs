@@ -11,7 +11,7 @@ use lakequake_history::{Class, FileRef, FlawKind, Release};
 use super::content::{Content, Manifest};
 use super::deletes::Deletes;
 use super::lineage::{Lineage, Moves};
-use super::manifest::{self, Context, Entry, Kind, Listed};
+use super::manifest::{self, Context, Decoded, Entry, Kind, Listed};
 use super::metadata::Snapshot;
 use super::scan::{Scan, Visible};
 use crate::Files;
@@ -33,6 +33,19 @@ impl Reading<'_> {
         let label = |field: &_| self.context.labels.physical(field);
         let decode = |content| DataFile::decode(content, label, &entry.claims.partition);
         self.report.read(self.files, &entry.path, decode)
+    }
+
+    fn check_claims(&mut self, entry: &Entry, known: &DataFile) -> Result<(), Stop> {
+        // A later entry may put the file under another partition spec than its first did.
+        let anew = if entry.claims.is_answered_by(known) { None } else { self.data(entry)? };
+        let file = anew.as_ref().unwrap_or(known);
+        let mut checked = entry.claims.check(file, file);
+        if anew.is_some_and(|anew| anew.rows() != known.rows()) {
+            let detail = "Its new partition gives its rows values in a column that the file lacks.";
+            checked.breaches.push(detail.to_owned());
+        }
+        checked.report(FlawKind::Metadata, &entry.path, self.report);
+        Ok(())
     }
 }
 
@@ -80,22 +93,26 @@ impl Tree {
         };
         let unknown = listed.is_none();
         let manifests = listed.into_iter().flatten().map(|listed| {
-            let inherited = listed.inherited;
-            Ok((self.manifest(listed, with)?, inherited))
+            let manifest = self.manifest(&listed, with)?;
+            manifest.check(&listed).report(FlawKind::Metadata, &manifest.path, with.report);
+            Ok((manifest, listed.inherited))
         });
         Ok(Content { list, manifests: manifests.collect::<Result<_, Stop>>()?, unknown })
     }
 
-    fn manifest(&mut self, listed: Listed, with: &mut Reading) -> Result<Arc<Manifest>, Stop> {
-        let Listed { path, size, spec_id, .. } = listed;
+    fn manifest(&mut self, listed: &Listed, with: &mut Reading) -> Result<Arc<Manifest>, Stop> {
+        let (path, size, spec_id) = (listed.path.clone(), listed.size, listed.spec_id);
         if let Some(known) = self.manifests.get(&path) {
             return Ok(known.clone());
         }
         let decode = |avro: bytes::Bytes| manifest::decode(&avro, spec_id, with.context);
         let read = with.report.read(with.files, &path, decode)?;
         let (unknown, mut entries) = (read.is_none(), Vec::new());
+        let Decoded { entries: read, partitions, checked } = read.unwrap_or_default();
+        checked.report(FlawKind::Metadata, &path, with.report);
+        let has_unnumbered = read.iter().any(|it| it.is_existing && it.sequence.is_none());
         let (mut data_files, mut data_bytes) = (0, 0);
-        for entry in read.into_iter().flatten() {
+        for entry in read {
             let mut deletes = None;
             if entry.kind == Kind::Data {
                 (data_files, data_bytes) = (data_files + 1, entry.size.saturating_add(data_bytes));
@@ -109,6 +126,8 @@ impl Tree {
             size,
             entries,
             unknown,
+            partitions,
+            has_unnumbered,
             data_files,
             data_bytes,
         });
@@ -163,7 +182,7 @@ impl Tree {
                     self.data.insert(entry.path.clone(), with.data(entry)?);
                 }
                 if let Some(Some(data)) = self.data.get(&entry.path) {
-                    entry.claims.check(&entry.path, data, with.report);
+                    with.check_claims(entry, data)?;
                 }
             }
         }
@@ -266,6 +285,7 @@ impl Tree {
         }
         let (lineage, breach) = moves.conclude(lineage, rows.opaque);
         breaches.extend(breach);
+        breaches.extend(changes.renumbered());
 
         let mut added = changes.added();
         let format_version = with.context.metadata.format_version;

@@ -32,8 +32,10 @@ fn manifest(entries: &[Value]) -> Vec<u8> {
         "content": "int", "file_path": "string", "file_format": "string",
         "file_size_in_bytes": "long", "referenced_data_file": ["null", "string"],
     });
-    let schema = record("entry", json!({"status": "int", "data_file": record("file", file)}));
-    avro(&schema, entries.to_vec())
+    let entry = json!({
+        "status": "int", "sequence_number": ["null", "long"], "data_file": record("file", file),
+    });
+    avro(&record("entry", entry), entries.to_vec())
 }
 
 /// Avro up to the end of its header, whose last 16 bytes end every block too.
@@ -48,11 +50,11 @@ fn snapshot(bucket: &mut Bucket, id: i64, entries: &[Value]) -> Value {
         (format!("metadata/list-{id}"), format!("metadata/m-{id}"), manifest(entries));
     let live = entries.iter().filter(|entry| entry["status"] != 2).count();
     let fields = json!({
-        "manifest_path": "string", "manifest_length": "long",
+        "manifest_path": "string", "manifest_length": "long", "sequence_number": "long",
         "added_files_count": "int", "existing_files_count": "int",
     });
     let listed = json!({
-        "manifest_path": absolute(&name), "manifest_length": content.len(),
+        "manifest_path": absolute(&name), "manifest_length": content.len(), "sequence_number": id,
         "added_files_count": live, "existing_files_count": 0,
     });
     bucket.put(&name, content);
@@ -89,6 +91,18 @@ fn edited(bucket: &Bucket, edit: impl FnOnce(&mut Value)) -> Bucket {
     let mut metadata = serde_json::from_slice(&bucket.get(HEAD)).unwrap();
     edit(&mut metadata);
     bucket.with(HEAD, metadata.to_string())
+}
+
+#[test]
+fn an_existing_file_inherits_no_sequence_number() {
+    for (number, expected) in
+        [(json!(1), &[][..]), (json!(null), &[(Fails, BadMetadata, "metadata/m-2")])]
+    {
+        let (mut bucket, mut existing) = (table(), entry("b"));
+        (existing["status"], existing["sequence_number"]) = (json!(0), number);
+        snapshot(&mut bucket, 2, &[existing]);
+        bucket.has(expected);
+    }
 }
 
 #[test]

@@ -92,12 +92,11 @@ fn statistics_that_exclude_a_row_are_flaws() {
         (json!({"numRecords": 2, "minValues": {"key": 1}, "maxValues": {"key": 9}}), None),
         (json!({"minValues": {"part": "mid"}, "maxValues": {"part": "mid"}}), None),
         (json!({"maxValues": {"part": "mi\u{7f}"}, "nullCount": {"part": 0}}), None),
-        (json!("no statistics"), None),
         (json!({"numRecords": 3}), Some("states 3 rows, but the file has 2")),
-        (json!({"minValues": {"key": 2}}), Some("lower bound of `key` is 2")),
-        (json!({"maxValues": {"origin": 0}}), Some("upper bound of `origin` is 0")),
-        (json!({"minValues": {"part": "n"}}), Some("lower bound of `part`")),
-        (json!({"maxValues": {"part": "ma"}}), Some("upper bound of `part`")),
+        (json!({"minValues": {"key": 2}}), Some("`key` are [2, none]")),
+        (json!({"maxValues": {"origin": 0}}), Some("`origin` are [none, 0]")),
+        (json!({"minValues": {"part": "n"}}), Some("`part` are [\"n\", none]")),
+        (json!({"maxValues": {"part": "ma"}}), Some("`part` are [none, \"ma\"]")),
         (json!({"nullCount": {"part": 2}}), Some("2 nulls")),
     ] {
         let events = commit(&mut table(), 1, &[add_with("a", "stats", stats.to_string().into())]);

@@ -2,9 +2,11 @@ use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::{DataType, Field, Schema};
+use lakequake_formats::audit::DefectKind;
 use lakequake_history::{Body, FlawKind, MAIN, Replaced, SnapshotId};
 use serde_json::{Value, json};
 
+use crate::audit::{Bucket, DATA};
 use crate::delta_table::*;
 use crate::store::*;
 
@@ -30,8 +32,13 @@ pub(crate) fn checkpoint(actions: &[Value]) -> Vec<u8> {
     let columns = Field::new_list("partitionColumns", text("element"), true);
     let versions =
         ["minReaderVersion", "minWriterVersion"].map(|name| field(name, DataType::Int32));
+    let parsed = Field::new_struct("maxValues", vec![long("key")], true);
+    let parsed = Field::new_struct("stats_parsed", vec![long("numRecords"), parsed], true);
+    let add = vec![text("path"), long("size"), map("partitionValues"), text("stats"), parsed];
+    let domain = vec![text("domain"), text("configuration"), field("removed", DataType::Boolean)];
     let schema = Schema::new(vec![
-        Field::new_struct("add", vec![text("path"), long("size"), map("partitionValues")], true),
+        Field::new_struct("add", add, true),
+        Field::new_struct("domainMetadata", domain, true),
         Field::new_struct(
             "metaData",
             vec![text("schemaString"), columns, map("configuration")],
@@ -100,11 +107,11 @@ fn each_difference_from_the_log_is_a_flaw() {
         (1, metadata(&[], &[], json!({"a": "b"})), "its properties"),
         (2, txn(1), "transaction `app`"),
         (2, json!({}), "transaction `app`"),
-        (3, json!({}), "lacks the file a"),
-        (3, add_with("a", "size", json!(11)), "another size for the file a"),
-        (5, remove("b"), "both an add and a tombstone for the file b"),
-        (5, add("c"), "wrongly lists the file c"),
-        (5, add("b"), "lists twice the file b"),
+        (3, json!({}), "lacks the file `a`"),
+        (3, add_with("a", "size", json!(11)), "another size for the file `a`"),
+        (5, remove("b"), "both an add and a tombstone for the file `b`"),
+        (5, add("c"), "wrongly lists the file `c`"),
+        (5, add("b"), "lists twice the file `b`"),
     ] {
         let mut actions = state(2);
         actions.push(json!({}));
@@ -114,6 +121,70 @@ fn each_difference_from_the_log_is_a_flaw() {
     }
     let events = three_versions().put(&path(2), "junk");
     assert_flaw(&after_checkpointed(events, 2), FlawKind::Unparsable, "");
+}
+
+/// The checkpoints of a version whose entry has these actions, in a trial and in an audit.
+fn judged(logged: &[Value], stated: &[Value]) -> (Vec<Body>, Vec<String>) {
+    let stated = checkpoint(&[&[protocol(), plain_metadata()], stated].concat());
+    let (mut store, mut bucket) = (table(), Bucket::default().with("a", DATA).with("b", DATA));
+    for (version, actions) in
+        [(0, &[protocol(), plain_metadata()][..]), (1, &[add("b")]), (2, logged)]
+    {
+        (version > 0).then(|| commit(&mut store, version, actions));
+        bucket.put(&entry_path(version), lines(actions));
+    }
+    let defects = bucket.with(&path(2), stated.clone()).audit_at("").defects;
+    let defects = defects.into_iter().filter(|it| it.kind == DefectKind::BadCheckpoint && it.fails);
+    (after_checkpointed(store.put(&path(2), stated), 2), defects.map(|it| it.detail).collect())
+}
+
+#[track_caller]
+fn check(logged: &[Value], stated: &[Value], flaw: Option<(FlawKind, &str)>) {
+    let (events, defects) = judged(logged, stated);
+    match flaw {
+        None => assert_eq!((events, defects), (vec![], vec![])),
+        Some((kind, words)) => {
+            assert_flaw(&events, kind, words);
+            assert!(matches!(&defects[..], [detail] if detail.contains(words)), "{defects:?}");
+        }
+    }
+}
+
+#[test]
+fn statistics_may_be_dropped_or_widened_but_not_falsified() {
+    let stats = |rows: i64, most: i64| json!({"numRecords": rows, "maxValues": {"key": most}});
+    let logged = [add_with("a", "stats", stats(2, 2).to_string().into())];
+    for (stats, flaw) in [
+        (stats(2, 2), None),
+        (stats(2, 9), None),
+        (json!({}), None),
+        (stats(3, 2), Some("states 3 rows, but the log has 2")),
+        (stats(2, 1), Some("`key` are [none, 1], but the log has 2")),
+    ] {
+        let flaw = flaw.map(|words| (FlawKind::Checkpoint, words));
+        for (form, value) in [("stats", stats.to_string().into()), ("stats_parsed", stats)] {
+            check(&logged, &[add("b"), add_with("a", form, value)], flaw);
+        }
+    }
+}
+
+#[test]
+fn a_live_domain_must_be_kept() {
+    let domain = |text, removed| json!({"domainMetadata": {"domain": "d", "configuration": text, "removed": removed}});
+    let flaw = Some((FlawKind::Omission, "metadata domain `d`"));
+    check(&[domain("x", false)], &[add("b"), domain("x", false)], None);
+    check(&[domain("x", false)], &[add("b"), domain("y", false)], flaw);
+    check(&[domain("x", false)], &[add("b")], flaw);
+    check(&[domain("x", true)], &[add("b")], None);
+}
+
+#[test]
+fn a_tombstone_must_be_kept_until_it_expires() {
+    let fresh = json!({"remove": {"path": "b", "deletionTimestamp": NOW_MS}});
+    let fresh = std::slice::from_ref(&fresh);
+    check(fresh, fresh, None);
+    check(fresh, &[], Some((FlawKind::Omission, "unexpired tombstone of the file `b`")));
+    check(&[remove("b")], &[], None);
 }
 
 #[test]
@@ -203,7 +274,7 @@ fn a_v2_checkpoint_is_judged_with_its_sidecars() {
     let mut store = three_versions();
     assert_flaw(&v2_checkpoint(&mut store, 2), FlawKind::Checkpoint, "s.parquet does not exist");
     store.put(SIDECAR, checkpoint(&[add("a")]));
-    assert_flaw(&v2_checkpoint(&mut store, 2), FlawKind::Checkpoint, "lacks the file b");
+    assert_flaw(&v2_checkpoint(&mut store, 2), FlawKind::Checkpoint, "lacks the file `b`");
     store.put(SIDECAR, checkpoint(&[add("a"), add("b")]));
     assert_flaw(&v2_checkpoint(&mut store, 1), FlawKind::Checkpoint, "checkpointMetadata");
     assert_eq!(v2_checkpoint(&mut store, 2), []);
@@ -239,8 +310,8 @@ fn a_compacted_log_must_do_what_its_entries_do() {
     };
     assert_eq!(compacted(&[add("b"), remove("a"), remove("c"), txn(3)]), []);
     for (actions, words) in [
-        (vec![add("b"), txn(3)], "compacted log wrongly lists the file a"),
-        (vec![remove("a"), txn(3)], "lacks the file b"),
+        (vec![add("b"), txn(3)], "compacted log wrongly lists the file `a`"),
+        (vec![remove("a"), txn(3)], "lacks the file `b`"),
         (vec![add("b"), remove("a")], "transaction `app`"),
     ] {
         assert_flaw(&compacted(&actions), FlawKind::Checkpoint, words);

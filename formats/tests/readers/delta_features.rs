@@ -117,7 +117,7 @@ fn statistics_need_describe_only_the_remaining_rows() {
     };
     let tight = json!({"numRecords": 4, "maxValues": {"key": 7}});
     published(with(&inline(&[0]), tight.clone()));
-    flawed(with(&inline(&[1]), tight), FlawKind::Metadata, "upper bound of `key` is 7");
+    flawed(with(&inline(&[1]), tight), FlawKind::Metadata, "`key` are [none, 7]");
     flawed(with(&inline(&[0]), json!({"numRecords": 3})), FlawKind::Metadata, "states 3 rows");
 
     let mut miscounted = inline(&[0]);
@@ -158,7 +158,8 @@ fn mapped_columns_go_by_physical_name_or_by_id() {
         store.put("a", file);
         let mut action = add_with("a", "partitionValues", json!({"c2": "p"}));
         action["add"]["stats"] = json!({"minValues": {"c1": 6}}).to_string().into();
-        let added = flawed(commit(&mut store, 1, &[action]), FlawKind::Metadata, "bound of `key`");
+        let added =
+            flawed(commit(&mut store, 1, &[action]), FlawKind::Metadata, "`key` are [6, none]");
         let row = &added.snapshots[0].added[0];
         assert_eq!(
             (row.key, row.part(), &**row.cells.as_ref().unwrap()[0].0),

@@ -8,7 +8,7 @@ use crate::iceberg_table::*;
 use crate::store::*;
 
 /// Commits a first snapshot with one manifest of these entries.
-fn first_commit(store: &mut Store, entries: &[Value]) -> Vec<Body> {
+pub(crate) fn first_commit(store: &mut Store, entries: &[Value]) -> Vec<Body> {
     manifest(store, "m", entries);
     let first = snapshot(store, 1, None, &["m"]);
     store.reply(reply(1, &[&first]))
@@ -195,9 +195,9 @@ fn claims_that_exclude_a_row_are_flaws() {
         ("upper_bounds", of(2, json!("mie")), None),
         ("null_value_counts", of(2, json!(0)), None),
         ("record_count", json!(1), Some("states 1 rows")),
-        ("lower_bounds", of(1, json!(2_i64.to_le_bytes())), Some("lower bound of `key` is 2")),
-        ("upper_bounds", of(3, json!((-1_i32).to_le_bytes())), Some("`origin` is -1")),
-        ("upper_bounds", of(2, json!("low")), Some("upper bound of `part`")),
+        ("lower_bounds", of(1, json!(2_i64.to_le_bytes())), Some("`key` are [2, none]")),
+        ("upper_bounds", of(3, json!((-1_i32).to_le_bytes())), Some("`origin` are [none, -1]")),
+        ("upper_bounds", of(2, json!("low")), Some("`part` are [none, \"low\"]")),
         ("null_value_counts", of(2, json!(2)), Some("2 nulls")),
         ("partition", json!({"part": null}), Some("`part` is null, but a row has \"middle\"")),
     ] {

@@ -3,6 +3,7 @@
 mod audit;
 mod audit_delta;
 mod audit_iceberg;
+mod claims;
 mod delta;
 mod delta_checkpoints;
 mod delta_features;

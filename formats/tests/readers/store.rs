@@ -13,6 +13,8 @@ use lakequake_history::{AttemptId, Body, FlawKind, Format, Publication, RequestI
 use parquet::arrow::{ArrowWriter, PARQUET_FIELD_ID_META_KEY};
 
 pub(crate) const LOCATION: &str = "s3://bucket/trial/table";
+/// The time of every write. A tombstone from 1970 has expired by then.
+pub(crate) const NOW_MS: i64 = 1_700_000_000_000;
 
 #[derive(Default)]
 pub(crate) struct Objects {
@@ -68,7 +70,7 @@ impl Store {
     fn next_cause(&mut self) -> Cause {
         let call = self.cause.answered_us + 1;
         let (attempt, request) = (Some(AttemptId(call)), Some(RequestId(call)));
-        self.cause = Cause { attempt, request, answered_us: call };
+        self.cause = Cause { attempt, request, answered_us: call, wall_ms: NOW_MS };
         self.cause
     }
 

@@ -39,7 +39,17 @@ pub(crate) fn append(rows: RowSet) -> Operation<RowSet> {
 
 pub(crate) fn invoked(attempt: AttemptId, operation: Operation<RowSet>) -> Body {
     let (id, actor, client) = (OperationId(attempt.0 as i32), "writer".into(), "delta-rs".into());
-    Body::Invoked(Box::new(Invoked { attempt, id, actor, client, handle: None, operation }))
+    let (handle, composed_us, is_malformed) = (None, 0, false);
+    Body::Invoked(Box::new(Invoked {
+        attempt,
+        id,
+        actor,
+        client,
+        handle,
+        composed_us,
+        operation,
+        is_malformed,
+    }))
 }
 
 pub(crate) fn returned(attempt: AttemptId, observed: Option<Observed>) -> Body {

@@ -24,7 +24,7 @@ use lakequake_history::{Format, Name, OperationKind, Promises};
 pub(crate) use builtin::run_builtin;
 pub(crate) use cluster::{Cluster, Master};
 pub(crate) use output::{read_changes, read_rows};
-pub(crate) use process::{Process, REGION, Silence, THROWAWAY_KEY};
+pub(crate) use process::{Process, REGION, Silence, THROWAWAY_KEY, overdue};
 pub(crate) use spec::ClientSpec;
 
 use launcher::Launcher;
@@ -91,7 +91,8 @@ impl Client {
         settings: &BTreeMap<String, String>,
         properties: &[(String, String)],
     ) -> Promises {
-        let mut promises = promises::of(&self.greeting.name, settings, properties);
+        let mut promises =
+            promises::of((&self.greeting.name, &self.greeting.version), settings, properties);
         promises.single_writer |= self.greeting.single_writer;
         promises
     }

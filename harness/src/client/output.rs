@@ -1,19 +1,21 @@
 //! The rows that a driver read, from the Arrow file that it wrote.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use anyhow::{Context, bail, ensure};
-use arrow::array::{AsArray, BooleanArray, RecordBatch};
-use arrow::compute::{cast, filter_record_batch, not};
-use arrow::datatypes::{DataType, SchemaRef};
+use anyhow::{Context, ensure};
+use arrow::array::{AsArray, RecordBatch};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Int64Type, SchemaRef};
 use lakequake_history::rows::Decoder;
-use lakequake_history::{Observed, RowSet};
+use lakequake_history::{ChangeType, Changed, Observed, Row, RowSet};
 
 use crate::ipc::{Batches, contained};
 
 const CHANGE_TYPE: &str = "_change_type";
+const COMMIT_VERSION: &str = "_commit_version";
 const END_OF_STREAM: [u8; 8] = [0xff, 0xff, 0xff, 0xff, 0, 0, 0, 0];
 const MALFORMED: &str = "the driver's output is no valid Arrow IPC stream";
 
@@ -27,33 +29,40 @@ pub(crate) fn read_rows(path: &Path) -> anyhow::Result<Observed> {
 
 /// What a driver wrote for `read_changes`. Columns that begin with an underscore describe the change.
 pub(crate) fn read_changes(path: &Path) -> anyhow::Result<Observed> {
-    let (mut decoder, mut added, mut removed) = (Decoder::default(), Vec::new(), Vec::new());
+    let (mut decoder, mut groups) = (Decoder::default(), BTreeMap::<_, Vec<Row>>::new());
     read_output(path, |batch| {
-        let is_removal = match batch.column_by_name(CHANGE_TYPE) {
-            None => BooleanArray::from(vec![false; batch.num_rows()]),
-            Some(types) => cast(types, &DataType::Utf8)?
-                .as_string::<i32>()
-                .iter()
-                .map(is_removal)
-                .collect::<anyhow::Result<Vec<_>>>()?
-                .into(),
-        };
+        let column = |name, kind| batch.column_by_name(name).map(|it| cast(it, &kind)).transpose();
+        let types = column(CHANGE_TYPE, DataType::Utf8)?;
+        let versions = column(COMMIT_VERSION, DataType::Int64)?;
         let fields = batch.schema_ref().fields().iter().enumerate();
         let kept: Vec<usize> =
             fields.filter(|(_, field)| !field.name().starts_with('_')).map(|(at, _)| at).collect();
-        let batch = batch.project(&kept)?;
-        decoder.decode(&filter_record_batch(&batch, &is_removal)?, &mut removed)?;
-        Ok(decoder.decode(&filter_record_batch(&batch, &not(&is_removal)?)?, &mut added)?)
+        let mut rows = Vec::new();
+        decoder.decode(&batch.project(&kept)?, &mut rows)?;
+        let mut types = types.as_ref().map(|it| it.as_string::<i32>().iter());
+        let mut versions = versions.as_ref().map(|it| it.as_primitive::<Int64Type>().iter());
+        for row in rows {
+            let change = types.as_mut().and_then(Iterator::next).map(change_type).transpose()?;
+            let version = versions.as_mut().and_then(Iterator::next);
+            ensure!(version != Some(None), "the driver gave no number as a {COMMIT_VERSION}");
+            groups
+                .entry((version.flatten(), change.unwrap_or(ChangeType::Insert)))
+                .or_default()
+                .push(row);
+        }
+        Ok(())
     })?;
-    Ok(Observed::Changes { added: RowSet::new(added), removed: RowSet::new(removed) })
+    let changed = |((version, change), rows)| Changed { version, change, rows: RowSet::new(rows) };
+    let labelled: Vec<Changed> = groups.into_iter().map(changed).collect();
+    let [added, removed] = [false, true].map(|removes| {
+        RowSet::sum(labelled.iter().filter(|it| it.change.removes() == removes).map(|it| &it.rows))
+    });
+    Ok(Observed::Changes { added, removed, labelled })
 }
 
-fn is_removal(change_type: Option<&str>) -> anyhow::Result<bool> {
-    match change_type {
-        Some("insert" | "update_postimage") => Ok(false),
-        Some("delete" | "update_preimage") => Ok(true),
-        other => bail!("the driver gave {other:?} as a {CHANGE_TYPE}"),
-    }
+fn change_type(text: Option<&str>) -> anyhow::Result<ChangeType> {
+    let known = text.and_then(|text| text.parse().ok());
+    known.with_context(|| format!("the driver gave {text:?} as a {CHANGE_TYPE}"))
 }
 
 /// Hands each batch to `take`, and returns the stream's schema.

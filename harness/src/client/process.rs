@@ -118,30 +118,40 @@ impl Process {
         }
     }
 
-    /// Sends the request, if there is one, and reads one reply.
-    pub(crate) async fn ask(
+    pub(crate) async fn ask_within(
         &mut self,
         request: Option<&ToDriver>,
         deadline: Duration,
     ) -> Result<FromDriver, Silence> {
+        let reply = tokio::time::timeout(deadline, self.ask(request)).await;
+        reply.unwrap_or_else(|_| Err(Silence::Broken(anyhow!("the driver {}", overdue(deadline)))))
+    }
+
+    /// Sends the request, if there is one, and reads one reply.
+    pub(crate) async fn ask(&mut self, request: Option<&ToDriver>) -> Result<FromDriver, Silence> {
         let broken = |text: String| Silence::Broken(anyhow!(text));
         let line = request
             .map(|request| serde_json::to_string(request).map(|line| line + "\n"))
             .transpose();
         let line = line.map_err(|error| broken(error.to_string()))?.unwrap_or_default();
-        let exchange = async {
-            // What a driver wrote before it went away says more than the failed write does.
-            let _ = self.input.write_all(line.as_bytes()).await;
-            self.output.next().await
-        };
-        match tokio::time::timeout(deadline, exchange).await {
-            Err(_) => Err(broken(format!("the driver did not answer within {}, and was ended", humantime::format_duration(deadline)))),
-            Ok(None) => Err(Silence::Ended),
-            Ok(Some(Err(LinesCodecError::Io(error)))) if error.kind() == ErrorKind::ConnectionReset => Err(Silence::Ended),
-            Ok(Some(Err(LinesCodecError::MaxLineLengthExceeded))) => Err(broken("the driver wrote a line longer than the limit of 16 MiB".to_owned())),
-            Ok(Some(Err(LinesCodecError::Io(error)))) => Err(broken(format!("cannot read the driver's output: {error}"))),
-            Ok(Some(Ok(line))) => serde_json::from_str(&line).map_err(|error| {
-                broken(format!("the driver wrote {:?}, which is no reply of the protocol ({error}); logs belong on standard error", shortened(&line, 200)))
+        // What a driver wrote before it went away says more than the failed write does.
+        let _ = self.input.write_all(line.as_bytes()).await;
+        match self.output.next().await {
+            None => Err(Silence::Ended),
+            Some(Err(LinesCodecError::Io(error))) if error.kind() == ErrorKind::ConnectionReset => {
+                Err(Silence::Ended)
+            }
+            Some(Err(LinesCodecError::MaxLineLengthExceeded)) => {
+                Err(broken("the driver wrote a line longer than the limit of 16 MiB".to_owned()))
+            }
+            Some(Err(LinesCodecError::Io(error))) => {
+                Err(broken(format!("cannot read the driver's output: {error}")))
+            }
+            Some(Ok(line)) => serde_json::from_str(&line).map_err(|error| {
+                let line = shortened(&line, 200);
+                broken(format!(
+                    "the driver wrote {line:?}, which is no reply of the protocol ({error}); logs belong on standard error"
+                ))
             }),
         }
     }
@@ -152,10 +162,10 @@ impl Process {
         request: Option<&ToDriver>,
         deadline: Duration,
     ) -> anyhow::Result<FromDriver> {
-        match self.ask(request, deadline).await {
+        match self.ask_within(request, deadline).await {
             Ok(reply) => Ok(reply),
             Err(Silence::Broken(error)) => Err(error),
-            Err(Silence::Ended) => Err(self.obituary().await),
+            Err(Silence::Ended) => Err(anyhow!("the driver {}", self.obituary().await?)),
         }
     }
 
@@ -164,24 +174,26 @@ impl Process {
         self.input = Box::new(tokio::io::sink());
     }
 
-    /// How a process ended that nobody killed, with its last words.
-    pub(crate) async fn obituary(&mut self) -> anyhow::Error {
+    /// How a process ended that nobody killed, with its last words. One that lives on with its
+    /// output closed has broken the protocol.
+    pub(crate) async fn obituary(&mut self) -> anyhow::Result<String> {
         let status = async { self.child.as_mut()?.wait().await.ok() };
-        let how = match tokio::time::timeout(LAST_WORDS_DEADLINE, status).await {
-            Ok(Some(status)) => format!("ended by itself ({status})"),
-            Ok(None) => "ended by itself".to_owned(),
-            Err(_) => "closed its standard output".to_owned(),
-        };
+        let status = tokio::time::timeout(LAST_WORDS_DEADLINE, status).await;
         // A process that it started may keep its standard error open.
         let _ = tokio::time::timeout(LAST_WORDS_DEADLINE, &mut self.stderr_reader).await;
         let tail =
             String::from_utf8_lossy(lock(&self.stderr_tail).make_contiguous()).trim().to_owned();
-        if tail.is_empty() {
-            anyhow!("the driver {how}")
-        } else {
-            anyhow!("the driver {how}; its last output: {tail}")
+        let tail = if tail.is_empty() { tail } else { format!("; its last output: {tail}") };
+        match status {
+            Ok(Some(status)) => Ok(format!("ended by itself ({status}){tail}")),
+            Ok(None) => Ok(format!("ended by itself{tail}")),
+            Err(_) => Err(anyhow!("the driver closed its standard output{tail}")),
         }
     }
+}
+
+pub(crate) fn overdue(deadline: Duration) -> String {
+    format!("did not answer within {}, and was ended", humantime::format_duration(deadline))
 }
 
 async fn keep_tail(mut source: impl AsyncRead + Unpin, tail: Arc<Mutex<VecDeque<u8>>>) {

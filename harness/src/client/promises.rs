@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use lakequake_history::{Class, Isolation, OperationKind, Promises};
 use serde::Deserialize;
 
+use super::spec::release_numbers;
 use crate::scenario::read_data;
 
 const FILE: &[u8] = include_bytes!("../../../drivers/promises.yaml");
@@ -19,6 +20,11 @@ struct Promise {
     /// It holds, in place of those before it, only where a table has one of these properties.
     #[serde(default)]
     with_property: BTreeMap<String, String>,
+    /// The property's value counts in any letter case, and with underscores.
+    #[serde(default)]
+    in_any_spelling: bool,
+    /// It holds only for the releases before this one.
+    before: Option<String>,
     #[serde(default)]
     isolation: BTreeMap<OperationKind, Isolation>,
     #[serde(default)]
@@ -38,15 +44,21 @@ fn by(family: &str) -> impl Iterator<Item = &Promise> {
 
 /// A client that the file does not name promises nothing.
 pub(super) fn of(
-    family: &str,
+    (family, release): (&str, &str),
     settings: &BTreeMap<String, String>,
     properties: &[(String, String)],
 ) -> Promises {
     let holds = |promise: &&Promise| {
         let is_named = |(name, value): &(String, String)| {
-            promise.with_property.get(name).is_some_and(|named| named.eq_ignore_ascii_case(value))
+            promise.with_property.get(name).is_some_and(|named| {
+                named == value
+                    || (promise.in_any_spelling
+                        && named.eq_ignore_ascii_case(&value.replace('_', "")))
+            })
         };
-        promise.with_property.is_empty() || properties.iter().any(is_named)
+        let is_early = |limit: &String| release_numbers(release) < release_numbers(limit);
+        promise.before.as_ref().is_none_or(is_early)
+            && (promise.with_property.is_empty() || properties.iter().any(is_named))
     };
     let mut promises = Promises::default();
     for promise in by(family).filter(holds) {
@@ -64,14 +76,37 @@ pub(super) fn of(
 mod tests {
     use super::{BTreeMap, Isolation, OperationKind, of};
 
+    fn level(client: (&str, &str), (name, value): (&str, &str), kind: OperationKind) -> Isolation {
+        of(client, &BTreeMap::new(), &[(name.to_owned(), value.to_owned())]).isolation[&kind]
+    }
+
     #[test]
     fn a_table_property_lowers_only_the_promise_that_it_is_about() {
-        let lowered = [("write.delete.isolation-level".to_owned(), "SNAPSHOT".to_owned())];
-        let levels = |properties| {
-            let promised = of("spark-iceberg", &BTreeMap::new(), properties).isolation;
-            [OperationKind::Delete, OperationKind::Update].map(|kind| promised[&kind])
+        use Isolation::{CommitOrder, Snapshot};
+        use OperationKind::{Delete, Overwrite, Update};
+        let for_deletes = ("write.delete.isolation-level", "SNAPSHOT");
+        let spark =
+            [Delete, Update].map(|kind| level(("spark-iceberg", "1.12.0"), for_deletes, kind));
+        assert_eq!(spark, [Snapshot, CommitOrder]);
+        let pyiceberg = |name| {
+            [Delete, Overwrite].map(|kind| level(("pyiceberg", "0.12.0"), (name, "snapshot"), kind))
         };
-        assert_eq!(levels(&[]), [Isolation::CommitOrder; 2]);
-        assert_eq!(levels(&lowered), [Isolation::Snapshot, Isolation::CommitOrder]);
+        assert_eq!(pyiceberg("write.delete.isolation-level"), [Snapshot, CommitOrder]);
+        assert_eq!(pyiceberg("write.update.isolation-level"), [CommitOrder, Snapshot]);
+    }
+
+    #[test]
+    fn a_spelling_that_the_release_ignores_lowers_nothing() {
+        for (client, value, expected) in [
+            (("delta-rs", "1.1.5"), "SnapshotIsolation", Isolation::CommitOrder),
+            (("delta-rs", "1.1.5"), "WriteSerializable", Isolation::CommitOrder),
+            (("delta-rs", "1.1.5"), "snapshotIsolation", Isolation::Snapshot),
+            (("deltalake", "1.2.0"), "SnapshotIsolation", Isolation::CommitOrder),
+            (("deltalake", "1.1.4"), "SnapshotIsolation", Isolation::Snapshot),
+            (("deltalake", "0.25.5"), "write_serializable", Isolation::WriteSerializable),
+        ] {
+            let found = level(client, ("delta.isolationLevel", value), OperationKind::Delete);
+            assert_eq!(found, expected, "{client:?} {value}");
+        }
     }
 }

@@ -10,5 +10,5 @@ pub(super) fn diff(earlier: &Path, later: &Path) -> Result<u8, Failure> {
     let (earlier, later) = (open(earlier)?, open(later)?);
     let diff = Diff::new(&earlier, &later);
     super::print(&diff.to_string());
-    Ok(u8::from(diff.is_worse()))
+    Ok(diff.exit_code())
 }

@@ -1,48 +1,71 @@
 //! The findings of an earlier run, which do not fail this one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Context;
-use lakequake_oracles::{Finding, Severity, Verdict};
+use lakequake_oracles::{Severity, Verdict};
 
-use super::{RunFolder, RunResult};
+use super::former::Former;
+use super::{Reported, RunFolder, RunResult};
 
 const NOTE: &str = " (in the baseline)";
 
-/// The weightiest severity of each id.
 #[derive(Default)]
-pub(crate) struct Baseline(BTreeMap<String, Severity>);
+pub(crate) struct Baseline {
+    /// The weightiest severity of each id.
+    severities: BTreeMap<String, Severity>,
+    former: Vec<Former>,
+}
 
 impl Baseline {
     pub(crate) fn open(path: Option<&Path>) -> anyhow::Result<Self> {
         let Some(path) = path else { return Ok(Self::default()) };
         let (_, earlier) = RunFolder::open(path).context("--baseline")?;
-        Ok(Self::of(&earlier))
+        Ok(Self::of(&earlier.findings, &earlier))
     }
 
-    pub(super) fn of(earlier: &RunResult) -> Self {
+    pub(super) fn of<'a>(
+        findings: impl IntoIterator<Item = &'a Reported>,
+        earlier: &RunResult,
+    ) -> Self {
         let mut baseline = Self::default();
-        earlier.findings.iter().for_each(|reported| baseline.add(&reported.finding));
+        for reported in findings {
+            baseline.add(reported);
+            baseline.former.extend(Former::of(reported, earlier));
+        }
         baseline
     }
 
-    pub(super) fn add(&mut self, finding: &Finding) {
-        let known = self.0.entry(finding.id.clone()).or_insert(finding.severity);
-        *known = finding.severity.max(*known);
+    fn add(&mut self, Reported { finding, sighted_as, .. }: &Reported) {
+        for id in sighted_as.iter().chain([&finding.id]) {
+            let known = self.severities.entry(id.clone()).or_insert(finding.severity);
+            *known = finding.severity.max(*known);
+        }
+    }
+
+    /// The severity with which it has a finding of this result.
+    pub(super) fn severity(&self, reported: &Reported, result: &RunResult) -> Option<Severity> {
+        let former = self.former.iter().filter(|former| former.is(reported, result));
+        former.map(|it| it.severity).chain(self.severities.get(&reported.finding.id).copied()).max()
     }
 
     /// What was a warning and now fails is new.
-    pub(super) fn holds(&self, id: &str, severity: Severity) -> bool {
-        self.0.get(id).is_some_and(|&known| known >= severity)
+    pub(super) fn holds(&self, reported: &Reported, result: &RunResult) -> bool {
+        self.severity(reported, result) >= Some(reported.finding.severity)
     }
 
     pub(super) fn apply(&self, result: &mut RunResult) {
-        for reported in &mut result.findings {
-            reported.in_baseline = self.holds(&reported.finding.id, reported.finding.severity);
+        let held = Vec::from_iter(result.findings.iter().map(|it| self.holds(it, result)));
+        let mut excused = BTreeSet::new();
+        for (reported, is_held) in result.findings.iter_mut().zip(held) {
+            reported.in_baseline = is_held;
+            if is_held && reported.finding.severity == Severity::Fail {
+                excused.insert(reported.finding.id.clone());
+            }
         }
         for cell in result.matrix.iter_mut().filter(|cell| !cell.failing.is_empty()) {
-            if cell.failing.iter().all(|id| self.holds(id, Severity::Fail)) {
+            if cell.failing.is_subset(&excused) {
                 cell.verdict = cell.otherwise;
                 cell.reason += NOTE;
             }
@@ -51,8 +74,7 @@ impl Baseline {
 
     /// Takes over the baseline that a result was given, and leaves that as if it had had none.
     pub(super) fn lift_from(&mut self, result: &mut RunResult) {
-        let known = result.findings.iter().filter(|reported| reported.in_baseline);
-        known.for_each(|reported| self.add(&reported.finding));
+        result.findings.iter().filter(|it| it.in_baseline).for_each(|it| self.add(it));
         for cell in result.matrix.iter_mut().filter(|cell| !cell.failing.is_empty()) {
             cell.verdict = Verdict::Fail;
             cell.reason = cell.reason.trim_end_matches(NOTE).to_owned();

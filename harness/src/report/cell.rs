@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use lakequake_history::{Isolation, Name, OperationKind};
-use lakequake_oracles::{Severity, TableFacts, Verdict};
+use lakequake_oracles::{Operations, Severity, TableFacts, Verdict, counted};
 use serde::{Deserialize, Serialize};
 
 use super::Assessment;
@@ -23,6 +23,8 @@ pub(crate) struct Cell {
     pub generated: bool,
     pub table: Option<TableFacts>,
     pub trials: TrialCounts,
+    #[serde(default)]
+    pub operations: Operations,
     /// The folders of the trials that were kept, relative to the run's.
     pub histories: Vec<String>,
     /// The ids of the findings that it gave.
@@ -61,6 +63,7 @@ impl Cell {
             generated: false,
             table: None,
             trials,
+            operations: Operations::default(),
             histories: Vec::new(),
             findings: BTreeSet::new(),
             failing: BTreeSet::new(),
@@ -93,6 +96,7 @@ impl Cell {
         let mut cell = Self {
             otherwise,
             generated: terms.generated,
+            operations: judgement.operations.clone(),
             histories: Vec::from_iter(history.map(str::to_owned)),
             findings: findings.clone().map(|finding| finding.id.clone()).collect(),
             failing,
@@ -122,6 +126,7 @@ impl Cell {
         }
         self.otherwise = std::cmp::max_by_key(self.otherwise, other.otherwise, |&it| rank(it));
         self.trials.add(other.trials);
+        self.operations += &other.operations;
         self.histories.extend(other.histories);
         self.findings.extend(other.findings);
         self.failing.extend(other.failing);
@@ -138,6 +143,18 @@ impl Cell {
             self.stand_ins.entry(client).or_default().extend(operations);
         }
         other.table.into_iter().for_each(|table| self.add_table(table));
+    }
+
+    /// What was planned and never ran cannot have passed.
+    pub(super) fn leave_unfinished(&mut self) {
+        if self.otherwise == Verdict::Pass {
+            self.otherwise = Verdict::Inconclusive;
+        }
+        if self.verdict == Verdict::Pass {
+            let passed = counted(self.trials.pass as usize, "trial");
+            self.verdict = Verdict::Inconclusive;
+            self.reason = format!("it did not run to the end; {passed} passed");
+        }
     }
 
     fn add_table(&mut self, other: TableFacts) {

@@ -14,26 +14,51 @@ pub(crate) struct Diff<'a> {
     unchanged: Vec<&'a Reported>,
     /// The later run lacks them, and did not do what would have shown them.
     untested: Vec<&'a Reported>,
+    /// Why a comparison with nothing new would still prove nothing.
+    shortfall: Option<String>,
 }
 
 impl<'a> Diff<'a> {
     pub(crate) fn new(earlier: &'a RunResult, later: &'a RunResult) -> Self {
-        let known = Baseline::of(earlier);
-        let (unchanged, new) = distinct(later)
-            .into_iter()
-            .partition(|it| known.holds(&it.finding.id, it.finding.severity));
-        let is_gone =
-            |it: &&Reported| later.findings.iter().all(|to| to.finding.id != it.finding.id);
+        let known = Baseline::of(&earlier.findings, earlier);
+        let (unchanged, new) = distinct(later).into_iter().partition(|it| known.holds(it, later));
+        let is_gone = |it: &&Reported| {
+            let alone = Baseline::of([*it], earlier);
+            later.findings.iter().all(|now| alone.severity(now, later).is_none())
+        };
         let (fixed, untested) = distinct(earlier)
             .into_iter()
             .filter(is_gone)
             .partition(|it| was_tested_again(&it.finding.id, earlier, later));
-        Self { new, fixed, unchanged, untested }
+        Self { new, fixed, unchanged, untested, shortfall: shortfall(earlier, later) }
     }
 
-    pub(crate) fn is_worse(&self) -> bool {
-        self.new.iter().any(|it| it.finding.severity == Severity::Fail && !it.finding.expected)
+    pub(crate) fn exit_code(&self) -> u8 {
+        let fails = |it: &&Reported| it.finding.severity == Severity::Fail && !it.finding.expected;
+        match &self.shortfall {
+            _ if self.new.iter().any(fails) => 1,
+            Some(_) => 3,
+            None => 0,
+        }
     }
+}
+
+fn shortfall(earlier: &RunResult, later: &RunResult) -> Option<String> {
+    let runs = [("earlier", earlier), ("later", later)];
+    if let Some((which, _)) = runs.iter().find(|(_, run)| run.trials.pass + run.trials.fail == 0) {
+        return Some(format!("the {which} run has no conclusive trial"));
+    }
+    // Its failures may hide that it fell short elsewhere.
+    let is_short = |cell: &&Cell| match cell.otherwise {
+        Verdict::Inconclusive => later.scorecard.is_none(),
+        verdict => verdict == Verdict::Error,
+    };
+    let cell = later.matrix.iter().find(is_short);
+    let unmet = || later.scorecard.as_ref()?.unmet_requirement();
+    let reason = later.reason.clone().or_else(unmet).or_else(|| {
+        cell.map(|it| format!("{} on {} is {}", it.scenario, it.client, it.otherwise))
+    })?;
+    Some(format!("the later run fell short: {reason}"))
 }
 
 /// Two releases in one run may give one id. The weightiest sighting stands for it.
@@ -115,6 +140,8 @@ impl fmt::Display for Diff<'_> {
             }
         }
         let counts = groups.map(|(state, findings)| format!("{} {state}", findings.len()));
-        writeln!(f, "Findings: {}", counts.join(", "))
+        writeln!(f, "Findings: {}", counts.join(", "))?;
+        let Some(reason) = &self.shortfall else { return Ok(()) };
+        writeln!(f, "Inconclusive: {}.", shortened(&printable(reason), 300))
     }
 }

@@ -13,7 +13,7 @@ const NAME: &str = "lakequake";
 pub(super) fn report(result: &RunResult) -> anyhow::Result<String> {
     let mut suites: BTreeMap<&str, Vec<TestCase>> = BTreeMap::new();
     for cell in &result.matrix {
-        // A scorecard passes with capabilities that are unknown.
+        // The run as a whole answers for the capabilities that are unknown.
         let is_excused = result.scorecard.is_some() && cell.verdict == Verdict::Inconclusive;
         let mut status =
             status(if is_excused { Verdict::Unsupported } else { cell.verdict }, &cell.reason);

@@ -8,6 +8,7 @@ mod cell;
 mod diff;
 mod figures;
 mod folder;
+mod former;
 mod growth;
 mod html;
 mod junit;
@@ -58,6 +59,9 @@ pub(crate) fn direct_finding(subject: &str, kind: Kind, severity: Severity) -> F
         operations: Vec::new(),
         faults: Vec::new(),
         cause: "none".to_owned(),
+        symptom: Some(kind.to_string()),
+        needs: Default::default(),
+        former_ids: Default::default(),
         summary: String::new(),
         promise: kind.promise().to_owned(),
         expected: false,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lakequake_formats::feature_mark;
 use lakequake_history::{Format, Name};
-use lakequake_oracles::{Finding, OracleName, Verdict};
+use lakequake_oracles::{Finding, Operations, OracleName, Verdict};
 use serde::{Deserialize, Serialize};
 
 use super::scorecard::Scorecard;
@@ -26,6 +26,8 @@ pub(crate) struct RunResult {
     pub environment: Environment,
     pub trials: TrialCounts,
     pub faults: FaultCounts,
+    #[serde(default)]
+    pub operations: Operations,
     pub matrix: Vec<Cell>,
     pub findings: Vec<Reported>,
     /// What was planned and did not run to its end.
@@ -123,6 +125,12 @@ pub(crate) struct Reported {
     pub found_after_s: Option<f64>,
     /// Present if a search has reduced the reproducer.
     pub reproduction: Option<Reproduction>,
+    /// The ids that it has in the kept trials that were not reduced.
+    #[serde(default)]
+    pub sighted_as: BTreeSet<String>,
+    /// The same for the trials that were not kept.
+    #[serde(skip)]
+    pub aliases: BTreeSet<String>,
 }
 
 impl Work {
@@ -168,11 +176,28 @@ impl Reported {
             reproducer: None,
             found_after_s: None,
             reproduction: None,
+            sighted_as: BTreeSet::new(),
+            aliases: BTreeSet::new(),
         }
     }
 
     pub(super) fn is(&self, finding: &Finding) -> bool {
-        self.finding.id == finding.id && self.finding.client == finding.client
+        self.has_id(&finding.id) && self.finding.client == finding.client
+    }
+
+    pub(super) fn has_id(&self, id: &str) -> bool {
+        self.finding.id == id || self.sighted_as.contains(id) || self.aliases.contains(id)
+    }
+
+    /// Counts the other's sightings as its own, under whichever ids they had.
+    pub(super) fn absorb(&mut self, other: Self) {
+        self.finding.absorb(&other.finding);
+        self.aliases.extend(other.aliases);
+        self.sighted_as.extend(other.sighted_as);
+        let ids = if other.history.is_empty() { &mut self.aliases } else { &mut self.sighted_as };
+        ids.insert(other.finding.id);
+        self.aliases.remove(&self.finding.id);
+        self.sighted_as.remove(&self.finding.id);
     }
 }
 
@@ -215,6 +240,7 @@ impl RunResult {
             environment,
             trials: TrialCounts::default(),
             faults: FaultCounts::default(),
+            operations: Operations::default(),
             matrix: Vec::new(),
             findings: Vec::new(),
             left_out: Vec::new(),
@@ -232,6 +258,23 @@ impl RunResult {
         let of_findings = self.findings.iter().map(|reported| &reported.history);
         let of_cells = self.matrix.iter().flat_map(|cell| &cell.histories);
         of_cells.chain(of_findings.filter(|history| !history.is_empty()))
+    }
+
+    /// Gives the cells and the overlaps each finding's own id, in place of those of its sightings.
+    pub(super) fn resolve_ids(&mut self) {
+        let own = |id: &String, client: &Name| {
+            let alike = self.findings.iter().filter(|it| it.has_id(id));
+            let best = alike.min_by_key(|it| (it.finding.client != *client, it.finding.id != *id));
+            best.map_or(id, |it| &it.finding.id).clone()
+        };
+        for Cell { client, findings, failing, warnings, .. } in &mut self.matrix {
+            for ids in [findings, failing, warnings] {
+                *ids = ids.iter().map(|id| own(id, client)).collect();
+            }
+        }
+        for Overlapped { client, findings, .. } in &mut self.overlap {
+            *findings = findings.iter().map(|(id, kind)| (own(id, client), kind.clone())).collect();
+        }
     }
 
     /// With their numbers. Two releases may give one id, and a rival or a stand-in may be at fault.

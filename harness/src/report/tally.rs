@@ -59,26 +59,73 @@ impl Tally {
         !known.any(|known| known.is(finding) && known.finding.severity >= finding.severity)
     }
 
-    /// Lets a smaller trial, whose history is kept, speak for one of its findings.
+    pub(crate) fn knows(&self, finding: &Finding) -> bool {
+        self.result.findings.iter().any(|known| known.is(finding))
+    }
+
+    /// Counts a sighting under a known finding from now on, unless a reduction tells them apart.
+    pub(crate) fn equate(&mut self, sighting: &Finding, known: &Finding) {
+        if !self.knows(sighting)
+            && let Some(known) = self.result.findings.iter_mut().find(|it| it.is(known))
+        {
+            known.aliases.insert(sighting.id.clone());
+        }
+    }
+
+    /// The finding that a sighting has turned out to be: a known one, or one of its own.
+    pub(crate) fn rename(&mut self, sighting: &Finding, reduced: &Finding) -> &mut Reported {
+        let findings = &mut self.result.findings;
+        let place = |findings: &[Reported], it: &Finding| {
+            let is_it = |known: &Reported| known.finding.id == it.id && known.is(it);
+            findings.iter().position(is_it)
+        };
+        let mut seen = match place(findings, sighting) {
+            Some(at) => findings.remove(at),
+            None => {
+                let holder = findings.iter_mut().find(|known| known.is(sighting));
+                let was_kept = holder.is_some_and(|holder| {
+                    holder.finding.count = holder.finding.count.saturating_sub(1).max(1);
+                    holder.sighted_as.contains(&sighting.id)
+                });
+                let mut seen = Reported::new(Finding { count: 1, ..sighting.clone() }, "", "");
+                seen.sighted_as.extend(was_kept.then(|| sighting.id.clone()));
+                seen
+            }
+        };
+        for other in findings.iter_mut().filter(|it| it.finding.client == sighting.client) {
+            for ids in [&mut other.aliases, &mut other.sighted_as] {
+                ids.retain(|id| ![&sighting.id, &reduced.id].contains(&id));
+            }
+        }
+        let at = place(findings, reduced).unwrap_or_else(|| {
+            let mut new = Reported::new(Finding { count: 0, ..reduced.clone() }, "", "");
+            new.found_after_s = seen.found_after_s.take();
+            let is_later =
+                |it: &Reported| new.found_after_s.is_some() && it.found_after_s > new.found_after_s;
+            let at = findings.iter().position(is_later).unwrap_or(findings.len());
+            findings.insert(at, new);
+            at
+        });
+        findings[at].absorb(seen);
+        &mut findings[at]
+    }
+
+    /// Lets a smaller trial speak for a sighting. Returns whether its history is to be kept, which
+    /// it is unless the finding has a reproducer already.
     pub(crate) fn reduce(
         &mut self,
-        history: &str,
-        smaller: &Assessment,
-        finding: &Finding,
-        reproduction: Reproduction,
-    ) {
-        let terms = &smaller.judgement.terms;
-        if let Some(cell) = self.cell(&terms.scenario, &terms.client)
-            && !cell.histories.iter().any(|known| known == history)
-        {
-            cell.histories.push(history.to_owned());
+        sighting: &Finding,
+        (history, smaller): (&str, &Assessment),
+        reduced: &Finding,
+        (reproduction, after): (Reproduction, Duration),
+    ) -> bool {
+        let known = self.rename(sighting, reduced);
+        let is_known = known.reproduction.is_some() && known.finding.severity >= reduced.severity;
+        if is_known || known.finding.severity > reduced.severity {
+            return false;
         }
-        let mut findings = self.result.findings.iter_mut();
-        let Some(known) = findings.find(|known| known.is(finding)) else { return };
-        if known.finding.severity > finding.severity {
-            return;
-        }
-        let mut finding = Finding { count: known.finding.count, ..finding.clone() };
+        let mut finding = Finding { count: 0, ..reduced.clone() };
+        finding.absorb(&known.finding);
         for attempt in smaller.trace.under_load() {
             if !finding.operations.contains(&attempt.kind) {
                 finding.operations.push(attempt.kind);
@@ -89,8 +136,27 @@ impl Tally {
                 }
             }
         }
+        let terms = &smaller.judgement.terms;
         (known.finding, known.scenario) = (finding, terms.scenario.clone());
         (known.history, known.reproduction) = (history.to_owned(), Some(reproduction));
+        known.found_after_s.get_or_insert(after.as_millis() as f64 / 1e3);
+        self.note_kept(smaller);
+        if let Some(cell) = self.cell(&terms.scenario, &terms.client)
+            && !cell.histories.iter().any(|known| known == history)
+        {
+            cell.histories.push(history.to_owned());
+        }
+        true
+    }
+
+    /// Notes the ids in a history that stays, so that `check` can tell what they stand for.
+    fn note_kept(&mut self, trial: &Assessment) {
+        for finding in &trial.judgement.findings {
+            let mut known = self.result.findings.iter_mut();
+            if let Some(known) = known.find(|it| it.is(finding) && it.finding.id != finding.id) {
+                known.sighted_as.insert(finding.id.clone());
+            }
+        }
     }
 
     pub(crate) fn cell(&mut self, scenario: &str, client: &str) -> Option<&mut Cell> {
@@ -107,13 +173,15 @@ impl Tally {
         for finding in &judgement.findings {
             let (scenario, history) = (&judgement.terms.scenario, history.unwrap_or_default());
             let mut new = Reported::new(finding.clone(), scenario, history);
-            let is_same = |stored: &&Reported| stored.is(finding) && stored.history == history;
-            if let Some(stored) = self.stored.iter().find(is_same)
-                && stored.reproduction.is_some()
-            {
-                (new.found_after_s, new.reproduction) = (stored.found_after_s, stored.reproduction);
-                new.finding.operations.clone_from(&stored.finding.operations);
-                new.finding.faults.clone_from(&stored.finding.faults);
+            if let Some(stored) = self.stored.iter().find(|stored| stored.is(finding)) {
+                new.finding.id.clone_from(&stored.finding.id);
+                new.sighted_as.clone_from(&stored.sighted_as);
+                if stored.history == history && stored.reproduction.is_some() {
+                    (new.found_after_s, new.reproduction) =
+                        (stored.found_after_s, stored.reproduction);
+                    new.finding.operations.clone_from(&stored.finding.operations);
+                    new.finding.faults.clone_from(&stored.finding.faults);
+                }
             }
             self.add_finding(new);
         }
@@ -121,6 +189,7 @@ impl Tally {
 
     pub(super) fn add_cell(&mut self, new: Cell) {
         self.result.trials.add(new.trials);
+        self.result.operations += &new.operations;
         match self.cell(&new.scenario, &new.client) {
             Some(known) => known.add(new),
             None => self.result.matrix.push(new),
@@ -141,11 +210,13 @@ impl Tally {
                 std::cmp::Reverse(seen.history.clone()),
             )
         };
-        if !new.history.is_empty() && weight(&new) > weight(known) {
+        // A sighting that only counts under another's id cannot stand for that id.
+        let can_stand = !new.history.is_empty() && !known.aliases.contains(&new.finding.id);
+        if can_stand && weight(&new) > weight(known) {
             new.found_after_s = known.found_after_s.or(new.found_after_s);
             std::mem::swap(known, &mut new);
         }
-        known.finding.count += new.finding.count;
+        known.absorb(new);
     }
 
     /// Notes work to come. It counts as left out until it is `done`, even if the run is killed.
@@ -167,7 +238,7 @@ impl Tally {
         });
     }
 
-    /// Notes that some work was not finished. A scorecard rates that as unknown, and may still pass.
+    /// Notes that some work was not finished. A scorecard rates that as unknown.
     pub(crate) fn leave_unfinished(&mut self, reason: String) {
         if self.result.scorecard.is_none() {
             self.fall_short(Verdict::Inconclusive, reason);
@@ -187,12 +258,16 @@ impl Tally {
         result.elapsed_s = self.started.elapsed().as_millis() as f64 / 1e3;
         result.peak_rss_bytes = super::measurements::peak_rss_bytes();
         result.matrix.sort_by(|a, b| (&a.scenario, &a.client).cmp(&(&b.scenario, &b.client)));
+        result.resolve_ids();
         for cell in &mut result.matrix {
             cell.histories.sort();
             let (total, failed) = (cell.trials.total, cell.trials.fail);
             if cell.generated && total > 1 && matches!(cell.verdict, Verdict::Pass | Verdict::Fail)
             {
                 cell.reason = format!("{failed} of {total} trials failed");
+            }
+            if result.left_out.iter().any(|work| work.is(&cell.scenario, &cell.client)) {
+                cell.leave_unfinished();
             }
         }
         self.baseline.apply(&mut result);
@@ -202,6 +277,7 @@ impl Tally {
         if let Some(part) = &mut result.shard {
             part.shortfall = ceiling;
         }
+        // A scorecard's ratings say what its inconclusive cells mean.
         let counts = |verdict: &_| result.scorecard.is_none() || *verdict != Verdict::Inconclusive;
         let worst = result.matrix.iter().map(|cell| cell.verdict).filter(counts).max();
         let shortfall = if has_finished {

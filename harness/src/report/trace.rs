@@ -22,6 +22,7 @@ pub(crate) struct Traced {
     pub kind: OperationKind,
     pub options: Vec<&'static str>,
     pub phase: Option<Phase>,
+    pub started_us: u64,
     /// Each request, with what the store or the catalog answered.
     pub requests: Vec<(Point, Option<u16>)>,
     /// The faults and pauses that were aimed at it.
@@ -57,6 +58,7 @@ impl Trace {
                 kind: invoked.operation.kind(),
                 options: invoked.operation.options(),
                 phase: self.phase,
+                started_us: event.t_us,
                 requests: Vec::new(),
                 fired: Vec::new(),
                 outcome: None,
@@ -87,10 +89,7 @@ impl Traced {
 
     /// The faults that struck it, without a script's pauses.
     pub(crate) fn faults(&self) -> impl Iterator<Item = (Point, Fault)> {
-        let is_scripted = |fault| {
-            matches!(fault, Fault::PauseBefore { for_ms: 0 } | Fault::PauseAfter { for_ms: 0 })
-        };
-        self.fired.iter().copied().filter(move |&(_, fault)| !is_scripted(fault))
+        self.fired.iter().copied().filter(|(_, fault)| !fault.is_scripted_pause())
     }
 
     /// Whether a commit of its own was answered with a conflict.

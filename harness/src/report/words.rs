@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::path::Path;
 
 use lakequake_history::Assumes;
-use lakequake_oracles::{Finding, SecondOpinion, Severity, Verdict, counted};
+use lakequake_oracles::{Finding, Operations, SecondOpinion, Severity, Verdict, counted};
 
 use super::figures::rounded;
 use super::measurements::add_counts;
@@ -26,7 +26,7 @@ pub(super) fn meaning(result: &RunResult) -> String {
             "Nothing is new: every failing finding is in the baseline."
         }
         Verdict::Pass if result.scorecard.is_some() => {
-            "Nothing that ran failed. What the scorecard rates as unknown is not proved."
+            "Nothing that ran failed. What the scorecard rates as unknown or unsupported is not proved."
         }
         Verdict::Pass if findings().any(|it| it.finding.expected) => {
             "Every failing finding was asked for by its scenario."
@@ -65,8 +65,11 @@ pub(super) fn totals(result: &RunResult) -> Vec<(&'static str, String)> {
     let strikes = in_brackets(strikes.iter().map(|(it, &count)| (count, it.to_string())).collect());
     let (elapsed_s, seed) = (result.elapsed_s, result.seed);
     let struck = counted(faults.strikes as usize, "request");
+    let Operations { judged, excused } = &result.operations;
+    let why = in_brackets(excused.iter().map(|(why, &count)| (count, why.to_string())).collect());
     let mut totals = vec![
         ("Trials", format!("{}{verdicts} in {elapsed_s:.1} s, with seed {seed}", trials.total)),
+        ("Calls", format!("{judged} judged, {} excused{why}", excused.values().sum::<u64>())),
         (
             "Faults",
             format!("{} of {} planned fired, on {struck}{strikes}", faults.fired, faults.planned),
@@ -150,6 +153,7 @@ pub(super) fn evidence(reported: &Reported) -> Vec<(&'static str, Vec<String>)> 
     let mut items = vec![
         ("Happened", vec![finding.summary.clone()]),
         ("Promised", vec![finding.promise.clone()]),
+        ("With", Vec::from_iter((!finding.needs.is_empty()).then(|| listed(&finding.needs)))),
         ("Extra", evidence.extra_rows.clone()),
         ("Missing", evidence.missing_rows.clone()),
         ("Versions", evidence.versions.clone()),

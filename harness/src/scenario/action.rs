@@ -84,7 +84,7 @@ pub(crate) struct Append {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Overwrite {
-    /// How many rows to write. Default: 10, or one for each of `keys`.
+    /// How many rows to write, and with `keys` at most one for each. Default: 10, or one for each.
     pub rows: Option<u32>,
     /// Replaces only these keys.
     pub keys: Option<Keys>,
@@ -148,7 +148,8 @@ pub(crate) struct Compact {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct VersionSpec {
     pub mark: Option<String>,
-    /// The version before this many changes of rows. Zero is the current one.
+    /// The version before this many changes of rows. Zero is the current one, and
+    /// more than the table has had is its oldest.
     pub back: Option<u32>,
     #[serde(rename = "ref")]
     pub reference: Option<String>,

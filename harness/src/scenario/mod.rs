@@ -100,7 +100,7 @@ pub(crate) struct Scenario {
     pub trials: Option<u32>,
     /// How often to try each trial while it is inconclusive. Default: 1.
     pub tries: Option<u32>,
-    /// How long one call of a client may take. Default: 60s.
+    /// How long one call of a client may take, not counting a script's pauses. Default: 60s.
     pub deadline: Option<Span>,
 }
 

@@ -105,6 +105,20 @@ impl FromStr for Keys {
         let key = |word: &str| whole_number::<u32>(word).map(i64::from);
         let lower = text.to_lowercase();
         let words: Vec<&str> = lower.split([' ', ',']).filter(|word| !word.is_empty()).collect();
+        // Digits in groups of three, unless spaces part them and each group is a key as it stands.
+        if let [first, groups @ ..] = &words[..]
+            && !groups.is_empty()
+            && first.len() <= 3
+            && words.iter().all(|word| word.bytes().all(|it| it.is_ascii_digit()))
+            && groups.iter().all(|group| group.len() == 3)
+            && (!lower.trim().contains(' ') || groups.iter().any(|group| group.starts_with('0')))
+        {
+            let (one, several) = (words.concat(), words.iter().filter_map(|word| key(word)));
+            let several = Self::List(several.collect());
+            return Err(format!(
+                "`{text}` is ambiguous: write `{one}` for one key, or `{several}` for several"
+            ));
+        }
         let keys = match (lower.split_once(".."), &words[..]) {
             (Some((low, high)), _) => key(low)
                 .zip(key(high))

@@ -1,9 +1,11 @@
 //! The small ways to make a scenario smaller. Those that take out most come first.
 
-use lakequake_history::OperationKind;
+use lakequake_history::{ColumnType, OperationKind, PartitionField};
 
 use super::script::{fingerprint, kind_of};
-use crate::scenario::{Action, Append, Compact, Keys, Read, Scenario, Step, TableSpec};
+use crate::scenario::{
+    Action, Append, ColumnChange, Compact, Keys, PartitionSpec, Read, Scenario, Step, TableSpec,
+};
 use crate::trial::LONGEST_REAL_RETENTION;
 
 /// An operation with no more rows than this is small enough.
@@ -102,6 +104,18 @@ impl Edits<'_> {
 
     fn of_tables(&mut self) {
         self.add("plain tables", |edited| *edited = with_plain_tables(edited));
+        // A table's traits may serve only to give it a second file.
+        self.add("plain tables, and more files", |edited| {
+            *edited = with_plain_tables(edited);
+            let is_append = |step: &&Step| kind_of(step) == Some(OperationKind::Append);
+            let second = self.0.setup.iter().filter(is_append).count() < 2
+                && fingerprint(&edited.all_tables()) != fingerprint(&self.0.all_tables());
+            edited.setup.extend(
+                second
+                    .then(|| Step::of(Action::Append(Append::default())))
+                    .filter(|_| !self.0.setup.is_empty()),
+            );
+        });
         for (at, table) in self.0.all_tables().values().enumerate() {
             let mut add = |name: &str, change: &dyn Fn(&mut TableSpec)| {
                 self.add((at, name), |edited| change(edited.tables_mut()[at]))
@@ -110,11 +124,16 @@ impl Edits<'_> {
                 add(&format!("column {name}"), &|table| {
                     table.columns.retain(|other, _| other != name)
                 });
+                add(&format!("type of {name}"), &|table| table.columns[name] = ColumnType::Long);
             }
             for name in table.properties.keys() {
                 add(&format!("property {name}"), &|table| drop(table.properties.remove(name)));
             }
             add("partitioning", &|table| table.partition_by.clear());
+            add("plain partitioning", &|table| {
+                table.partition_by.truncate(1);
+                table.partition_by.fill(PartitionSpec(PartitionField::by("part")));
+            });
             add("parts", &|table| table.parts.clear());
             add("features", &|table| table.features.clear());
             add("version", &|table| table.format_version = Default::default());
@@ -133,6 +152,16 @@ impl Edits<'_> {
         add("no pause", &|steps| unpause(steps, at));
         add("no retry", &|steps| steps[at].retry = None);
         add("no options", &|steps| steps[at].action.iter_mut().for_each(drop_options));
+        add("no version", &|steps| {
+            if let Some(Action::Read(read)) = &mut steps[at].action {
+                read.at = None;
+            }
+        });
+        add("no filter", &|steps| {
+            if let Some(Action::Read(read)) = &mut steps[at].action {
+                (read.keys, read.part) = (None, None);
+            }
+        });
         add("few rows", &|steps| {
             steps[at].action.iter_mut().for_each(|each| shorten(each, |_| FEW_ROWS))
         });
@@ -168,6 +197,7 @@ fn drop_options(action: &mut Action) {
         Action::Delete(rows) | Action::Update(rows) => *rows = Default::default(),
         Action::Overwrite(overwrite) => *overwrite = Default::default(),
         Action::Upsert(upsert) => (upsert.part, upsert.branch) = (None, None),
+        Action::EvolveSchema(ColumnChange::Add(column)) => column.kind = None,
         Action::Restore(version) => version.by_time = false,
         _ => {}
     }

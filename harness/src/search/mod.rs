@@ -16,6 +16,7 @@ mod overlap;
 mod reduction;
 mod repertoire;
 mod script;
+mod sightings;
 mod sweep;
 
 use std::sync::Arc;
@@ -23,7 +24,7 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use lakequake_oracles::{Finding, Verdict};
+use lakequake_oracles::Verdict;
 
 pub(crate) use explore::Explore;
 pub(crate) use overlap::{Overlap, Pairs};
@@ -35,6 +36,7 @@ use crate::scenario::Scenario;
 use crate::session::{Performed, Session};
 use crate::trial::Plan;
 use reduction::Reduction;
+use sightings::Sightings;
 
 /// Reducing may take this much time for each second of searching, until the budget is nearly over.
 const REDUCING_SHARE: f64 = 0.15;
@@ -81,7 +83,7 @@ struct Search<'a, S> {
     budget: &'a Budget,
     strategy: S,
     jobs: usize,
-    reductions: Vec<Reduction>,
+    sightings: Sightings,
     trials: u64,
     searching: Duration,
     reducing: Duration,
@@ -107,14 +109,14 @@ async fn search(
     budget: &Budget,
     strategy: impl Strategy,
 ) -> anyhow::Result<()> {
-    let (reductions, trials, searching, reducing) = Default::default();
+    let (sightings, trials, searching, reducing) = Default::default();
     // Trials wait for clients' back-offs and timers, so one for each core would leave cores idle.
     // Those of a search with an end are short, and so wait for most of their time.
     let is_short = strategy.left().is_some() && !plan.has_jvm();
     let usual = if is_short { session.jobs() * 3 } else { session.jobs() * 3 / 2 };
     let jobs = session.options.jobs.map_or(usual, usize::from);
     let mut search =
-        Search { session, budget, strategy, jobs, reductions, trials, searching, reducing };
+        Search { session, budget, strategy, jobs, sightings, trials, searching, reducing };
     let (mut running, mut next_report) = (FuturesUnordered::new(), REPORT_INTERVAL);
     loop {
         while running.len() < jobs
@@ -136,7 +138,7 @@ async fn search(
             session.progress.say(&status);
         }
     }
-    search.reductions.iter_mut().for_each(|reduction| reduction.report(session));
+    search.sightings.finish(session).iter().try_for_each(|history| session.discard(history))?;
     session.with_tally(|tally| match search.strategy.conclude(tally) {
         Some(shortfall) => tally.leave_unfinished(shortfall),
         None => tally.done(&plan.scenario.name, &plan.client.label),
@@ -153,14 +155,14 @@ impl<S: Strategy> Search<'_, S> {
         let is_endless = self.strategy.left().is_none();
         let [has_time, may_shorten] = [REDUCING_SHARE, SHORTENING_SHARE]
             .map(|share| self.reducing <= self.searching.mul_f64(share));
-        let needed: Duration = self.reductions.iter().map(Reduction::time_needed).sum();
+        let needed: Duration = self.sightings.reductions.iter().map(Reduction::time_needed).sum();
         let is_closing =
             left < needed / self.jobs as u32 && left < (left + elapsed).mul_f64(LARGEST_RESERVE);
         if left
-            < self.reductions.iter().map(Reduction::time_to_confirm).sum::<Duration>()
+            < self.sightings.reductions.iter().map(Reduction::time_to_confirm).sum::<Duration>()
                 / self.jobs as u32
         {
-            self.reductions.iter_mut().for_each(Reduction::settle);
+            self.sightings.reductions.iter_mut().for_each(Reduction::settle);
         }
         let is_quiet = is_endless && left < LONGEST_QUIET_END.min(elapsed / 10);
         self.next_reducing(|reduction| {
@@ -177,8 +179,13 @@ impl<S: Strategy> Search<'_, S> {
         &mut self,
         is_due: impl Fn(&Reduction) -> bool,
     ) -> Option<(Scenario, Job<S::Ticket>)> {
-        let mut due: Vec<_> =
-            self.reductions.iter_mut().enumerate().filter(|(_, each)| is_due(each)).collect();
+        let mut due: Vec<_> = self
+            .sightings
+            .reductions
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, each)| is_due(each))
+            .collect();
         due.sort_by_key(|(_, reduction)| reduction.place_in_line());
         due.into_iter().find_map(|(at, reduction)| Some((reduction.propose()?, Job::Reducing(at))))
     }
@@ -191,8 +198,27 @@ impl<S: Strategy> Search<'_, S> {
     ) -> anyhow::Result<()> {
         let (session, judgement) = (self.session, &trial.assessment.judgement);
         let is_ours = !matches!(&job, Job::Proposed(ticket) if !self.strategy.counts(ticket));
-        let news: Vec<Finding> = session.with_tally(|tally| {
-            judgement.findings.iter().filter(|it| is_ours && tally.is_news(it)).cloned().collect()
+        let (mut news, mut suspects) = (Vec::new(), Vec::new());
+        session.with_tally(|tally| {
+            for finding in judgement.findings.iter().filter(|_| is_ours) {
+                let reduced = match job {
+                    Job::Reducing(at) => Some(&self.sightings.reductions[at]),
+                    Job::Proposed(_) => None,
+                };
+                if !tally.is_news(finding) {
+                    continue;
+                }
+                if let Some(reduction) =
+                    reduced.filter(|it| it.accepts(finding) && !tally.knows(finding))
+                {
+                    tally.equate(finding, &reduction.sighting);
+                } else if let Some(known) = self.sightings.nearest(finding) {
+                    tally.equate(finding, known);
+                    suspects.extend(self.sightings.is_suspect(finding).then(|| finding.clone()));
+                } else {
+                    news.push(finding.clone());
+                }
+            }
         });
         let was_cut = self.budget.is_over() && judgement.otherwise.0 == Verdict::Inconclusive;
         // A reduction's trials repeat what is known. One counts only if it stumbles on more.
@@ -202,19 +228,28 @@ impl<S: Strategy> Search<'_, S> {
                 tally.sample(&trial.history, &trial.assessment, self.budget.elapsed())
             });
         self.trials += u64::from(counts);
-        let trial = Arc::new(trial);
+        let (trial, after) = (Arc::new(trial), self.budget.elapsed());
         for finding in news {
             session.progress.say(&format!(
-                "found {} ({}, id {}) on {} after {:.1} s",
+                "found {} ({}) on {} after {:.1} s",
                 finding.kind,
                 finding.severity,
-                finding.id,
                 finding.client,
-                self.budget.elapsed().as_secs_f64()
+                after.as_secs_f64()
             ));
-            self.reductions.push(Reduction::new(finding, scenario.clone(), trial.clone()));
+            self.sightings.reductions.push(Reduction::new(finding, scenario, trial.clone(), after));
         }
         let mut unwanted = Some(trial.history.clone()).filter(|_| !is_kept);
+        // A folder has one owner, so of a trial's suspects only the first is followed up.
+        if let Some(finding) =
+            suspects.into_iter().next().filter(|_| matches!(job, Job::Proposed(_)))
+        {
+            let mut suspect = Reduction::new(finding, scenario, trial.clone(), after);
+            if unwanted.take().is_some() {
+                suspect.adopt_history();
+            }
+            self.sightings.suspect(suspect);
+        }
         match job {
             _ if was_cut => {}
             Job::Proposed(ticket) => {
@@ -223,17 +258,15 @@ impl<S: Strategy> Search<'_, S> {
             }
             Job::Reducing(at) => {
                 self.reducing += trial.took;
-                let reduction = &mut self.reductions[at];
+                let reduction = &mut self.sightings.reductions[at];
                 unwanted = reduction.observe(scenario, trial, unwanted.is_some());
                 if let Some(reproducer) = reduction.take_smallest() {
                     self.strategy.avoid(reproducer);
                 }
-                if reduction.is_finished() {
-                    reduction.report(session);
-                }
             }
         }
-        unwanted.iter().try_for_each(|history| session.discard(history))
+        let settled = self.sightings.advance(session);
+        unwanted.iter().chain(&settled).try_for_each(|history| session.discard(history))
     }
 
     /// Moves the progress bar, and returns the same in words.
@@ -250,7 +283,7 @@ impl<S: Strategy> Search<'_, S> {
             plan.client.label,
             elapsed.as_secs(),
             self.trials,
-            self.reductions.len()
+            self.sightings.count()
         )
     }
 }

@@ -92,8 +92,7 @@ impl Overlap {
         table.partition_by.extend("part".parse());
         table.features.extend(has(K::ReadChanges).then(|| "change_feed".to_owned()));
         if has(K::Upgrade) {
-            table.format_version =
-                version(*lakequake_formats::versions(repertoire.format()).start());
+            table.format_version = version(*repertoire.format().versions().start());
         }
         if a == K::Create {
             scenario.finally.push(Step::of(Action::Append(Append::default())));

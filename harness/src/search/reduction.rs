@@ -1,26 +1,31 @@
-//! Reduces one finding's scenario while the finding's id stays, then counts how often it recurs.
+//! Reduces one finding's scenario while its symptom stays, then counts how often it recurs. The
+//! finding's id follows from the smallest trial, and so covers only what the bug needs.
 
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
+use lakequake_history::Outcome;
 use lakequake_oracles::{Finding, Severity};
 
 use super::edits::{Edit, edits};
 use super::guesses::guesses;
 use super::script::{fingerprint, repaired, size};
-use crate::report::Reproduction;
-use crate::scenario::Scenario;
+use crate::report::{Reproduction, Trace};
+use crate::scenario::{Scenario, Span};
 use crate::session::{Performed, Session};
 
+const SHORTEST_DEADLINE_S: u64 = 3;
 const CONFIRMATIONS: u32 = 10;
 /// A reproducer of more steps goes first, and gets a larger share of the time.
 const SHORT_STEPS: usize = 10;
 const MOST_CANDIDATES: usize = 150;
 
 pub(super) struct Reduction {
-    /// As the smallest trial gave it.
-    finding: Finding,
+    /// As the first trial gave it, and as the smallest did.
+    pub sighting: Finding,
+    pub finding: Finding,
+    found_after: Duration,
     scenario: Scenario,
     trial: Arc<Performed>,
     /// Nothing else refers to that trial's folder.
@@ -32,19 +37,32 @@ pub(super) struct Reduction {
     tried: HashSet<String>,
     refuted: HashSet<String>,
     is_smallest_taken: bool,
+    /// The time ran out before every edit was tried.
+    was_cut_short: bool,
+    /// It has nothing more to do, and nothing to report.
+    is_closed: bool,
     confirmations_begun: u32,
     reproduced: u32,
     tries: u32,
 }
 
 impl Reduction {
-    pub(super) fn new(finding: Finding, scenario: Scenario, trial: Arc<Performed>) -> Self {
+    pub(super) fn new(
+        finding: Finding,
+        scenario: &Scenario,
+        trial: Arc<Performed>,
+        found_after: Duration,
+    ) -> Self {
         let trace = &trial.assessment.trace;
+        let scenario =
+            Scenario { deadline: scenario.deadline.or(short_deadline(trace)), ..scenario.clone() };
         let mut candidates = VecDeque::from(guesses(&scenario, trace, &finding));
         candidates.extend(edits(&scenario));
         let mut reduction = Self {
             tried: HashSet::from([fingerprint(&repaired(scenario.clone(), trace))]),
+            sighting: finding.clone(),
             finding,
+            found_after,
             scenario,
             trial,
             owns_history: false,
@@ -52,6 +70,8 @@ impl Reduction {
             trying: None,
             refuted: HashSet::new(),
             is_smallest_taken: false,
+            was_cut_short: false,
+            is_closed: false,
             confirmations_begun: 0,
             reproduced: 0,
             tries: 0,
@@ -60,8 +80,10 @@ impl Reduction {
         reduction
     }
 
+    /// Whether much is still to gain: from a shorter scenario, or from an id that covers less.
     pub(super) fn is_long(&self) -> bool {
-        size(&self.scenario) > SHORT_STEPS && !self.candidates.is_empty()
+        (size(&self.scenario) > SHORT_STEPS || !self.finding.needs.is_empty())
+            && !self.candidates.is_empty()
     }
 
     /// Every finding gets a short reproducer before any gets its smallest. Failures go first.
@@ -76,14 +98,39 @@ impl Reduction {
     }
 
     pub(super) fn time_to_confirm(&self) -> Duration {
-        self.trial.took * (CONFIRMATIONS - self.tries)
+        self.trial.took * if self.is_closed { 0 } else { CONFIRMATIONS - self.tries }
     }
 
     /// Makes do with the scenario as it is, if that is short.
     pub(super) fn settle(&mut self) {
         if !self.is_long() && self.tried.len() > 2 {
+            self.was_cut_short |= !self.candidates.is_empty();
             self.candidates.clear();
         }
+    }
+
+    pub(super) fn is_shrinking(&self) -> bool {
+        !self.is_closed && (!self.candidates.is_empty() || self.trying.is_some())
+    }
+
+    /// Whether no edit is left that could show the finding to need less.
+    pub(super) fn is_smallest(&self) -> bool {
+        !self.is_shrinking() && !self.was_cut_short
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.is_closed
+    }
+
+    /// Whether a trial's finding is this one. It may turn out to need no fault and no rival.
+    pub(super) fn accepts(&self, found: &Finding) -> bool {
+        let is_plainer = found.is_plain() && found.has_symptom_of(&self.finding);
+        (found.id == self.finding.id || is_plainer) && found.severity >= self.finding.severity
+    }
+
+    /// Makes the first trial's folder its own to remove.
+    pub(super) fn adopt_history(&mut self) {
+        self.owns_history = true;
     }
 
     /// Leaves a candidate that is worth a trial at the front, or none.
@@ -103,7 +150,7 @@ impl Reduction {
     }
 
     pub(super) fn propose(&mut self) -> Option<Scenario> {
-        if self.trying.is_some() {
+        if self.trying.is_some() || self.is_closed {
             return None;
         }
         if let Some(edit) = self.candidates.pop_front() {
@@ -124,12 +171,11 @@ impl Reduction {
         trial: Arc<Performed>,
         owns_history: bool,
     ) -> Option<String> {
-        let is_ours = |found: &&Finding| {
-            found.id == self.finding.id && found.severity >= self.finding.severity
-        };
-        let found = trial.assessment.judgement.findings.iter().find(is_ours).cloned();
+        let accepted = trial.assessment.judgement.findings.iter().filter(|it| self.accepts(it));
+        let found = accepted.min_by_key(|it| (!it.is_plain(), it.needs.len())).cloned();
         let mut unwanted = owns_history.then(|| trial.history.clone());
         match (self.trying.take(), found) {
+            _ if self.is_closed => return unwanted,
             (None, found) => {
                 self.tries += 1;
                 self.reproduced += u32::from(found.is_some());
@@ -158,12 +204,35 @@ impl Reduction {
         self.tries == CONFIRMATIONS
     }
 
-    /// Puts the smallest trial so far in the result.
-    pub(super) fn report(&mut self, session: &Session) {
-        let (steps, reproduced, tries) = (size(&self.scenario), self.reproduced, self.tries);
-        let reproduction = Reproduction { steps, reproduced, tries };
-        let Performed { history, assessment, .. } = &*self.trial;
-        session.with_tally(|tally| tally.reduce(history, assessment, &self.finding, reproduction));
-        self.owns_history = false;
+    /// Ends it where it stands, short of its smallest form.
+    pub(super) fn cut_short(&mut self) {
+        self.was_cut_short |= self.is_shrinking();
     }
+
+    /// Ends it with nothing of its own to report. Returns a folder that is of no further use.
+    pub(super) fn close(&mut self) -> Option<String> {
+        self.is_closed = true;
+        self.candidates.clear();
+        std::mem::take(&mut self.owns_history).then(|| self.trial.history.clone())
+    }
+
+    /// Puts the smallest trial so far in the result, and closes.
+    pub(super) fn report(&mut self, session: &Session) -> Option<String> {
+        let (steps, reproduced, tries) = (size(&self.scenario), self.reproduced, self.tries);
+        let reproduction = (Reproduction { steps, reproduced, tries }, self.found_after);
+        let Performed { history, assessment, .. } = &*self.trial;
+        let is_kept = session.with_tally(|tally| {
+            tally.reduce(&self.sighting, (history, assessment), &self.finding, reproduction)
+        });
+        self.owns_history &= !is_kept;
+        self.close()
+    }
+}
+
+/// A hang has had its whole deadline once. After that, a few times what the trial took to get
+/// there tells it from slowness.
+fn short_deadline(trace: &Trace) -> Option<Span> {
+    let hung = trace.attempts.iter().find(|attempt| attempt.outcome == Some(Outcome::Hung))?;
+    let seconds = (3 * hung.started_us).div_ceil(1_000_000).max(SHORTEST_DEADLINE_S);
+    (seconds < 60).then(|| Span(Duration::from_secs(seconds)))
 }

@@ -105,7 +105,7 @@ impl Repertoire {
             }
             K::EvolvePartitioning => Action::EvolvePartitioning(Vec::from_iter("origin".parse())),
             K::Upgrade => {
-                let versions = lakequake_formats::versions(self.format());
+                let versions = self.format().versions();
                 Action::Upgrade(version(versions.start() + 1))
             }
         }

@@ -69,6 +69,7 @@ impl Session {
             scratch: self.reaper.scratch(),
             folder: &self.folder.path.join(&name),
             stop: &budget.over,
+            interrupt: &self.stop,
             order,
         };
         let assessment =

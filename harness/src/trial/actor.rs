@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use lakequake_history::{AttemptId, Name, Operation, OperationKind, Outcome, Returned, Schema};
+use lakequake_history::{AttemptId, Name, Operation, OperationKind, Outcome, Returned};
 
 use super::Halt;
 use super::gate::is_open;
@@ -14,6 +14,7 @@ use super::seeds::derive;
 use super::stage::Stage;
 use super::workload::{Performer, Workload};
 use crate::client::Client;
+use crate::lock;
 use crate::scenario::{Action, Retry, Step};
 
 /// Which operations our own Iceberg client may perform for a client that lacks them.
@@ -35,8 +36,8 @@ pub(super) struct Actor {
     retry: Retry,
     stand_in: StandIn,
     link: Link,
-    /// For each table, the `load` whose handle it holds, and the table's columns at that time.
-    pub handles: HashMap<Name, (AttemptId, Schema)>,
+    /// For each table, the `load` whose handle it holds, and what it knew of the table then.
+    pub handles: HashMap<Name, (AttemptId, Performer)>,
     steps_taken: u64,
 }
 
@@ -120,6 +121,14 @@ impl Actor {
             Some(action) if action.needs_client() => self.perform(table, action, retry).await,
             Some(action) => stage.act(table, action).await.map(|()| None),
         };
+        if let (Some(action), Ok(returned)) = (&step.action, &outcome)
+            && action.version().is_some()
+            && !step.optional
+        {
+            let mut performed = lock(&stage.steps_performed);
+            let (_, ever) = performed.entry(format!("{step:?}")).or_insert((action.name(), false));
+            *ever |= returned.is_some();
+        }
         match outcome {
             Err(Halt::Unsupported(_)) if step.optional => Ok(None),
             outcome => outcome,
@@ -140,7 +149,7 @@ impl Actor {
         let Some(operation) = table.operation(action, &performer).await? else { return Ok(None) };
         let returned = self.execute(table, operation, retry, &performer).await?.returned;
         if is_load && returned.outcome == Outcome::Ok {
-            self.handles.insert(table.name.clone(), (returned.attempt, performer.schema));
+            self.handles.insert(table.name.clone(), (returned.attempt, performer));
         }
         Ok(Some(returned))
     }
@@ -152,12 +161,15 @@ impl Actor {
         retry: Retry,
     ) -> Result<Performer, Halt> {
         self.stage.journal.await_turn(&self.name).await;
+        let now_us = self.stage.journal.elapsed_us();
         let current = self.stage.schema(table).await?;
+        let held = self.handles.get(&table.name).map(|(_, loader)| loader);
         self.steps_taken += 1;
         Ok(Performer {
             id: self.stage.next_operation(),
             seed: derive(self.stage.plan.seed, (&self.name, self.steps_taken)),
-            schema: self.handles.get(&table.name).map_or(current, |(_, schema)| schema.clone()),
+            schema: held.map_or(current, |loader| loader.schema.clone()),
+            looked_us: held.map_or(now_us, |loader| loader.looked_us),
             checks_txn: retry == Retry::Reconcile,
             actor: self.name.clone(),
         })
@@ -176,8 +188,14 @@ impl Actor {
         let client =
             self.client_for(operation.kind(), &operation.options()).map_err(Halt::Unsupported)?;
         let input = self.stage.scratch.join(format!("in-{}.arrows", performer.id));
-        let prepared =
-            Prepared::new(&self.stage, performer.id, &table.name, operation, input.clone()).await?;
+        let prepared = Prepared::new(
+            &self.stage,
+            (performer.id, performer.looked_us),
+            &table.name,
+            operation,
+            input.clone(),
+        )
+        .await?;
         let executed = self.attempt_by_policy(&client, &prepared, retry, performer.seed).await;
         let _ = std::fs::remove_file(input);
         if is_batch && executed.as_ref().is_ok_and(|executed| !executed.has_landed) {
@@ -208,7 +226,11 @@ impl Actor {
         stage.journal.await_turn(&self.name).await;
         let _turn = if takes_turns { Some(stage.writers_turn.lock().await) } else { None };
         let returned = self.link.attempt(client, prepared, handle, seed).await?;
-        if returned.outcome == Outcome::Killed && Arc::ptr_eq(client, &self.client) {
+        // The client may hang again at each later call, and each would cost a whole deadline.
+        if returned.outcome == Outcome::Hung {
+            return Err(Halt::Recorded);
+        }
+        if returned.outcome.ends_process() && Arc::ptr_eq(client, &self.client) {
             self.handles.clear();
         }
         if returned.outcome == Outcome::Unsupported {

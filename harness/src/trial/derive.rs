@@ -181,7 +181,7 @@ impl Actor {
                         &performer,
                     )
                     .await?;
-                let Some(Observed::Changes { added, removed }) = read.returned.observed else {
+                let Some(Observed::Changes { added, removed, .. }) = read.returned.observed else {
                     return Ok(None);
                 };
                 (added, removed)

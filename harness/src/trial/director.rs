@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use lakequake_gateway::{Call, Signal};
@@ -9,11 +10,14 @@ use lakequake_history::{AttemptId, Body, Fault, FaultKind, Fired, Name, Operatio
 use rustix::process::{Pid, Signal as OsSignal, kill_process};
 use tokio::sync::oneshot;
 
+use super::clock::Clock;
 use super::journal::Journal;
 use super::seeds::fraction;
 use crate::lock;
 use crate::reaper::Group;
 use crate::scenario::{FaultRule, Pause};
+
+const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 
 /// A request that waits. Sending lets it go on, with or without a fault. So does dropping.
 pub(super) struct Paused {
@@ -33,6 +37,7 @@ pub(super) struct Working {
     /// The group that its executors are in, if the run has started their cluster.
     pub cluster: Option<Arc<Group>>,
     pub was_killed: bool,
+    pub clock: Clock,
 }
 
 impl Working {
@@ -127,6 +132,24 @@ impl Director {
         })
     }
 
+    fn with_clock<T>(&self, actor: &str, change: impl FnOnce(&mut Clock) -> T) -> Option<T> {
+        lock(&self.state).working.get_mut(actor).map(|working| change(&mut working.clock))
+    }
+
+    /// Returns once the actor's call has had this long to itself.
+    pub(super) async fn overdue(&self, actor: &str, deadline: Duration) {
+        let elapsed = || self.with_clock(actor, |clock| clock.elapsed()).unwrap_or_default();
+        while let Some(left) = deadline.checked_sub(elapsed()) {
+            tokio::time::sleep(left.max(WATCH_INTERVAL)).await;
+        }
+    }
+
+    pub(super) async fn no_call_is_silent(&self) {
+        while lock(&self.state).working.values().any(|working| working.clock.is_silent()) {
+            tokio::time::sleep(WATCH_INTERVAL).await;
+        }
+    }
+
     async fn pause(&self, call: &Call, is_after: bool) -> Option<Fault> {
         let reached = {
             let mut state = lock(&self.state);
@@ -152,7 +175,10 @@ impl Director {
         self.journal.write(call.table.as_ref(), Body::Fired(fired));
         let (resume, resumed) = oneshot::channel();
         reached.send(Paused { request: call.id, resume }).ok()?;
-        let fault = resumed.await.ok()??;
+        self.with_clock(&call.actor, |clock| clock.run(false));
+        let fault = resumed.await;
+        self.with_clock(&call.actor, |clock| clock.run(true));
+        let fault = fault.ok()??;
         let state = lock(&self.state);
         let working = state.working.get(&call.actor);
         working.is_none_or(|working| working.can_suffer(fault.kind(), call)).then_some(fault)
@@ -194,7 +220,9 @@ impl lakequake_gateway::Director for Director {
         if let Some(order) = &self.journal.order {
             order.await_request(call.attempt, call.point).await;
         }
-        let fault = resumed_with.or_else(|| self.pick(call))?;
+        let fault = resumed_with.or_else(|| self.pick(call));
+        self.with_clock(&call.actor, |clock| clock.note_request(fault.is_some()));
+        let fault = fault?;
         let mut state = lock(&self.state);
         let pause = state.pauses.get(&call.actor).and_then(|(pause, _)| pause.after);
         if fault.kind().follows_request() && pause.is_some_and(|at| at.matches(call.point)) {

@@ -50,7 +50,7 @@ impl Journal {
         )
     }
 
-    fn elapsed_us(&self) -> u64 {
+    pub(super) fn elapsed_us(&self) -> u64 {
         self.started.elapsed().as_micros() as u64
     }
 

@@ -10,11 +10,15 @@ use lakequake_history::{
     AttemptId, Body, Invoked, Name, Observed, Operation, OperationId, OperationKind, Outcome,
     Returned, RowSet,
 };
+use rustix::process::Signal;
 
+use super::clock::Clock;
 use super::director::Working;
 use super::rows::Recipe;
 use super::stage::Stage;
-use crate::client::{Client, Process, REGION, Silence, THROWAWAY_KEY, read_changes, read_rows};
+use crate::client::{
+    Client, Process, REGION, Silence, THROWAWAY_KEY, overdue, read_changes, read_rows,
+};
 use crate::report::shortened;
 
 const LONGEST_ERROR_CHARS: usize = 1000;
@@ -25,13 +29,15 @@ pub(super) struct Prepared {
     pub table: Name,
     pub sent: Operation<PathBuf>,
     pub recorded: Operation<RowSet>,
+    composed_us: u64,
+    is_malformed: bool,
 }
 
 impl Prepared {
     /// Makes the operation's rows, if it has any, in the file at `input`.
     pub(super) async fn new(
         stage: &Arc<Stage>,
-        id: OperationId,
+        (id, composed_us): (OperationId, u64),
         table: &Name,
         operation: Operation<Recipe>,
         input: PathBuf,
@@ -48,6 +54,8 @@ impl Prepared {
         };
         Ok(Self {
             id,
+            composed_us,
+            is_malformed: operation.rows().is_some_and(|recipe| recipe.is_malformed),
             table: table.clone(),
             sent: operation.clone().map_rows(|_| input),
             recorded: operation.map_rows(|_| rows),
@@ -176,36 +184,54 @@ impl Link {
             actor,
             client: client.label.clone(),
             handle,
+            composed_us: prepared.composed_us,
             operation,
+            is_malformed: prepared.is_malformed,
         };
         stage.journal.write(Some(table), Body::Invoked(Box::new(invoked)));
         let (role, group, cluster) = (self.role.clone(), process.group.clone(), client.cluster());
         stage.director.begin(
             &self.actor,
-            Working { attempt, kind, role, seed, group, cluster, was_killed: false },
+            Working {
+                attempt,
+                kind,
+                role,
+                seed,
+                group,
+                cluster,
+                was_killed: false,
+                clock: Clock::start(),
+            },
         );
         self.endpoint.set_attempt(Some(attempt));
         self.is_busy = true;
-        let reply = process
-            .ask(Some(&ToDriver::Perform(Box::new(task))), stage.plan.deadline(client))
-            .await;
+        let (request, deadline) = (ToDriver::Perform(Box::new(task)), stage.plan.deadline(client));
+        let reply = tokio::select! {
+            reply = process.ask(Some(&request)) => Some(reply),
+            () = stage.director.overdue(&self.actor, deadline) => None,
+        };
         let was_killed = stage.director.end(&self.actor) || process.group.is_killed();
 
+        let ended = |outcome, error| Returned { attempt, outcome, error, observed: None };
         let returned = match reply {
-            _ if was_killed => {
-                self.processes.remove(at);
-                self.endpoint.settle().await;
-                Ok(Returned { attempt, outcome: Outcome::Killed, error: None, observed: None })
-            }
-            Ok(FromDriver::Done(done)) if done.id == attempt => {
+            _ if was_killed => Ok(ended(Outcome::Killed, None)),
+            None => Ok(ended(Outcome::Hung, Some(format!("it {}", overdue(deadline))))),
+            Some(Ok(FromDriver::Done(done))) if done.id == attempt => {
                 interpret(done, kind, output.clone()).await
             }
-            Ok(_) => {
+            Some(Ok(_)) => {
                 Err(anyhow!("the driver did not answer task {attempt} with `done` and that id"))
             }
-            Err(Silence::Ended) => Err(process.obituary().await),
-            Err(Silence::Broken(error)) => Err(error),
+            Some(Err(Silence::Ended)) => process
+                .obituary()
+                .await
+                .map(|how| ended(Outcome::Died, Some(format!("its process {how}")))),
+            Some(Err(Silence::Broken(error))) => Err(error),
         };
+        if returned.as_ref().is_ok_and(|returned| returned.outcome.ends_process()) {
+            self.processes.remove(at).1.group.signal(Signal::KILL);
+            self.endpoint.settle().await;
+        }
         let _ = std::fs::remove_file(output);
         let returned = returned
             .with_context(|| format!("client {}, during {}'s {kind}", client.label, self.actor))?;

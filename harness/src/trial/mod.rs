@@ -8,6 +8,7 @@
 //! ```
 
 mod actor;
+mod clock;
 mod contents;
 mod derive;
 mod director;
@@ -180,6 +181,8 @@ pub(crate) struct Venue<'a> {
     pub folder: &'a Path,
     /// Cuts the trial short. Its history is judged as far as it goes.
     pub stop: &'a CancellationToken,
+    /// The run was interrupted, and `stop` is cancelled with it.
+    pub interrupt: &'a CancellationToken,
     /// The order to replay.
     pub order: Option<Arc<Order>>,
 }
@@ -213,7 +216,8 @@ pub(crate) async fn run(
     let follower = |(name, &format): (&Name, _)| {
         (name.clone(), lakequake_formats::follower(format, &place.address(name).location))
     };
-    let recorder = Recorder::new(archive, assessor, place.formats.iter().map(follower).collect());
+    let followers = place.formats.iter().map(follower).collect();
+    let recorder = Recorder::new(archive, assessor, followers, journal.epoch_us);
     let recording = tokio::task::spawn_blocking(move || recorder.run(entries));
     journal.write(None, Body::Begun(Box::new(terms)));
 
@@ -249,6 +253,7 @@ pub(crate) async fn run(
         attempts,
         writers_turn,
         hosts: Default::default(),
+        steps_performed: Default::default(),
     });
 
     let perform = async {
@@ -261,7 +266,18 @@ pub(crate) async fn run(
         }
         phases::perform(&stage).await
     };
-    let outcome = venue.stop.run_until_cancelled(perform).await;
+    // A search drops the trials that its budget cuts, and would so lose every hang.
+    let end = async {
+        venue.stop.cancelled().await;
+        if stage.plan.generated {
+            venue.interrupt.run_until_cancelled(stage.director.no_call_is_silent()).await;
+        }
+    };
+    let outcome = tokio::select! {
+        biased;
+        () = end => None,
+        outcome = perform => Some(outcome),
+    };
     let last =
         match outcome.unwrap_or_else(|| Err(Halt::Abandoned("the run was stopped".to_owned()))) {
             Ok(()) => Some(Body::Phase(Phase::Ended)),

@@ -12,6 +12,7 @@ use super::needs::lack;
 use super::script::Script;
 use super::stage::Stage;
 use super::workload::Workload;
+use crate::lock;
 use crate::scenario::{Action, ActorSpec, Append, Read, Step};
 
 pub(super) async fn perform(stage: &Arc<Stage>) -> Result<(), Halt> {
@@ -54,6 +55,11 @@ pub(super) async fn perform(stage: &Arc<Stage>) -> Result<(), Halt> {
 
     enter(Phase::Finally);
     quietly(stage, Phase::Finally, &scenario.finally).await?;
+
+    for (action, _) in lock(&stage.steps_performed).values().filter(|(_, ever)| !ever) {
+        let reason = format!("a `{action}` never ran, since the table had no such earlier version");
+        stage.journal.write(None, Body::Skipped { reason });
+    }
 
     enter(Phase::Recovery);
     let crashed = stage.journal.look(|view| view.crashed_creations.clone()).await?;

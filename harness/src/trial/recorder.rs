@@ -23,6 +23,7 @@ pub(super) struct Recorder {
     backups: HashMap<Name, Backup>,
     /// The history's names for the tables that were restored from a backup.
     restored: HashMap<Name, Name>,
+    epoch_us: i64,
     now_us: u64,
 }
 
@@ -39,6 +40,7 @@ impl Recorder {
         archive: archive::Writer,
         assessor: Assessor,
         followers: BTreeMap<Name, Box<dyn Follower>>,
+        epoch_us: i64,
     ) -> Self {
         let tables = followers
             .into_iter()
@@ -51,6 +53,7 @@ impl Recorder {
             tables,
             backups: HashMap::new(),
             restored: HashMap::new(),
+            epoch_us,
             now_us: 0,
         }
     }
@@ -163,7 +166,8 @@ impl Recorder {
         t_us: u64,
         Applied { request, attempt, answered_us, effects }: Applied,
     ) -> anyhow::Result<()> {
-        let cause = Cause { attempt, request: Some(request), answered_us };
+        let wall_ms = self.epoch_us.saturating_add_unsigned(answered_us) / 1000;
+        let cause = Cause { attempt, request: Some(request), answered_us, wall_ms };
         for effect in effects {
             let table = match &effect {
                 Effect::Stored { object, .. }

@@ -81,7 +81,7 @@ impl Actor {
             .map(|branch| lakequake_history::At::Ref(branch.to_owned()));
         let read = Prepared::new(
             &self.stage,
-            self.stage.next_operation(),
+            (self.stage.next_operation(), self.stage.journal.elapsed_us()),
             &prepared.table,
             Operation::Read { filter, at },
             PathBuf::new(),

@@ -89,6 +89,8 @@ pub(super) struct Stage {
     pub writers_turn: tokio::sync::Mutex<()>,
     /// The processes that actors share, by their name and client. They end with the trial.
     pub hosts: tokio::sync::Mutex<BTreeMap<(String, Name), Process>>,
+    /// For each step that names a version, whether the table ever had that when its turn came.
+    pub steps_performed: Mutex<BTreeMap<String, (&'static str, bool)>>,
 }
 
 impl Stage {

@@ -100,3 +100,13 @@ fn a_sweeps_finding_is_fixed_only_by_the_same_sweep() {
     desk.run("diff broken same").exits(0).says("1 fixed");
     desk.run("diff broken other").exits(0).says("0 fixed");
 }
+
+#[test]
+fn diff_proves_nothing_with_a_run_that_had_no_trial() {
+    let desk = Desk::with_case("script: [append]");
+    desk.run("run case.yaml --out whole").exits(0);
+    desk.run("run case.yaml --budget 1ms --out cut").exits(3);
+    desk.run("diff whole whole").exits(0);
+    desk.run("diff whole cut").exits(3).says("the later run has no conclusive trial");
+    desk.run("diff cut whole").exits(3).says("the earlier run has no conclusive trial");
+}

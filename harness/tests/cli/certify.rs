@@ -34,23 +34,29 @@ fn what_the_budget_left_out_is_unknown() {
 }
 
 #[test]
-fn an_unknown_capability_fails_the_run_only_if_it_is_required() {
+fn an_unknown_capability_is_no_pass_unless_only_others_are_required() {
     let desk = Desk::new();
     let certify = "certify --client iceberg-reference --budget 15s";
-    desk.run(&format!("{certify} --out run")).exits(0);
+    desk.run(&format!("{certify} --out run")).exits(3).says("is unknown for iceberg-reference");
     let result = desk.result("run");
     let histories =
         ratings(&result).into_iter().flat_map(|it| it["histories"].as_array().unwrap().clone());
     let histories = Vec::from_iter(histories.map(|it| format!("run/{}", it.as_str().unwrap())));
     desk.run(&format!("check {}", histories[0])).exits(0).says("Trials:   1 ");
     assert!(histories.iter().all(|history| desk.path(history).join("history.jsonl").exists()));
-    desk.run("check run --out checked").exits(0);
+    desk.run("check run --out checked").exits(3);
     assert_eq!(
         each(&ratings(&desk.result("checked")).into(), "rating"),
         each(&ratings(&result).into(), "rating")
     );
 
     desk.run(&format!("{certify} --require any-overlap")).exits(3).says("any overlap is required");
+
+    let mut narrowed = result;
+    narrowed["scorecard"]["capabilities"][0]["required"] = true.into();
+    desk.write("run/result.json", narrowed.to_string());
+    let is_known = narrowed["scorecard"]["capabilities"][0]["ratings"][0]["rating"] != "unknown";
+    desk.run("check run").exits(if is_known { 0 } else { 3 });
 }
 
 #[test]

@@ -37,7 +37,8 @@ fn assert_joined(desk: &Desk, whole: &str, shards: impl Iterator<Item = String>)
     assert_eq!(total(whole), shards.map(|shard| total(&shard)).sum::<u64>());
     let result = desk.result(whole);
     assert_eq!(result["scorecard"]["columns"][0]["client"], CLIENT);
-    if result["trials"]["pass"] == 0 { 3 } else { 0 }
+    let capabilities = result["scorecard"]["capabilities"].as_array().unwrap();
+    if capabilities.iter().any(|it| it["ratings"][0]["rating"] == "unknown") { 3 } else { 0 }
 }
 
 #[test]

@@ -27,6 +27,12 @@ fn the_rust_clients_are_clean() {
 }
 
 #[test]
+fn a_create_that_ignores_its_partitioning_is_not_clean() {
+    let doctor = "doctor --client iceberg-reference+create-ignores-partitioning";
+    Desk::new().run(doctor).exits(1).says("does not hold the partitioning that was asked for");
+}
+
+#[test]
 fn the_python_clients_are_clean() {
     if has_uv() {
         is_clean(&Desk::new(), &["deltalake@1.7.0", "pyiceberg@0.12.0"]);

@@ -11,8 +11,8 @@ script:
   - {do: {derive: {from: bronze, sql: "select key from input", by: appends, write: upsert}}, table: silver}
   - {do: {derive: {from: bronze, sql: "select key from input", by: whole, write: overwrite}}, table: silver}
   - {derive: {from: silver, sql: "select key from target", by: changes, write: delete}}
-  - {gate: {name: plain, sql: "select key from silver", level: block}}
-  - {gate: {name: guard, sql: "select seq from source", level: warn, branch: audit, then: [{append: {rows: 1}}, {do: read, table: silver}], otherwise: [read]}}
+  - {gate: {name: plain, sql: "select key from silver", level: warn}}
+  - {gate: {name: guard, sql: "select seq from source", level: block, branch: audit, then: [{append: {rows: 1}}, {do: read, table: silver}], otherwise: [read]}}
   - {erasure: "0..5"}
   - lose_catalog
   - register

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-use crate::rig::{Desk, each};
+use crate::rig::{Desk, HEAD, each};
 
 /// Explores until the result so far is enough, then interrupts. Returns the exit code.
 fn explore_until(desk: &Desk, arguments: &str, is_enough: impl Fn(&Value) -> bool) -> Option<i32> {
@@ -39,6 +39,25 @@ fn it_finds_a_race_and_reduces_it_to_a_script_that_gives_the_same_id() {
 
     desk.run(&format!("run run/{} --out again", finding["reproducer"].as_str().unwrap())).exits(1);
     assert!(each(&desk.result("again")["findings"], "id").contains(&finding["id"]));
+}
+
+#[test]
+fn a_call_that_always_fails_or_dies_is_reduced_and_has_one_id_across_seeds() {
+    for (defect, operation) in [("delete-fails", "delete"), ("update-dies", "update")] {
+        let desk = Desk::new();
+        let client = format!("--client iceberg-reference+{defect}");
+        let arguments = format!("{client} --no-faults --operation {operation}");
+        let is_reduced = |result: &Value| result["findings"][0]["reproduction"]["tries"] == 10;
+        assert_eq!(explore_until(&desk, &arguments, is_reduced), Some(1));
+        let finding = &desk.result("run")["findings"][0];
+        assert_eq!(finding["kind"], "unprovoked_failure");
+        assert_eq!(finding["reproduction"]["reproduced"], 10);
+
+        let script = format!("script: [append, {operation}]");
+        desk.write("case.yaml", format!("{HEAD}{script}"));
+        desk.run(&format!("run case.yaml {client} --seed 2 --out written")).exits(1);
+        assert_eq!(desk.result("written")["findings"][0]["id"], finding["id"]);
+    }
 }
 
 #[test]

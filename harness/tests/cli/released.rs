@@ -58,3 +58,19 @@ fn released_scenarios_run_and_a_released_baseline_knows_its_finding() {
     assert_eq!(each(findings, "kind"), ["duplicate_rows", "double_commit"]);
     assert_eq!(each(findings, "in_baseline"), [false, true]);
 }
+
+#[test]
+fn a_released_baseline_excuses_its_own_wrong_read_and_not_another_that_had_its_id() {
+    let desk = desk_with_release();
+    let run = |defect: &str, out: &str| {
+        let client = desk.relay(&format!("iceberg-reference {defect}"), "", "");
+        desk.run(&format!("run reads.yaml {client} --baseline reads-baseline.json --out {out}"))
+    };
+    run("partial-read", "same").exits(0).says("in the baseline");
+    run("read-ignores-deletes", "other").exits(1);
+    let [same, other] = ["same", "other"].map(|run| desk.result(run)["findings"][0].clone());
+    assert_eq!(same["former_ids"], other["former_ids"]);
+    assert_ne!(same["id"], other["id"]);
+    desk.run("diff reads-baseline.json same").exits(0).says("0 new, 0 fixed, 1 unchanged");
+    desk.run("diff reads-baseline.json other").exits(1).says("1 new");
+}

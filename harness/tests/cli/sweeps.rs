@@ -80,6 +80,25 @@ fn a_run_past_its_budget_is_no_pass() {
 }
 
 #[test]
+fn a_rival_excuses_no_failure_that_is_no_conflict() {
+    let desk = Desk::new();
+    let overlap = "run overlap --set a=delete --set b=append --client iceberg-reference";
+    desk.run(&format!("{overlap} --out sound")).exits(0);
+    let operations = &desk.result("sound")["operations"];
+    assert!(operations["judged"].as_u64() > Some(0) && operations["excused"].is_object());
+    for defect in ["delete-fails", "stale-delete-fails"] {
+        desk.run(&format!("{overlap}+{defect}")).exits(1).says("unprovoked_failure");
+    }
+}
+
+#[test]
+fn a_sweep_that_its_budget_cut_has_no_passing_line() {
+    let desk = Desk::with_case("script: [append, wait: 1s]");
+    desk.run("sweep case.yaml --jobs 1 --budget 5s --out cut").exits(3);
+    assert_eq!(desk.result("cut")["matrix"][0]["verdict"], "inconclusive");
+}
+
+#[test]
 fn the_overlap_matrix_says_who_won_and_who_retried() {
     let desk = Desk::new();
     desk.run("run overlap --client iceberg-reference --set a=compact --set b=upsert --out run")

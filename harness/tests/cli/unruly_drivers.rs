@@ -1,4 +1,4 @@
-//! A driver that misbehaves gives an error that says how, and never a finding.
+//! A driver that misbehaves gives an error that says how. Only within a call is it the client.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use arrow::array::{ArrayRef, Int32Array, Int64Array, NullArray, RecordBatch, Str
 use arrow::ipc::writer::StreamWriter;
 use serde_json::json;
 
-use crate::rig::{Desk, Ran, has_minio};
+use crate::rig::{Desk, Ran, each, has_minio};
 
 const CASE: &str = "setup: append\nscript: [delete, read, history]";
 
@@ -44,7 +44,7 @@ fn the_command_that_reruns_a_finding_names_its_driver() {
 }
 
 #[test]
-fn noise_nonsense_and_death_are_errors() {
+fn noise_and_nonsense_are_errors() {
     // The delete has committed by then, so a harness that guessed its outcome would find fault.
     let cases = [
         ("hello", "echo Welcome", "\"Welcome\", which is no reply"),
@@ -59,9 +59,6 @@ fn noise_nonsense_and_death_are_errors() {
         ("delete", r#"reply=${reply/'"id":'/'"id":9'}"#, "and that id"),
         ("delete", r#"printf '%s\n' "$reply""#, "and that id"),
         ("delete", r#"reply=${reply/'"ok"'/'"broken","error":"my bug"'}"#, "failed: my bug"),
-        ("delete", "echo last words >&2; exit 7", "its last output: last words"),
-        ("delete", "sleep 600 >/dev/null & exit 7", "exit status: 7"),
-        ("delete", "kill -KILL $$", "SIGKILL"),
         ("history", "reply=${reply/versions/releases}", "no `versions`"),
     ];
     for (trigger, mischief, hint) in cases {
@@ -72,9 +69,19 @@ fn noise_nonsense_and_death_are_errors() {
 }
 
 #[test]
-fn a_driver_that_hangs_is_ended() {
-    let desk = Desk::with_case(&format!("{CASE}\ndeadline: 5s"));
-    is_an_error(&desk, after(&desk, "delete", "sleep 600"), "did not answer within 5s");
+fn a_death_or_a_hang_within_a_call_is_a_finding_that_a_baseline_can_hold() {
+    for (mischief, hint) in [
+        ("echo last words >&2; exit 7", "last words"),
+        ("sleep 600 >/dev/null & exit 7", "exit status: 7"),
+        ("kill -KILL $$", "SIGKILL"),
+        ("sleep 600", "did not answer within 5s"),
+    ] {
+        let desk = Desk::with_case(&format!("{CASE}\ndeadline: 5s"));
+        let client = after(&desk, "delete", mischief);
+        desk.run(&format!("run case.yaml {client} --out run")).exits(1).says(hint);
+        assert_eq!(each(&desk.result("run")["findings"], "kind"), ["unprovoked_failure"]);
+        desk.run("check run --baseline run --out again").says("in the baseline");
+    }
 }
 
 fn stream(columns: impl IntoIterator<Item = (&'static str, ArrayRef)>) -> Vec<u8> {

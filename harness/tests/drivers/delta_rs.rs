@@ -83,7 +83,8 @@ fn change_rows(probe: &mut Probe) -> Vec<Row> {
     probe.run(Op::ReadChanges { after: 3, through: 4, appends_only: false });
     let mut changes = Vec::new();
     for batch in probe.output() {
-        assert_eq!(batch.num_columns(), 7);
+        assert_eq!(batch.num_columns(), 8);
+        assert!(batch.column_by_name("_commit_version").is_some());
         let kinds = cast(&batch["_change_type"], &DataType::Utf8).unwrap();
         let keys = batch["key"].as_primitive::<Int64Type>().values();
         let kinds = kinds.as_string::<i32>().iter().flatten();

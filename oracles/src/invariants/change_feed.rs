@@ -1,74 +1,216 @@
-//! A change feed replays to the difference between its two versions.
+//! A change feed replays to the difference between its two versions, and gives each change its
+//! true version and type.
 
-use lakequake_history::{Body, Format, Observed, Operation, OperationKind, RowSet};
+use std::collections::BTreeSet;
+
+use lakequake_history::{
+    Body, ChangeType, Changed, Format, Observed, Operation, OperationKind, RowSet, Schema,
+    SnapshotId,
+};
 
 use super::Oracle;
-use crate::Kind;
-use crate::charge::{Charge, Charges};
+use crate::charge::{Charge, Charges, counted};
 use crate::model::{Attempt, Diff, Table, World, relabel};
+use crate::{Excuse, Kind};
 
 #[derive(Default)]
 pub(super) struct ChangeFeed;
 
+/// One commit of the feed's range.
+struct Commit {
+    version: i64,
+    change: Diff,
+    operation: Option<OperationKind>,
+    /// It wrote files that list its changes. Without them, a feed follows from whole data files.
+    has_change_data: bool,
+}
+
+struct Feed<'a> {
+    table: &'a Table,
+    attempt: &'a Attempt,
+    /// With their cells labelled by the names of one schema.
+    commits: Vec<Commit>,
+    labelled: &'a [Changed],
+}
+
 impl Oracle for ChangeFeed {
     fn step(&mut self, world: &World, table: &Table, event: &Body, charges: &mut Charges) {
         let Body::Returned(returned) = event else { return };
-        let Some(Observed::Changes { added, removed }) = &returned.observed else { return };
+        let Some(Observed::Changes { added, removed, labelled }) = &returned.observed else {
+            return;
+        };
         let Some(attempt) = world.attempts.get(&returned.attempt) else { return };
         let Operation::ReadChanges { after, through, appends_only } = attempt.operation else {
             return;
         };
-        let ([from], [to]) = (table.ledger.numbered(after), table.ledger.numbered(through)) else {
-            return;
-        };
-        let (undone, done) = table.ledger.path(Some(*from), Some(*to));
-        // Between versions on different lines of descent, no feed is defined.
-        if !undone.is_empty() || !table.knows_rows_since(0) {
-            return;
-        }
-        // A feed tells what a commit meant to do. Where it did otherwise, that is reported already.
         let owner = |id| world.attempt(table.versions[table.ledger.node(id)?.born].attempt);
-        if done.iter().filter_map(|&id| owner(id)).any(|it| charges.harmful.contains(&it.id)) {
-            return;
-        }
-        let right = if appends_only && table.format == Format::Hudi {
-            // Its incremental query gives each new or changed row as it is at the end.
-            Diff::new(&table.ledger.between(Some(*from), Some(*to)).added, &RowSet::default())
-        } else if appends_only {
-            let mut appended = Vec::new();
-            for &id in &done {
-                let added = table.ledger.diff(id).added;
-                // Some clients commit another operation's new rows as an append snapshot. Which
-                // ones such a feed holds is then the client's choice.
-                if owner(id).map(Attempt::kind) != Some(OperationKind::Append) && !added.is_empty()
-                {
-                    return;
-                }
-                appended.push(added);
-            }
-            Diff::new(&RowSet::sum(&appended), &RowSet::default())
-        } else {
-            table.ledger.between(Some(*from), Some(*to))
+        let ids = match commits(table, (after, through, appends_only), owner, charges) {
+            Ok(ids) => ids,
+            Err(excuse) => return charges.pass_over(attempt.id, excuse),
         };
-        let errors = table.schemas_since(0).into_iter().map(|schema| {
-            let named =
-                |rows| relabel(rows, schema.0.iter().map(|column| (&*column.id, &*column.name)));
-            Diff::new(&added.plus(&named(&right.removed)), &removed.plus(&named(&right.added)))
-        });
-        if let Some(wrong) =
-            errors.min_by_key(|wrong| wrong.rows().count()).filter(|wrong| !wrong.is_empty())
-        {
-            let summary = format!(
-                "returned changes from version {after} to {through} whose replay leaves {} extra and {} missing rows.",
-                wrong.added.len(),
-                wrong.removed.len(),
-            );
-            charges.file(
-                world,
-                table,
-                Charge::new(Kind::WrongRead, Some(attempt.id), summary)
-                    .rows(&wrong.added, &wrong.removed),
-            );
+        let named = |diff: &Diff, schema: &Schema| {
+            let labels = || schema.0.iter().map(|column| (&*column.id, &*column.name));
+            Diff::new(&relabel(&diff.added, labels()), &relabel(&diff.removed, labels()))
+        };
+        let only_added = |diff: Diff| match appends_only {
+            true => Diff { removed: RowSet::default(), ..diff },
+            false => diff,
+        };
+        let changes = || ids.iter().map(|&id| table.ledger.diff(id));
+        // Hudi's incremental query gives each new or changed row as it is at the end.
+        let is_by_end = appends_only && table.format == Format::Hudi;
+        let right = match is_by_end {
+            true => only_added(Diff::sum(changes())),
+            false => Diff::sum(changes().map(only_added)),
+        };
+
+        // A feed has the columns of one version, and clients differ on which.
+        let mut faults = Vec::new();
+        for schema in table.schemas_since(0) {
+            let wrong = Diff::new(added, removed).beyond(&named(&right, schema));
+            let fault = if wrong.is_empty() {
+                let commit = |(&id, change): (&SnapshotId, Diff)| {
+                    let node = table.ledger.node(id)?;
+                    Some(Commit {
+                        version: node.version,
+                        change: named(&only_added(change), schema),
+                        operation: owner(id).map(Attempt::kind),
+                        has_change_data: table.versions[node.born].has_change_data,
+                    })
+                };
+                let commits = ids.iter().zip(changes()).filter_map(commit).collect();
+                let feed = Feed { table, attempt, commits, labelled };
+                let Some(fault) = feed.mislabelling().filter(|_| !is_by_end) else { return };
+                fault
+            } else {
+                let summary = format!(
+                    "returned changes from version {after} to {through} whose replay leaves {} extra and {} missing rows.",
+                    wrong.added.len(),
+                    wrong.removed.len(),
+                );
+                let charge = Charge::new(Kind::WrongRead, Some(attempt.id), summary);
+                charge.damage(table, &wrong.added, &wrong.removed)
+            };
+            faults.push((wrong.len(), fault));
         }
+        if let Some((_, nearest)) = faults.into_iter().min_by_key(|(rows, _)| *rows) {
+            charges.file(world, table, nearest);
+        }
+    }
+}
+
+/// The commits of the range, oldest first, or why its feed cannot be judged.
+fn commits<'a>(
+    table: &Table,
+    (after, through, appends_only): (i64, i64, bool),
+    owner: impl Fn(SnapshotId) -> Option<&'a Attempt>,
+    charges: &Charges,
+) -> Result<Vec<SnapshotId>, Excuse> {
+    // Between versions on different lines of descent, no feed is defined.
+    let ids = table.ledger.descent(after, through).ok_or(Excuse::Undefined)?;
+    // A feed tells what a commit meant to do. Where it did otherwise, that is reported already.
+    let did_harm = |&id: &SnapshotId| owner(id).is_some_and(|it| charges.harmful.contains(&it.id));
+    if !table.knows_rows_since(0) || ids.iter().any(did_harm) {
+        return Err(Excuse::Damage);
+    }
+    // Some clients commit another operation's new rows as an append snapshot. Which ones a feed of
+    // appends holds is then the client's choice.
+    let is_open = |&id: &SnapshotId| {
+        owner(id).map(Attempt::kind) != Some(OperationKind::Append)
+            && !table.ledger.diff(id).added.is_empty()
+    };
+    if appends_only && table.format != Format::Hudi && ids.iter().any(is_open) {
+        return Err(Excuse::Undefined);
+    }
+    Ok(ids)
+}
+
+impl Feed<'_> {
+    /// The first wrong version or type in a feed whose net effect is right.
+    fn mislabelling(&self) -> Option<Charge> {
+        if self.labelled.iter().any(|changed| changed.version.is_none()) {
+            return self.wrong_type(&Vec::from_iter(&self.commits), None);
+        }
+        let is_in_range = |version| self.commits.iter().any(|it| Some(it.version) == version);
+        if let Some(stray) = self.labelled.iter().find(|changed| !is_in_range(changed.version)) {
+            let fault = format!("version {}, which is outside the range", stray.version?);
+            return Some(self.charge("wrong version", &stray.rows, fault));
+        }
+        self.commits.iter().filter(|_| !self.labelled.is_empty()).find_map(|commit| {
+            let version = Some(commit.version);
+            self.wrong_version(commit).or_else(|| self.wrong_type(&[commit], version))
+        })
+    }
+
+    fn rows(&self, version: Option<i64>, wanted: impl Fn(ChangeType) -> bool) -> RowSet {
+        let of_version =
+            self.labelled.iter().filter(|it| version.is_none() || it.version == version);
+        RowSet::sum(of_version.filter(|it| wanted(it.change)).map(|it| &it.rows))
+    }
+
+    fn wrong_version(&self, commit: &Commit) -> Option<Charge> {
+        let version = Some(commit.version);
+        let [added, removed] =
+            [false, true].map(|side| self.rows(version, |it| it.removes() == side));
+        let stated = Diff::new(&added, &removed);
+        let wrong = stated.beyond(&commit.change);
+        if !wrong.is_empty() {
+            let fault =
+                format!("another version than the one that changed them, at {}", commit.version);
+            return Some(self.charge("wrong version", &wrong.added.plus(&wrong.removed), fault));
+        }
+        // A feed that follows from whole files also takes out and puts back the rows that only moved.
+        let lists_its_changes = match commit.operation {
+            Some(OperationKind::Compact) => self.table.format == Format::Delta,
+            Some(OperationKind::Delete | OperationKind::Update) => commit.has_change_data,
+            _ => false,
+        };
+        let unchanged = added.minus(&stated.added);
+        let fault = format!("version {}, which did not change them", commit.version);
+        (lists_its_changes && !unchanged.is_empty())
+            .then(|| self.charge("unchanged rows", &unchanged, fault))
+    }
+
+    fn wrong_type(&self, commits: &[&Commit], version: Option<i64>) -> Option<Charge> {
+        let of = |change| self.rows(version, |it| it == change);
+        let (before, after) = (of(ChangeType::UpdatePreimage), of(ChangeType::UpdatePostimage));
+        let keys = |rows: &RowSet| BTreeSet::from_iter(rows.iter().map(|row| row.key));
+        let paired = &keys(&before) & &keys(&after);
+        let unpaired = before.plus(&after).filtered(|row| !paired.contains(&row.key));
+        if !unpaired.is_empty() {
+            return Some(self.charge("wrong type", &unpaired, "half of an update".to_owned()));
+        }
+        // Other formats leave it to the reader whether a replaced row is an update.
+        if self.table.format != Format::Delta || self.labelled.is_empty() {
+            return None;
+        }
+        let updates = commits.iter().filter(|commit| {
+            commit.has_change_data
+                && matches!(commit.operation, Some(OperationKind::Update | OperationKind::Upsert))
+        });
+        let replaced = Vec::from_iter(updates.map(|Commit { change, .. }| {
+            let both = &keys(&change.added) & &keys(&change.removed);
+            change.added.plus(&change.removed).filtered(|row| both.contains(&row.key))
+        }));
+        let (replaced, images) = (RowSet::sum(&replaced), before.plus(&after));
+        let plain = of(ChangeType::Insert).plus(&of(ChangeType::Delete));
+        let (extra, lacking) = RowSet::net(&images, &replaced);
+        let disguised = lacking.filtered(|row| plain.binary_search(row).is_ok());
+        // A merge that runs twice replaces a row with its equal.
+        let is_idle =
+            |row: &_| before.binary_search(row).is_ok() && after.binary_search(row).is_ok();
+        let invented = extra.filtered(|row| !is_idle(row));
+        let found = [
+            (disguised, "an insert or a delete, and they were updated"),
+            (invented, "an update, and they were inserted or deleted"),
+        ];
+        let (rows, fault) = found.into_iter().find(|(rows, _)| !rows.is_empty())?;
+        Some(self.charge("wrong type", &rows, fault.to_owned()))
+    }
+
+    fn charge(&self, shape: &str, rows: &RowSet, fault: String) -> Charge {
+        let summary = format!("returned {} as changed by {fault}.", counted(rows.len(), "row"));
+        let charge = Charge::new(Kind::WrongRead, Some(self.attempt.id), summary);
+        charge.shape(shape).rows(rows, &[]).formerly(None)
     }
 }

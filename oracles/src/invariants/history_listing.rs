@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use lakequake_history::{Body, Observed};
 
 use super::Oracle;
-use crate::Kind;
 use crate::charge::{Charge, Charges};
 use crate::model::{Table, World};
+use crate::{Excuse, Kind};
 
 #[derive(Default)]
 pub(super) struct HistoryListing;
@@ -18,7 +18,7 @@ impl Oracle for HistoryListing {
         let Some(Observed::Versions(listed)) = &returned.observed else { return };
         let Some(attempt) = world.attempts.get(&returned.attempt) else { return };
         if !table.knows_rows_since(0) || table.is_broken {
-            return;
+            return charges.pass_over(attempt.id, Excuse::Damage);
         }
         let distinct: BTreeSet<i64> = listed.iter().copied().collect();
         let invented: Vec<i64> = distinct

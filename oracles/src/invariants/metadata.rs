@@ -1,21 +1,20 @@
 //! The schema, the partitioning, the protocol and the properties change only as an operation
 //! declares, and do change as it declares.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use lakequake_history::{
-    Body, Column, Format, Name, Operation, OperationKind, RefKind, RowSet, Schema, SchemaChange,
+    Body, Column, ColumnDefinition, Format, Name, Operation, OperationKind, PartitionField,
+    RefKind, RowSet, Schema, SchemaChange,
 };
 
 use super::Oracle;
 use crate::Kind;
-use crate::charge::{Charge, Charges};
+use crate::charge::{Charge, Charges, Scope};
 use crate::model::{Attempt, Table, Version, World};
 
 #[derive(Default)]
 pub(super) struct Metadata {
-    /// The properties that operations have set. Clients keep others for themselves.
-    asked: BTreeMap<Name, BTreeSet<String>>,
     /// The field ids that dropped columns had.
     retired: BTreeSet<(Name, String)>,
 }
@@ -26,29 +25,23 @@ impl Oracle for Metadata {
         let Some(attempt) = world.attempt(publication.attempt) else { return };
         let after = &table.versions[table.newest()];
         let mut faults = Vec::new();
-        if publication.replaced.is_none() && !is_as_asked(table, &attempt.operation, after) {
-            faults.push("does not hold the change that was asked for".to_owned());
+        if publication.replaced.is_none() {
+            let lacking = unmet(table, &attempt.operation, after);
+            faults
+                .extend(lacking.map(|what| format!("does not hold the {what} that was asked for")));
         }
         if let Some((before, _)) = table.last_step() {
             faults.extend(self.undeclared(world, table, attempt, before, after));
         }
-        let asked = self.asked.entry(table.name.clone()).or_default();
-        asked.extend(
-            properties_set_by(&attempt.operation).into_iter().flat_map(BTreeMap::keys).cloned(),
-        );
-
-        let metadata = |at: usize| {
-            let version = &table.versions[at];
-            (&version.schema, &version.partition_by, &version.protocol, &version.properties)
-        };
         for fault in faults {
-            let rival = (world.oldest_seen(attempt) + 1..table.newest())
-                .find(|&at| metadata(at) != metadata(at - 1));
+            let rival =
+                (world.oldest_seen(attempt) + 1..table.newest()).find(|&at| table.redefined_at(at));
             let charge = Charge::new(
                 Kind::BadMetadata,
                 Some(attempt.id),
                 format!("committed {}, which {fault}.", publication.path),
-            );
+            )
+            .scope(Scope::Operation);
             charges.file(
                 world,
                 table,
@@ -80,14 +73,10 @@ impl Metadata {
         {
             let targets =
                 table.resolve(world, to, world.oldest_seen(attempt)).into_iter().flatten();
-            let mut schemas =
-                targets.filter_map(|id| Some(&table.versions[table.ledger.node(id)?.born].schema));
-            if !schemas.any(|schema| *schema == after.schema) {
-                faults.push(format!(
-                    "does not give the restored version's schema, but {}",
-                    listed(&after.schema)
-                ));
-            }
+            let targets =
+                targets.filter_map(|id| Some(&table.versions[table.ledger.node(id)?.born]));
+            let unrestored = targets.map(|target| unrestored(table, target, before, after));
+            faults.extend(unrestored.min_by_key(Vec::len).into_iter().flatten());
             return faults;
         }
         let changes_schema = matches!(
@@ -100,6 +89,12 @@ impl Metadata {
             && !matches!(kind, OperationKind::Upgrade | OperationKind::SetProperties)
         {
             faults.push("changes the protocol".to_owned());
+        }
+        if let Operation::Upgrade { format_version } = operation
+            && table.format != Format::Delta
+            && new.writer > old.writer.max(*format_version)
+        {
+            faults.push("raises the format version further than was asked".to_owned());
         }
         if after.schema != before.schema
             && !is_right_schema(operation, &before.schema, &after.schema)
@@ -117,8 +112,8 @@ impl Metadata {
         {
             faults.push("changes the partitioning".to_owned());
         }
-        for key in self.asked.get(&table.name).into_iter().flatten() {
-            let is_named = properties_set_by(operation).is_some_and(|set| set.contains_key(key));
+        for key in table.asked.keys() {
+            let is_named = operation.properties().is_some_and(|set| set.contains_key(key));
             if !is_named && before.properties.get(key) != after.properties.get(key) {
                 faults.push(format!("changes the property `{key}`"));
             }
@@ -142,11 +137,22 @@ impl Metadata {
     }
 }
 
-fn properties_set_by(operation: &Operation<RowSet>) -> Option<&BTreeMap<String, String>> {
-    match operation {
-        Operation::SetProperties { properties } => Some(properties),
-        _ => operation.definition().map(|definition| &definition.properties),
+/// What a restore has not brought back. Hudi keeps its properties outside its timeline.
+fn unrestored(table: &Table, target: &Version, before: &Version, after: &Version) -> Vec<String> {
+    let mut faults = Vec::new();
+    if after.schema != target.schema {
+        let schema = listed(&after.schema);
+        faults.push(format!("does not give the restored version's schema, but {schema}"));
     }
+    if after.partition_by != target.partition_by {
+        faults.push("does not give the restored version's partitioning".to_owned());
+    }
+    let right = if table.format == Format::Hudi { before } else { target };
+    let wrong =
+        table.asked.keys().find(|&key| after.properties.get(key) != right.properties.get(key));
+    faults
+        .extend(wrong.map(|key| format!("does not give the restored version's property `{key}`")));
+    faults
 }
 
 fn listed(schema: &Schema) -> String {
@@ -184,11 +190,13 @@ fn is_right_schema(operation: &Operation<RowSet>, before: &Schema, after: &Schem
     }
 }
 
-/// Whether the version holds what an operation on metadata asks for. True for other operations.
-pub(super) fn is_as_asked(table: &Table, operation: &Operation<RowSet>, version: &Version) -> bool {
-    let kind_of = |name: &str| {
-        version.schema.0.iter().find(|column| column.name == name).map(|column| column.kind.clone())
-    };
+/// What an operation on metadata asks for, and the version does not hold.
+pub(super) fn unmet(
+    table: &Table,
+    operation: &Operation<RowSet>,
+    version: &Version,
+) -> impl Iterator<Item = &'static str> + use<> {
+    let kind_of = |name: &str| version.schema.column(name).map(|column| column.kind.clone());
     let points = |name: &String, kind, target: Option<i64>| {
         let found = version
             .refs
@@ -196,30 +204,53 @@ pub(super) fn is_as_asked(table: &Table, operation: &Operation<RowSet>, version:
             .map(|found| (found.kind, table.ledger.node(found.snapshot).map(|node| node.version)));
         found == target.map(|target| (kind, Some(target)))
     };
-    let has_properties = properties_set_by(operation)
-        .into_iter()
-        .flatten()
-        .all(|(key, value)| version.properties.get(key) == Some(value));
-    has_properties
-        && match operation {
-            Operation::Create(definition) | Operation::Append { create: Some(definition), .. } => {
-                definition
-                    .columns
-                    .iter()
-                    .all(|column| kind_of(&column.name) == Some(column.kind.to_string()))
-            }
-            Operation::Tag { name, version } => points(name, RefKind::Tag, *version),
-            Operation::Branch { name, version } => points(name, RefKind::Branch, *version),
-            Operation::EvolveSchema(
-                SchemaChange::Add { column, to } | SchemaChange::Widen { column, to },
-            ) => kind_of(column) == Some(to.to_string()),
-            Operation::EvolveSchema(SchemaChange::Drop { column }) => kind_of(column).is_none(),
-            Operation::EvolveSchema(SchemaChange::Rename { to, .. }) => kind_of(to).is_some(),
-            Operation::EvolvePartitioning { partition_by } => {
-                partition_by.len() == version.partition_by.len()
-                    && partition_by.iter().all(|field| version.partition_by.contains(field))
-            }
-            Operation::Upgrade { format_version } => version.protocol.writer >= *format_version,
-            _ => true,
+    let is_partitioned = |fields: &[PartitionField]| {
+        fields.len() == version.partition_by.len()
+            && fields.iter().all(|field| version.partition_by.contains(field))
+    };
+    let mut properties = operation.properties().into_iter().flatten();
+    let has_properties = properties.all(|(key, value)| version.properties.get(key) == Some(value));
+    let mut asked = vec![("property", has_properties)];
+    match operation {
+        Operation::Create(definition) | Operation::Append { create: Some(definition), .. } => {
+            let has = |it: &ColumnDefinition| kind_of(&it.name) == Some(it.kind.to_string());
+            let is_wanted = |it: &Column| definition.columns.iter().any(|own| own.name == it.name);
+            let has_columns =
+                definition.columns.iter().all(has) && version.schema.0.iter().all(is_wanted);
+            // Delta's is the least version, which a column's type or a property may raise.
+            let has_version = definition.format_version.is_none_or(|asked| match table.format {
+                Format::Delta => version.protocol.writer >= asked,
+                Format::Iceberg | Format::Hudi => version.protocol.writer == asked,
+            });
+            asked.extend([
+                ("schema", has_columns),
+                ("partitioning", is_partitioned(&definition.partition_by)),
+                ("format version", has_version),
+            ]);
         }
+        Operation::Tag { name, version } => {
+            asked.push(("tag", points(name, RefKind::Tag, *version)))
+        }
+        Operation::Branch { name, version } => {
+            asked.push(("branch", points(name, RefKind::Branch, *version)))
+        }
+        Operation::EvolveSchema(change) => asked.push((
+            "schema",
+            match change {
+                SchemaChange::Add { column, to } | SchemaChange::Widen { column, to } => {
+                    kind_of(column) == Some(to.to_string())
+                }
+                SchemaChange::Drop { column } => kind_of(column).is_none(),
+                SchemaChange::Rename { to, .. } => kind_of(to).is_some(),
+            },
+        )),
+        Operation::EvolvePartitioning { partition_by } => {
+            asked.push(("partitioning", is_partitioned(partition_by)))
+        }
+        Operation::Upgrade { format_version } => {
+            asked.push(("format version", version.protocol.writer >= *format_version))
+        }
+        _ => {}
+    }
+    asked.into_iter().filter(|(_, is_held)| !is_held).map(|(what, _)| what)
 }

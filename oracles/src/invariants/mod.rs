@@ -3,6 +3,7 @@
 mod change_feed;
 mod checks;
 mod erasure;
+mod failures;
 mod files;
 mod history_listing;
 mod metadata;
@@ -29,7 +30,7 @@ use crate::model::{Table, World};
 /// A fold over the events of a trial.
 pub(crate) trait Oracle: Send {
     /// Sees one event about a table, which the model has taken in already.
-    fn step(&mut self, world: &World, table: &Table, event: &Body, charges: &mut Charges);
+    fn step(&mut self, _world: &World, _table: &Table, _event: &Body, _charges: &mut Charges) {}
 
     fn finish(&mut self, _world: &World, _charges: &mut Charges) {}
 }
@@ -69,6 +70,7 @@ oracles! {
     StoreContract => store_contract::StoreContract,
     Checks => checks::Checks,
     Erasure => erasure::Erasure,
+    Failures => failures::Failures,
 }
 
 pub(crate) fn all_but(skipped: &BTreeSet<OracleName>) -> Vec<Box<dyn Oracle>> {

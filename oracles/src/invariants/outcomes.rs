@@ -3,9 +3,9 @@
 use lakequake_history::{Body, FaultKind, Operation, OperationKind, Outcome, Txn};
 
 use super::Oracle;
-use super::metadata::is_as_asked;
+use super::metadata::unmet;
 use crate::Kind;
-use crate::charge::{Charge, Charges};
+use crate::charge::{Charge, Charges, Scope};
 use crate::effect::Effect;
 use crate::model::{Attempt, Table, World};
 
@@ -30,7 +30,7 @@ impl Oracle for Outcomes {
                     .rows(&[], attempt.operation.rows().map_or(&[], |rows| rows))
             }
             (Some(Outcome::Refused), Some(&at)) if !may_refuse_after_a_commit(attempt) => {
-                let error = attempt.error.as_deref().unwrap_or_default();
+                let error = attempt.error();
                 let path = &table.versions[at].path;
                 Charge::new(
                     Kind::FalseFailure,
@@ -39,6 +39,8 @@ impl Oracle for Outcomes {
                         "reported that it did not commit, but it did, as {path}. Its error: {error}"
                     ),
                 )
+                .shape(&attempt.complaint())
+                .scope(Scope::Operation)
             }
             _ => return,
         };
@@ -88,6 +90,6 @@ fn had_nothing_to_do(world: &World, table: &Table, attempt: &Attempt) -> bool {
                 })
             })
         }
-        _ => seen.iter().any(|state| is_as_asked(table, &attempt.operation, state)),
+        _ => seen.iter().any(|state| unmet(table, &attempt.operation, state).next().is_none()),
     }
 }

@@ -1,23 +1,18 @@
-//! A read equals exactly one version between its handle's load and its own end, and fails only
-//! under a fault or after a cleanup.
+//! A read equals exactly one version between its handle's load and its own end.
 
 use std::collections::BTreeSet;
 
-use lakequake_history::{
-    At, AttemptId, Body, Filter, Format, MAIN, Observed, Operation, Outcome, Phase, RowSet, Schema,
-};
+use lakequake_history::{At, Body, Filter, Format, MAIN, Observed, Operation, RowSet, Schema};
 
 use super::Oracle;
 use crate::charge::{Charge, Charges, counted};
 use crate::effect::Selector;
+use crate::identity::RowDamage;
 use crate::model::{Attempt, Diff, Head, Table, World, digest, relabel};
 use crate::{Blame, Kind};
 
 #[derive(Default)]
-pub(super) struct Reads {
-    /// Errors that nothing explains so far. A request that is recorded later still may.
-    unexplained: Vec<AttemptId>,
-}
+pub(super) struct Reads;
 
 impl Oracle for Reads {
     fn step(&mut self, world: &World, table: &Table, event: &Body, charges: &mut Charges) {
@@ -28,30 +23,10 @@ impl Oracle for Reads {
         if !table.knows_rows_since(world.oldest_seen(attempt)) {
             return;
         }
-        match (&returned.observed, returned.outcome) {
-            (Some(Observed::Rows { rows, columns }), _) => {
-                read.judge(rows, columns)
-                    .into_iter()
-                    .for_each(|charge| charges.file(world, table, charge));
-            }
-            (_, Outcome::Unknown | Outcome::Refused) if !read.may_fail() => {
-                self.unexplained.push(attempt.id)
-            }
-            _ => {}
-        }
-    }
-
-    fn finish(&mut self, world: &World, charges: &mut Charges) {
-        for attempt in self.unexplained.iter().map(|id| &world.attempts[id]) {
-            if !attempt.was_starved && world.faults_on(attempt).next().is_none() {
-                let error = attempt.error.as_deref().unwrap_or_default();
-                let summary = format!("failed with no fault and no cleanup to explain it: {error}");
-                charges.file(
-                    world,
-                    &world.tables[&attempt.table],
-                    Charge::new(Kind::UnreadableVersion, Some(attempt.id), summary),
-                );
-            }
+        if let Some(Observed::Rows { rows, columns }) = &returned.observed
+            && let Some(charge) = read.judge(rows, columns)
+        {
+            charges.file(world, table, charge);
         }
     }
 }
@@ -119,7 +94,10 @@ impl<'a> Read<'a> {
                     .candidates(floor)
                     .into_iter()
                     .map(|(head, schema)| self.difference(head, schema, rows, columns));
-                let nearest = differences.min_by_key(|wrong| wrong.rows().count());
+                // One kind of damage is likelier than several, even in more rows.
+                let nearest = differences.min_by_key(|wrong| {
+                    (RowDamage::new(&wrong.added, &wrong.removed, &[]).shape().len(), wrong.len())
+                });
                 let Diff { added, removed } =
                     nearest.unwrap_or_else(|| Diff::new(rows, &RowSet::default()));
                 let filter = if self.filter.is_empty() {
@@ -133,7 +111,7 @@ impl<'a> Read<'a> {
                     added.len(),
                     removed.len(),
                 );
-                Some(charge(summary).rows(&added, &removed))
+                Some(charge(summary).damage(self.table, &added, &removed))
             }
         }
     }
@@ -147,22 +125,6 @@ impl<'a> Read<'a> {
             let mut others = ledger.nodes().iter();
             others.any(|other| (other.born < target.born) != (other.version < target.version))
         })
-    }
-
-    /// Whether a change that began before the target was published had not succeeded when the read
-    /// began. Hudi refuses to travel past such a commit.
-    fn travels_past_a_pending_commit(&self, target: &Head) -> bool {
-        let table = self.table;
-        let Some(node) = target.and_then(|id| table.ledger.node(id)) else { return false };
-        table.format == Format::Hudi
-            && self.world.attempts.values().any(|other| {
-                other.table == table.name
-                    && !other.kind().is_read_only()
-                    && other.started_us < table.versions[node.born].answered_us
-                    && other.published.iter().all(|&at| at > self.attempt.floor)
-                    && (other.outcome != Some(Outcome::Ok)
-                        || other.returned_us > self.attempt.loaded_us)
-            })
     }
 
     fn best_fit(&self, first: usize, rows: &RowSet, columns: &[String]) -> Fit {
@@ -205,55 +167,5 @@ impl<'a> Read<'a> {
             &relabel(rows, shared().map(|column| (&*column.name, &*column.name))),
             &relabel(&right, shared().map(|column| (&*column.id, &*column.name))),
         )
-    }
-
-    fn may_fail(&self) -> bool {
-        let (table, attempt) = (self.table, self.attempt);
-        let is_gone = |head: &Head| match head.and_then(|id| table.ledger.node(id)) {
-            Some(node) => node.dropped.is_some() || node.born < table.intact_from,
-            None => true,
-        };
-        // Delta's Spark refuses to travel past retention, whether or not the files are still there.
-        // It dates a version by its log entry, whose time a store may round down to the second.
-        let cutoff_ms = self.world.lenient_cutoff_ms(table, self.world.now_us + 1_000_000);
-        let is_past_retention = |head: &Head| {
-            head.and_then(|id| table.ledger.node(id)).is_some_and(|node| {
-                table.format == Format::Delta
-                    && node.born < table.newest()
-                    && self.world.wall_ms(table.versions[node.born].answered_us) < cutoff_ms
-            })
-        };
-        let target_is_unsafe = self.at.is_some_and(|at| {
-            let first = self.world.oldest_seen(attempt);
-            let targets = table.resolve(self.world, at, first);
-            let unknown_to_handle = match at {
-                At::Version(_) => targets
-                    .iter()
-                    .flatten()
-                    .filter_map(|&id| table.ledger.node(id))
-                    .any(|node| node.born > first),
-                At::Ref(name) => {
-                    table.since(first).iter().any(|version| version.head(name).is_none())
-                }
-                // Expiry takes the earlier part of Iceberg's snapshot log with it.
-                At::Timestamp(_) => table.ledger.nodes().iter().any(|node| node.dropped.is_some()),
-            };
-            targets.is_empty()
-                || unknown_to_handle
-                || targets.iter().any(|head| {
-                    is_gone(head)
-                        || is_past_retention(head)
-                        || self.travels_past_a_pending_commit(head)
-                })
-        });
-        // The oracle for recovery answers for the last read.
-        attempt.phase == Some(Phase::Recovery)
-            || self.world.terms.is_outdated(&attempt.actor)
-            || table.is_broken
-            || table.offline_until_us >= Some(attempt.started_us)
-            || table.versions.first().is_none_or(|created| created.answered_us >= attempt.loaded_us)
-            || table.last_trimmed_us.is_some_and(|trimmed_us| trimmed_us >= attempt.loaded_us)
-            || table.intact_from > self.world.oldest_seen(attempt)
-            || target_is_unsafe
     }
 }

@@ -5,7 +5,7 @@ use lakequake_history::{
 };
 
 use super::Oracle;
-use crate::charge::{Charge, Charges, counted};
+use crate::charge::{Charge, Charges, Scope, counted};
 use crate::model::{Table, World};
 use crate::{Blame, Kind};
 
@@ -115,5 +115,6 @@ fn cut(
         counted(retained.len(), "version"),
         retained.first()?
     );
-    Some(Charge::new(Kind::UnreadableVersion, attempt, summary).files([path]))
+    // Any commit may clean the log as it ends.
+    Some(Charge::new(Kind::UnreadableVersion, attempt, summary).scope(Scope::Shape).files([path]))
 }

@@ -3,9 +3,9 @@
 use lakequake_history::{Body, FlawKind};
 
 use super::Oracle;
-use crate::Kind;
-use crate::charge::{Charge, Charges};
+use crate::charge::{Charge, Charges, Scope};
 use crate::model::{Table, World};
+use crate::{Kind, gist};
 
 #[derive(Default)]
 pub(super) struct WellFormed;
@@ -20,10 +20,14 @@ impl Oracle for WellFormed {
         let kind = match flaw.kind {
             FlawKind::Unparsable => Kind::UnreadableVersion,
             FlawKind::Gap => Kind::LostVersion,
-            FlawKind::Checkpoint => Kind::BadCheckpoint,
+            FlawKind::Checkpoint | FlawKind::Omission => Kind::BadCheckpoint,
             FlawKind::Metadata => Kind::BadMetadata,
         };
         let summary = format!("left a flaw in {}: {}", flaw.path, flaw.detail);
-        charges.file(world, table, Charge::new(kind, flaw.attempt, summary).files([&flaw.path]));
+        let charge = Charge::new(kind, flaw.attempt, summary)
+            .shape(&gist::of_sentence(&flaw.detail))
+            .scope(Scope::Shape)
+            .formerly((flaw.kind != FlawKind::Omission).then_some(kind));
+        charges.file(world, table, charge.files([&flaw.path]));
     }
 }

@@ -4,10 +4,11 @@ use std::fmt;
 
 use lakequake_history::{
     Access, AttemptId, Class, Ending, Fired, Invoked, Name, Operation, OperationId, OperationKind,
-    Outcome, Phase, Request, RowSet,
+    Outcome, Phase, Point, Request, RequestId, RowSet,
 };
 
 use super::{Table, push_tightly};
+use crate::{Excuse, gist};
 
 /// A request that takes this long at the gateway may have run into a client's own timeout.
 const SLOW_REQUEST_US: u64 = 1_000_000;
@@ -28,8 +29,11 @@ pub(crate) struct Attempt {
     pub(crate) returned_us: u64,
     /// The newest version that its handle must have seen.
     pub(crate) floor: usize,
+    /// The newest version that the application must have seen when it made up the operation.
+    pub(crate) composed_at: usize,
+    pub(crate) is_malformed: bool,
     pub(crate) outcome: Option<Outcome>,
-    pub(crate) error: Option<String>,
+    pub(super) error: Option<String>,
     pub(crate) faults: Vec<Fired>,
     /// The versions that it published.
     pub(crate) published: Vec<usize>,
@@ -39,6 +43,16 @@ pub(crate) struct Attempt {
     pub(crate) requests: Vec<Request>,
     /// Some request was slow, refused or failed with no fault of ours, so an error proves nothing.
     pub(crate) was_starved: bool,
+    /// A commit of its own was answered with a conflict.
+    pub(crate) met_conflict: bool,
+    /// By its end, another attempt had published a version that it may not have seen.
+    pub(crate) had_rival: bool,
+    /// What the table's state at its end said for it.
+    pub(crate) excuse: Option<Excuse>,
+    /// When the last of its requests ended that repeated no earlier one.
+    advanced_us: u64,
+    /// The reads that a fault struck, and that it then sent again with success.
+    healed: Vec<RequestId>,
 }
 
 impl Attempt {
@@ -49,6 +63,12 @@ impl Attempt {
         started_us: u64,
         loaded_us: u64,
     ) -> Self {
+        // A history that lacks `composed_us` lacks this mark too, and shows only that there are no rows.
+        let may_be_malformed = invoked.composed_us == 0
+            && invoked.operation.rows().is_some_and(|rows| rows.is_empty());
+        let newest_at = |t_us| {
+            table.versions.iter().rposition(|version| version.answered_us < t_us).unwrap_or(0)
+        };
         Self {
             id: invoked.attempt,
             operation_id: invoked.id,
@@ -61,11 +81,9 @@ impl Attempt {
             started_us,
             loaded_us,
             returned_us: u64::MAX,
-            floor: table
-                .versions
-                .iter()
-                .rposition(|version| version.answered_us < loaded_us)
-                .unwrap_or(0),
+            floor: newest_at(loaded_us),
+            composed_at: newest_at(invoked.composed_us),
+            is_malformed: invoked.is_malformed || may_be_malformed,
             outcome: None,
             error: None,
             faults: Vec::new(),
@@ -73,6 +91,11 @@ impl Attempt {
             changed_rows_at: None,
             requests: Vec::new(),
             was_starved: false,
+            met_conflict: false,
+            had_rival: false,
+            excuse: None,
+            advanced_us: started_us,
+            healed: Vec::new(),
         }
     }
 
@@ -80,11 +103,69 @@ impl Attempt {
         self.operation.kind()
     }
 
+    pub(crate) fn error(&self) -> &str {
+        self.error.as_deref().unwrap_or_default()
+    }
+
+    pub(crate) fn has_failed(&self) -> bool {
+        self.outcome.is_some_and(Outcome::is_failure)
+    }
+
+    /// Whether it panicked, died or hung, which is no way to report anything.
+    pub(crate) fn broke_down(&self) -> bool {
+        matches!(self.outcome, Some(Outcome::Died | Outcome::Hung))
+            || ["PanicException", "panicked"].iter().any(|word| self.error().contains(word))
+    }
+
+    /// How it failed, in words that are the same in another trial.
+    pub(crate) fn complaint(&self) -> String {
+        match self.outcome {
+            Some(outcome @ (Outcome::Died | Outcome::Hung)) => outcome.to_string(),
+            _ => gist::of_error(self.error()),
+        }
+    }
+
+    /// Whether a fault hit it. A script's pause is none.
+    pub(crate) fn was_struck(&self) -> bool {
+        self.outcome == Some(Outcome::Killed)
+            || self.faults.iter().any(|fired| !fired.fault.is_scripted_pause())
+    }
+
+    /// Whether it got further in the second half of its time.
+    pub(crate) fn was_at_work(&self) -> bool {
+        self.advanced_us > self.started_us.midpoint(self.returned_us)
+    }
+
+    /// The faults that may have left it without something that it asked for.
+    pub(crate) fn unhealed_faults(&self) -> impl Iterator<Item = &Fired> + Clone {
+        self.faults.iter().filter(|fired| !self.healed.contains(&fired.request))
+    }
+
     pub(super) fn note_request(&mut self, request: &Request, now_us: u64) {
-        self.was_starved |= now_us.saturating_sub(request.arrived_us) >= SLOW_REQUEST_US
+        let point = request.point;
+        // A script holds requests for as long as it likes, which harms only a client that gives up.
+        let is_held = self.faults.iter().any(|fired| fired.fault.is_scripted_pause());
+        let is_slow = now_us.saturating_sub(request.arrived_us) >= SLOW_REQUEST_US;
+        self.was_starved |= if is_held { request.ending == Ending::Abandoned } else { is_slow }
             || request.ending == Ending::Fenced
             || request.upstream_status.is_some_and(|status| status >= 500 || status == 429);
-        let point = request.point;
+        self.met_conflict |=
+            point.access == Access::Write && matches!(request.upstream_status, Some(409 | 412));
+        if point.resend == 0 {
+            self.advanced_us = now_us;
+        }
+        if point.access == Access::Read
+            && request.ending == Ending::Replied
+            && request.status == request.upstream_status
+        {
+            let is_its_resend = |fired: &&Fired| {
+                fired.point.resend < point.resend
+                    && Point { resend: point.resend, ..fired.point } == point
+            };
+            let struck = self.unhealed_faults().filter(is_its_resend);
+            let healed = Vec::from_iter(struck.map(|fired| fired.request));
+            self.healed.extend(healed);
+        }
         let matters = point.access == Access::Delete
             || (point.access == Access::Write
                 && matches!(point.class, Class::Commit | Class::Checkpoint | Class::Pointer))

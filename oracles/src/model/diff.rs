@@ -22,7 +22,7 @@ impl Diff {
     }
 
     /// The changes one after another, in memory that follows the result and not the way there.
-    pub(super) fn sum(steps: impl Iterator<Item = Self>) -> Self {
+    pub(crate) fn sum(steps: impl Iterator<Item = Self>) -> Self {
         let net = |mut parts: Vec<Self>| match parts.len() {
             1 => parts.remove(0),
             _ => Self::new(
@@ -42,11 +42,16 @@ impl Diff {
         net(parts)
     }
 
+    /// The rows that this change leaves in excess of the right one, and those that it lacks.
+    pub(crate) fn beyond(&self, right: &Self) -> Self {
+        Self::new(&self.added.plus(&right.removed), &self.removed.plus(&right.added))
+    }
+
     pub(super) fn reversed(self) -> Self {
         Self { added: self.removed, removed: self.added }
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.added.len() + self.removed.len()
     }
 

@@ -115,6 +115,14 @@ impl Ledger {
         (undone, done)
     }
 
+    /// The snapshots after one version, up to another, oldest first. `None` unless each number
+    /// names one snapshot, and the second descends from the first.
+    pub(crate) fn descent(&self, after: i64, through: i64) -> Option<Vec<SnapshotId>> {
+        let (&[from], &[to]) = (self.numbered(after), self.numbered(through)) else { return None };
+        let (undone, done) = self.path(Some(from), Some(to));
+        undone.is_empty().then(|| done.into_iter().rev().collect())
+    }
+
     pub(crate) fn between(&self, from: Head, to: Head) -> Diff {
         let (undone, done) = self.path(from, to);
         let undone = undone.into_iter().map(|id| self.diff(id).reversed());

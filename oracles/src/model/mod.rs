@@ -13,10 +13,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use lakequake_history::{
-    AttemptId, Body, Event, FaultKind, Fired, Invoked, Name, Observed, OperationId, Outcome, Phase,
-    Promises, Returned, RowSet, Terms,
+    AttemptId, Body, Event, FaultKind, Fired, Invoked, Name, Observed, OperationId, OperationKind,
+    Outcome, Phase, Promises, Returned, RowSet, Terms,
 };
 
+use crate::Excuse;
 pub(crate) use attempt::Attempt;
 pub(crate) use diff::{Diff, digest};
 pub(crate) use ledger::Head;
@@ -29,6 +30,8 @@ pub(crate) enum Stop {
     Unsupported(String),
     Inconclusive(String),
     Error(String),
+    /// This attempt did not answer in time.
+    Hung(AttemptId),
 }
 
 #[derive(Default)]
@@ -41,6 +44,8 @@ pub(crate) struct World {
     pub(crate) operations: HashMap<OperationId, Vec<AttemptId>>,
     pub(crate) tables: BTreeMap<Name, Table>,
     pub(crate) stop: Option<Stop>,
+    /// The first thing that the trial was to check or to do, and did not.
+    pub(crate) left_undone: Option<String>,
     pub(crate) shelf: Option<Arc<dyn Shelf>>,
     /// When the trial was aged, and by how many milliseconds.
     ages: Vec<(u64, u64)>,
@@ -76,6 +81,11 @@ impl World {
             }
             Body::Unsupported { reason } => self.stop_for(Stop::Unsupported(reason.clone())),
             Body::Abandoned { reason } => self.stop_for(Stop::Inconclusive(reason.clone())),
+            Body::Unchecked { path, claim } => {
+                self.left_undone
+                    .get_or_insert(format!("lakequake cannot check, in {path}, {claim}"));
+            }
+            Body::Skipped { reason } => drop(self.left_undone.get_or_insert(reason.clone())),
             Body::Unjudgeable { feature } => {
                 let reason = format!("the table uses {feature}, which lakequake cannot read");
                 (self.stop, self.past_judging) = (Some(Stop::Inconclusive(reason)), true);
@@ -102,6 +112,7 @@ impl World {
                         publication.attempt.and_then(|id| self.attempts.get_mut(&id))
                 {
                     attempt.note_publication(table);
+                    table.note_asked(&attempt.operation);
                     let id = attempt.operation_id;
                     publication.snapshots.iter().for_each(|new| self.share_input(id, &new.added));
                 }
@@ -153,6 +164,21 @@ impl World {
                 _ => None,
             });
         }
+        if let Some(table) = self.tables.get_mut(&attempt.table)
+            && attempt.kind() == OperationKind::Read
+            && attempt.has_failed()
+        {
+            table.read_complaints.insert(attempt.complaint());
+        }
+        if returned.outcome == Outcome::Hung {
+            self.stop_for(Stop::Hung(returned.attempt));
+        }
+        let had_rival = self.rivals(&self.attempts[&returned.attempt]).next().is_some();
+        self.attempts.entry(returned.attempt).and_modify(|it| it.had_rival = had_rival);
+    }
+
+    pub(crate) fn note_excuse(&mut self, id: AttemptId, excuse: Option<Excuse>) {
+        self.attempts.entry(id).and_modify(|attempt| attempt.excuse = excuse);
     }
 
     /// An attempt that did not succeed keeps its rows, since its commit may yet land. Once the table
@@ -197,16 +223,11 @@ impl World {
             .flat_map(|attempt| &attempt.faults)
     }
 
-    /// Whether it failed with no fault, rival or damage to explain that, and was not meant to.
-    pub(crate) fn failed_unprovoked(&self, attempt: &Attempt) -> bool {
-        let (table, kind) = (&self.tables[&attempt.table], attempt.kind());
-        let next = table.since(attempt.floor + 1).first();
-        let is_required = |ending| self.terms.require.contains(&format!("{kind}_{ending}"));
-        matches!(attempt.outcome, Some(Outcome::Unknown | Outcome::Refused))
-            && self.faults_on(attempt).next().is_none()
-            && next.is_none_or(|rival| rival.answered_us > attempt.returned_us)
-            && !table.is_broken
-            && !["failed", "refused"].into_iter().any(is_required)
+    /// The versions of other attempts that this one may not have seen.
+    pub(crate) fn rivals<'a>(&'a self, attempt: &'a Attempt) -> impl Iterator<Item = usize> {
+        let versions = self.tables.get(&attempt.table).map_or(&[][..], |table| &table.versions);
+        (self.oldest_seen(attempt) + 1..versions.len())
+            .filter(|&at| versions[at].attempt != Some(attempt.id))
     }
 
     /// The oldest version that the attempt may have been shown: one older than its floor if a fault

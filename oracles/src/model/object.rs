@@ -22,6 +22,23 @@ pub(crate) struct Deletion {
     pub(crate) at: usize,
 }
 
+/// The last deletions of the last two attempts that made any.
+#[derive(Clone, Default)]
+pub(crate) struct LatestDeletions([Option<Deletion>; 2]);
+
+impl LatestDeletions {
+    pub(super) fn note(&mut self, deletion: Deletion) {
+        if self.0[0].is_some_and(|last| last.attempt != deletion.attempt) {
+            self.0[1] = self.0[0];
+        }
+        self.0[0] = Some(deletion);
+    }
+
+    pub(crate) fn last_apart_from(&self, attempt: AttemptId) -> Option<u64> {
+        self.0.iter().flatten().find(|it| it.attempt != Some(attempt)).map(|it| it.t_us)
+    }
+}
+
 #[derive(Clone, Default)]
 pub(crate) struct Object {
     /// The last write.

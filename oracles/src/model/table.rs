@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use lakequake_history::{
-    AttemptId, Body, Class, FlawKind, Format, MAIN, Name, PartitionField, Protocol, Publication,
-    Ref, RowSet, Schema, Stored, TableTerms,
+    AttemptId, Body, Class, FlawKind, Format, MAIN, Name, Operation, PartitionField, Protocol,
+    Publication, Ref, RowSet, Schema, Stored, TableTerms,
 };
 
 use super::ledger::{Ledger, Node};
-use super::object::Deletion;
+use super::object::{Deletion, LatestDeletions};
 use super::shelf::Diffs;
 use super::{Diff, Head, Object, Shelf, Use};
 
@@ -29,9 +29,14 @@ pub(crate) struct Version {
     pub(crate) txns: Arc<BTreeMap<String, i64>>,
     /// It moved rows between files or took files away.
     pub(crate) rewrote_files: bool,
+    pub(crate) has_change_data: bool,
 }
 
 impl Version {
+    pub(crate) fn enables(&self, property: &str) -> bool {
+        self.properties.get(property).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    }
+
     pub(crate) fn head(&self, name: &str) -> Head {
         self.refs.get(name).map(|found| found.snapshot)
     }
@@ -56,8 +61,14 @@ pub(crate) struct Table {
     pub(crate) last_replaced: Option<usize>,
     /// Versions below this index have lost a file to a cleanup.
     pub(crate) intact_from: usize,
-    /// When a cleanup last deleted something that a reader could have wanted.
-    pub(crate) last_trimmed_us: Option<u64>,
+    /// Of any object, and of those that a reader could have wanted.
+    pub(crate) deleted: LatestDeletions,
+    pub(crate) trimmed: LatestDeletions,
+    /// The properties and the format version that operations have set. Clients choose the others.
+    pub(crate) asked: BTreeMap<String, String>,
+    pub(crate) asked_version: Option<u32>,
+    /// How reads of it have failed.
+    pub(crate) read_complaints: BTreeSet<String>,
     /// False for a backup that waits, and for a table whose place a backup took.
     pub(crate) is_current: bool,
     /// The last time at which the table was out of reach, which is the far future while it is.
@@ -81,7 +92,11 @@ impl Table {
             is_blind: false,
             last_replaced: None,
             intact_from: 0,
-            last_trimmed_us: None,
+            deleted: LatestDeletions::default(),
+            trimmed: LatestDeletions::default(),
+            asked: BTreeMap::new(),
+            asked_version: None,
+            read_complaints: BTreeSet::new(),
             is_current: true,
             offline_until_us: None,
             final_read: None,
@@ -116,7 +131,7 @@ impl Table {
                     self.ledger.drop_snapshot(id, self.versions.len().saturating_sub(1))
                 });
             }
-            Body::Flawed(flaw) if flaw.kind != FlawKind::Metadata => {
+            Body::Flawed(flaw) if !matches!(flaw.kind, FlawKind::Metadata | FlawKind::Omission) => {
                 (self.is_broken, self.is_blind) = (true, true)
             }
             _ => {}
@@ -131,6 +146,7 @@ impl Table {
         let object = self.objects.entry(path.to_owned()).or_default();
         object.deleted.get_or_insert(deletion);
         self.existing.remove(path);
+        self.deleted.note(deletion);
         self.is_broken |= self.format == Format::Iceberg
             && self.versions.last().is_some_and(|newest| newest.path == path);
         let class = object.stored.as_ref().map(|stored| stored.class);
@@ -143,7 +159,16 @@ impl Table {
             Use::Never if matches!(class, Some(Class::Commit | Class::Checkpoint)) => {}
             Use::Never => return,
         }
-        self.last_trimmed_us = Some(deletion.t_us);
+        self.trimmed.note(deletion);
+    }
+
+    pub(super) fn note_asked(&mut self, operation: &Operation<RowSet>) {
+        self.asked.extend(operation.properties().cloned().into_iter().flatten());
+        let version = match operation {
+            Operation::Upgrade { format_version } => Some(*format_version),
+            _ => operation.definition().and_then(|definition| definition.format_version),
+        };
+        self.asked_version = version.or(self.asked_version);
     }
 
     fn publish(&mut self, publication: &Publication) {
@@ -164,6 +189,7 @@ impl Table {
         if !publication.txns.is_empty() {
             Arc::make_mut(&mut version.txns).extend(publication.txns.clone());
         }
+        version.has_change_data = publication.features_written.contains("change_data");
         version.rewrote_files = publication.snapshots.iter().any(|snapshot| {
             !snapshot.removed.is_empty()
                 || (snapshot.added.is_empty() && !snapshot.files_added.is_empty())
@@ -232,6 +258,15 @@ impl Table {
             }
             _ => None,
         }
+    }
+
+    /// Whether the version changed the schema, the partitioning, the protocol or a property.
+    pub(crate) fn redefined_at(&self, at: usize) -> bool {
+        let definition = |at: usize| {
+            let version = &self.versions[at];
+            (&version.schema, &version.partition_by, &version.protocol, &version.properties)
+        };
+        at > 0 && definition(at) != definition(at - 1)
     }
 
     /// Whether we know the rows of every version that a client may have seen since this one.

@@ -46,7 +46,7 @@ fn a_check_that_follows_an_operation_which_the_client_would_not_do_proves_nothin
         t.run(delete(1..=1));
         steps(&mut t);
         checked(&mut t, "gone", Consequence::Failed);
-        t.judge().verdict()
+        t.judge_ended(&[OracleName::Failures]).verdict()
     };
     let (verdict, reason) = after(&|t| t.run_idle(delete(2..=2), Outcome::Unknown));
     assert_eq!(verdict, Verdict::Inconclusive);

@@ -60,8 +60,8 @@ fn rows_that_the_client_would_not_delete_prove_nothing() {
     t.run(delete(3..=3));
     t.run_idle(delete(1..=2), Outcome::Refused);
     search(&mut t, &["data/2"]);
-    t.check(&[]);
-    let (verdict, reason) = t.judge().verdict();
+    t.check(&["unprovoked_failure client fail none"]);
+    let (verdict, reason) = t.judge().otherwise;
     assert_eq!(verdict, Verdict::Inconclusive);
     assert!(reason.starts_with("the search for erased rows proves nothing"), "{reason}");
 }

@@ -17,7 +17,9 @@ fn false_success(events: impl FnOnce(&mut Trial, AttemptId)) -> Finding {
 
 #[test]
 fn a_fingerprint_stays_what_baselines_have_stored() {
-    assert_eq!(false_success(|_, _| {}).id, "c87819debcf1");
+    let finding = false_success(|_, _| {});
+    assert_eq!(finding.id, "d639e194de82");
+    assert_eq!(Vec::from_iter(finding.former_ids), ["c87819debcf1"]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use crate::trial::*;
 
 fn is_accused(t: &Trial) -> bool {
-    t.found(Kind::UnreadableVersion).iter().any(|it| it.summary.contains("failed with no fault"))
+    !t.found(Kind::UnprovokedFailure).is_empty()
 }
 
 fn fails(t: &mut Trial, at: Option<At>) -> bool {
@@ -153,7 +153,14 @@ fn rows_are_not_judged_once_they_cannot_be_followed() {
         let r = t.begin(read(None));
         t.saw(r, RowSet::default());
         let r = t.begin(Op::ReadChanges { after: 0, through: 1, appends_only: false });
-        t.observe(r, Observed::Changes { added: RowSet::default(), removed: RowSet::default() });
+        t.observe(
+            r,
+            Observed::Changes {
+                added: RowSet::default(),
+                removed: RowSet::default(),
+                labelled: Vec::new(),
+            },
+        );
         t.run_idle(delete(1..=1), Outcome::Ok);
         t.age();
         t.run_idle(Op::RemoveOrphans(HOUR), Outcome::Ok);
@@ -184,12 +191,13 @@ fn a_failure_to_recover_is_excused_only_by_the_same_error_before_any_fault() {
     let recovers = |before: &dyn Fn(&mut Trial)| {
         let mut t = Trial::new(Delta);
         before(&mut t);
+        t.run_idle(compact(), Outcome::Killed);
         t.emit(Body::Phase(Phase::Recovery));
         t.run_idle(delete(2..=2), Outcome::Unknown);
         t.found(Kind::NoRecovery).is_empty()
     };
     assert!(recovers(&|t| t.run_idle(delete(1..=1), Outcome::Unknown)));
-    assert!(!recovers(&|t| t.run_idle(compact(), Outcome::Unknown)));
+    assert!(recovers(&|t| t.run_idle(compact(), Outcome::Unknown)));
     assert!(!recovers(&|t| {
         t.run_idle(delete(1..=1), Outcome::Unknown);
         let Body::Returned(returned) = t.last() else { unreachable!() };

@@ -128,7 +128,11 @@ fn a_leak_needs_a_promise_an_old_file_and_an_undisturbed_success() {
             _ => {}
         }
         t.end(c, if spoiler == "failure" { Outcome::Unknown } else { Outcome::Ok });
-        t.check(if spoiler.is_empty() { &["orphan_leak client fail none"] } else { &[] });
+        t.check(match spoiler {
+            "" => &["orphan_leak client fail none"],
+            "failure" => &["unprovoked_failure client fail none"],
+            _ => &[],
+        });
     }
 }
 

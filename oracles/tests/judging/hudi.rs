@@ -70,7 +70,7 @@ fn time_travel_among_commits_that_overtook_each_other_only_warns() {
 
 #[test]
 fn time_travel_may_be_refused_past_a_commit_that_is_still_pending() {
-    const REFUSED: &[&str] = &["unreadable_version client fail none"];
+    const REFUSED: &[&str] = &["unprovoked_failure client fail none"];
     for (format, is_pending_before, expected) in
         [(Hudi, true, &[][..]), (Hudi, false, REFUSED), (Delta, true, REFUSED)]
     {
@@ -99,7 +99,7 @@ fn an_incremental_query_leaves_out_the_rows_that_are_gone_at_its_end() {
         t.run(delete(5..=5));
         let r = t.begin(Op::ReadChanges { after, through: t.version(), appends_only: true });
         let added = new.filtered(|row| with_deleted || row.key == 6);
-        t.observe(r, Observed::Changes { added, removed: RowSet::default() });
+        t.observe(r, Observed::Changes { added, removed: RowSet::default(), labelled: Vec::new() });
         t.check(expected);
     }
 }
@@ -168,6 +168,6 @@ fn a_commit_is_pending_until_its_client_has_ended_it_or_published_it() {
         let r = t.begin(read(Some(At::Version(1))));
         after(&mut t, other);
         t.end(r, Outcome::Unknown);
-        assert_eq!(t.found(Kind::UnreadableVersion).is_empty(), is_pending);
+        assert_eq!(t.found(Kind::UnprovokedFailure).is_empty(), is_pending);
     }
 }

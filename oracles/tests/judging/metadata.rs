@@ -285,3 +285,51 @@ fn a_write_means_the_columns_of_a_schema_that_it_could_have_seen() {
         t.check(expected);
     }
 }
+
+#[test]
+fn a_new_table_has_the_partitioning_and_the_format_version_that_were_asked_for() {
+    let by_key = vec![PartitionField::by("key")];
+    for (format, partition_by, writer, expected) in [
+        (Iceberg, by_key.clone(), 2, &[][..]),
+        (Iceberg, vec![], 2, BAD),
+        (Iceberg, by_key.clone(), 1, BAD),
+        (Iceberg, by_key.clone(), 3, BAD),
+        (Delta, by_key.clone(), 3, &[]),
+        (Delta, by_key.clone(), 1, BAD),
+    ] {
+        let mut t = Trial::blank(format);
+        let asked = TableDefinition {
+            partition_by: by_key.clone(),
+            format_version: Some(2),
+            ..definition()
+        };
+        t.run_alter(Op::Create(asked), |p| {
+            (p.schema, p.partition_by) = (Some(schema(&[])), Some(partition_by));
+            p.protocol = Some(Protocol { writer, ..Protocol::default() });
+        });
+        t.check(expected);
+    }
+}
+
+#[test]
+fn a_restore_brings_back_the_partitioning_and_the_properties() {
+    for (restores, expected) in
+        [([true, true], &[][..]), ([false, true], BAD), ([true, false], BAD)]
+    {
+        let mut t = Trial::new(Delta);
+        let (old, partition_by) = (t.state(MAIN), vec![PartitionField::by("key")]);
+        t.run_alter(Op::EvolvePartitioning { partition_by: partition_by.clone() }, |p| {
+            p.partition_by = Some(partition_by)
+        });
+        let properties = std::collections::BTreeMap::from([("a".into(), "b".into())]);
+        t.run_alter(Op::SetProperties { properties: properties.clone() }, |p| {
+            p.properties = Some(properties)
+        });
+        let a = t.begin(Op::Restore { to: At::Version(1) });
+        t.publish(a, Some(old), |p| {
+            p.partition_by = restores[0].then(Vec::new);
+            p.properties = restores[1].then(Default::default);
+        });
+        t.check(expected);
+    }
+}

@@ -61,6 +61,7 @@ fn vacuum_may_commit_markers_and_then_be_refused() {
     let a = t.begin(Op::Vacuum(HOUR));
     t.alter(a, |_| {});
     t.alter(a, |_| {});
+    t.fire(a, Fault::Deny);
     t.end(a, Outcome::Refused);
     t.check(&[]);
 }
@@ -94,13 +95,13 @@ fn a_checked_transaction_id_makes_a_repeat_the_fault_of_the_client() {
     });
     let state = State { rows: t.effect(a, &t.rows()), ..t.state(MAIN) };
     t.publish(a, Some(state), |p| p.txns = [("app".into(), 3)].into());
-    t.end(a, Outcome::Unknown);
+    t.lose(a);
     let again = t.retry(a);
     let mut skipped = t.clone();
     skipped.ok(again);
     skipped.check(&[]);
     t.commit(again);
-    t.check(&["duplicate_rows client fail none"]);
+    t.check(&["duplicate_rows client fail lost_reply"]);
 }
 
 #[test]
@@ -114,7 +115,7 @@ fn a_stream_may_skip_only_the_batch_that_it_has_committed() {
         if has_committed {
             t.commit(a);
         }
-        t.end(a, Outcome::Unknown);
+        t.end(a, Outcome::Killed);
         let again = t.retry(a);
         t.ok(again);
         t.check(expected);
@@ -168,14 +169,12 @@ fn only_a_restore_may_add_a_file_again() {
 
 #[test]
 fn what_a_client_could_never_do_is_no_failure_to_recover() {
-    for (worked_once, expected) in [(false, &[][..]), (true, &["no_recovery client fail none"])] {
-        let mut t = Trial::new(Delta);
-        t.run_idle(delete(1..=1), Outcome::Unknown);
-        worked_once.then(|| t.run(delete(1..=1)));
-        t.emit(Body::Phase(Phase::Recovery));
-        t.run_idle(delete(2..=2), Outcome::Unknown);
-        t.check(expected);
-    }
+    let mut t = Trial::new(Delta);
+    t.run_idle(delete(1..=1), Outcome::Unknown);
+    t.run_idle(compact(), Outcome::Killed);
+    t.emit(Body::Phase(Phase::Recovery));
+    t.run_idle(delete(2..=2), Outcome::Unknown);
+    t.check(&["unprovoked_failure client fail none x2"]);
 }
 
 #[test]
@@ -254,7 +253,7 @@ fn a_retry_that_repeats_nothing_is_no_finding() {
     let mut t = Trial::new(Delta);
     let a = t.begin(Op::Upsert { rows: t.fresh(5..=5), branch: None });
     t.commit(a);
-    t.end(a, Outcome::Unknown);
+    t.lose(a);
     t.run(delete(5..=5));
     let again = t.retry(a);
     t.commit(again);
@@ -263,7 +262,7 @@ fn a_retry_that_repeats_nothing_is_no_finding() {
     let a = t.begin(t.update(8..=9));
     t.run(append(t.fresh(8..=8)));
     t.commit(a);
-    t.end(a, Outcome::Unknown);
+    t.lose(a);
     t.run(delete(8..=8));
     t.run(append(t.fresh(9..=9)));
     t.run(t.update(9..=9));

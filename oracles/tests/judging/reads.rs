@@ -3,7 +3,7 @@
 use crate::trial::*;
 
 const WRONG: &[&str] = &["wrong_read client fail none"];
-const UNREADABLE: &[&str] = &["unreadable_version client fail none"];
+const FAILED: &[&str] = &["unprovoked_failure client fail none"];
 
 #[test]
 fn a_read_is_one_whole_version_from_its_own_time() {
@@ -47,7 +47,7 @@ fn an_old_version_is_right_only_for_an_old_handle_or_an_unanswered_commit() {
 
 #[test]
 fn an_outdated_reader_may_fail_but_may_not_be_wrong() {
-    for (actor, on_failure) in [("old#2", &[][..]), ("older", UNREADABLE)] {
+    for (actor, on_failure) in [("old#2", &[][..]), ("older", FAILED)] {
         let mut t = Trial::new(Delta);
         t.terms.outdated.push("old".into());
         let r = t.begin_with(read(None), |i| i.actor = actor.into());
@@ -108,7 +108,7 @@ fn a_read_may_fail_only_under_a_fault_or_after_cleanup() {
 
     let mut intact = t.clone();
     intact.run_idle(read(Some(At::Version(1))), Outcome::Unknown);
-    intact.check(UNREADABLE);
+    intact.check(FAILED);
 
     t.age();
     let v = t.begin(Op::Vacuum(HOUR));
@@ -117,12 +117,12 @@ fn a_read_may_fail_only_under_a_fault_or_after_cleanup() {
     t.run_idle(read(Some(At::Version(99))), Outcome::Unknown);
     t.check(&[]);
     t.run_idle(read(None), Outcome::Unknown);
-    t.check(UNREADABLE);
+    t.check(FAILED);
 }
 
 #[test]
 fn delta_may_refuse_to_travel_past_retention_though_the_files_are_there() {
-    for (format, expected) in [(Delta, &[][..]), (Iceberg, UNREADABLE)] {
+    for (format, expected) in [(Delta, &[][..]), (Iceberg, FAILED)] {
         let mut t = Trial::new(format);
         t.age();
         t.run(compact());
@@ -145,7 +145,7 @@ fn a_change_feed_replays_to_the_difference() {
     ] {
         let mut t = t.clone();
         let r = t.begin(Op::ReadChanges { after: 1, through: 3, appends_only });
-        t.observe(r, Observed::Changes { added: new.clone(), removed });
+        t.observe(r, Observed::Changes { added: new.clone(), removed, labelled: Vec::new() });
         t.check(expected);
     }
 }
@@ -156,7 +156,14 @@ fn a_feed_is_not_blamed_for_the_harm_of_a_commit() {
     let a = t.begin(compact());
     t.commit_rows(a, RowSet::default());
     let r = t.begin(Op::ReadChanges { after: 1, through: 2, appends_only: false });
-    t.observe(r, Observed::Changes { added: RowSet::default(), removed: RowSet::default() });
+    t.observe(
+        r,
+        Observed::Changes {
+            added: RowSet::default(),
+            removed: RowSet::default(),
+            labelled: Vec::new(),
+        },
+    );
     t.check(&["lost_rows client fail none"]);
 }
 
@@ -176,7 +183,7 @@ fn a_listing_names_each_retained_version_once() {
 #[test]
 fn only_the_loss_of_what_a_reader_could_want_excuses_its_error() {
     for (format, path, expected) in
-        [(Delta, "log/0", &[][..]), (Delta, "orphan", UNREADABLE), (Iceberg, "orphan", UNREADABLE)]
+        [(Delta, "log/0", &[][..]), (Delta, "orphan", FAILED), (Iceberg, "orphan", FAILED)]
     {
         let mut t = Trial::new(format);
         t.store(AttemptId(1), path, false);
@@ -261,7 +268,10 @@ fn a_feed_of_appends_is_not_judged_where_another_operation_added_rows() {
     t.run(t.update(1..=1));
     for (after, through, appends_only) in [(0, 1, true), (1, 0, false)] {
         let r = t.begin(Op::ReadChanges { after, through, appends_only });
-        t.observe(r, Observed::Changes { added: t.rows(), removed: RowSet::default() });
+        t.observe(
+            r,
+            Observed::Changes { added: t.rows(), removed: RowSet::default(), labelled: Vec::new() },
+        );
     }
     t.check(&[]);
 }

@@ -102,7 +102,7 @@ fn delta_may_refuse_to_travel_a_second_before_retention_ends_but_not_to_its_head
         let r = t.begin(read(Some(At::Version(2))));
         t.wait(answered_us, RETENTION_MS - early_ms);
         t.end(r, Outcome::Unknown);
-        assert_eq!(t.found(Kind::UnreadableVersion).len(), refusals, "{early_ms}");
+        assert_eq!(t.found(Kind::UnprovokedFailure).len(), refusals, "{early_ms}");
     }
 }
 

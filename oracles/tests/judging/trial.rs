@@ -50,6 +50,11 @@ pub(crate) fn schema(extra: &[(&str, &str)]) -> Schema {
     Schema(columns.map(column).collect())
 }
 
+pub(crate) fn definition() -> TableDefinition {
+    let columns = vec![ColumnDefinition { name: "key".into(), kind: ColumnType::Long }];
+    TableDefinition { columns, ..TableDefinition::default() }
+}
+
 pub(crate) fn keys(range: RangeInclusive<i64>) -> Filter {
     Filter::default()
         .and(FilterColumn::Key, Comparison::AtLeast(Literal::Integer(*range.start())))
@@ -68,6 +73,11 @@ pub(crate) fn compact() -> Op {
     Op::Compact { filter: Filter::default(), z_order: false, incremental: false }
 }
 
+/// An operation that no table of these tests can take.
+pub(crate) fn invalid() -> Op {
+    Op::Restore { to: At::Version(99) }
+}
+
 pub(crate) fn read(at: Option<At>) -> Op {
     Op::Read { filter: Filter::default(), at }
 }
@@ -76,7 +86,7 @@ impl Trial {
     /// A table after setup: attempt 1 created it, and attempt 2 appended keys 1 to 4.
     pub(crate) fn new(format: Format) -> Self {
         let mut t = Self::blank(format);
-        let create = t.begin(Op::Create(TableDefinition::default()));
+        let create = t.begin(Op::Create(definition()));
         t.alter(create, |p| {
             p.schema = Some(schema(&[]));
             p.protocol = Some(Protocol { reader: 1, writer: 2, ..Protocol::default() });
@@ -192,8 +202,17 @@ impl Trial {
         self.operations.push(operation.clone());
         let attempt = AttemptId(self.operations.len() as u64);
         let (id, client) = (OperationId(attempt.0 as i32), self.terms.client.clone());
-        let mut invoked =
-            Invoked { attempt, id, actor: "a".into(), client, handle: None, operation };
+        let (actor, composed_us, is_malformed) = ("a".into(), self.now_us(), false);
+        let mut invoked = Invoked {
+            attempt,
+            id,
+            actor,
+            client,
+            handle: None,
+            composed_us,
+            operation,
+            is_malformed,
+        };
         edit(&mut invoked);
         self.emit(Body::Invoked(Box::new(invoked)));
         attempt
@@ -206,6 +225,18 @@ impl Trial {
     pub(crate) fn end(&mut self, attempt: AttemptId, outcome: Outcome) {
         let error = (outcome != Outcome::Ok).then(|| "boom".to_owned());
         self.emit(Body::Returned(Box::new(Returned { attempt, outcome, error, observed: None })));
+    }
+
+    pub(crate) fn end_with(&mut self, attempt: AttemptId, outcome: Outcome, error: &str) {
+        self.end(attempt, outcome);
+        let Body::Returned(returned) = self.last() else { unreachable!() };
+        returned.error = Some(error.into());
+    }
+
+    /// An error after a fault.
+    pub(crate) fn lose(&mut self, a: AttemptId) {
+        self.fire(a, LOST_REPLY);
+        self.end(a, Outcome::Unknown);
     }
 
     pub(crate) fn ok(&mut self, a: AttemptId) {
@@ -434,9 +465,13 @@ impl Trial {
     }
 
     pub(crate) fn judge(&self) -> Judgement {
+        self.judge_ended(&[])
+    }
+
+    pub(crate) fn judge_ended(&self, skipped: &[OracleName]) -> Judgement {
         let mut whole = self.clone();
         whole.emit(Body::Phase(Phase::Ended));
-        whole.judge_so_far(&[])
+        whole.judge_so_far(skipped)
     }
 
     pub(crate) fn reached(&self, situation: &str) -> u64 {

@@ -29,14 +29,15 @@ fn a_pass_needs_a_whole_history_that_reached_its_aims() {
 fn what_never_worked_was_not_tested() {
     check(&Trial::blank(Delta), Verdict::Inconclusive, "no rows were committed");
     let mut t = Trial::new(Delta);
-    t.run_idle(delete(1..=1), Outcome::Unknown);
+    t.run_idle(delete(1..=1), Outcome::Killed);
     check(&t, Verdict::Inconclusive, "nothing was committed after setup");
     t.run(compact());
-    check(&t, Verdict::Inconclusive, "every delete failed with no fault or rival: boom");
-    t.terms.require = vec!["delete_committed".into()];
-    let reason = "the trial did not reach delete_committed; every delete failed with no fault or rival: boom";
+    t.run_idle(invalid(), Outcome::Unknown);
+    check(&t, Verdict::Inconclusive, "every restore failed with no fault or rival: boom");
+    t.terms.require = vec!["restore_committed".into()];
+    let reason = "the trial did not reach restore_committed; every restore failed with no fault or rival: boom";
     check(&t, Verdict::Inconclusive, reason);
-    t.run(delete(1..=1));
+    t.run(Op::Restore { to: At::Version(1) });
     check(&t, Verdict::Pass, "4 commits and 0 reads judged");
 }
 
@@ -86,6 +87,33 @@ fn rows_that_nobody_judged_are_no_pass() {
 }
 
 #[test]
+fn a_warning_does_not_pass_a_table_that_could_not_be_judged() {
+    let mut t = Trial::new(Delta);
+    let a = t.begin(append(t.fresh(5..=6)));
+    t.commit(a);
+    t.lose(a);
+    let again = t.retry(a);
+    t.commit(again);
+    t.ok(again);
+    let a = t.begin(compact());
+    t.publish(a, Some(t.state(MAIN)), |p| p.snapshots[0].opaque = true);
+    t.check(&["duplicate_rows application warn lost_reply"]);
+    check(&t, Verdict::Inconclusive, "the rows of table t could not be followed");
+}
+
+#[test]
+fn an_unchecked_claim_or_a_skipped_step_is_no_pass() {
+    let unchecked = Body::Unchecked { path: "f".into(), claim: "a bound".into() };
+    for (event, words) in [(unchecked, "a bound"), (Body::Skipped { reason: "why".into() }, "why")]
+    {
+        let mut t = Trial::new(Delta);
+        t.emit(event);
+        let (verdict, reason) = t.judge().verdict();
+        assert!(verdict == Verdict::Inconclusive && reason.contains(words), "{verdict}: {reason}");
+    }
+}
+
+#[test]
 fn a_history_that_contradicts_itself_is_an_error() {
     let mut t = Trial::new(Delta);
     t.run_idle(delete(1..=1), Outcome::Ok);
@@ -103,7 +131,7 @@ fn a_history_that_contradicts_itself_is_an_error() {
 
 #[test]
 fn a_failure_after_a_rivals_commit_was_provoked() {
-    for (rival_first, verdict) in [(true, Verdict::Pass), (false, Verdict::Inconclusive)] {
+    for (rival_first, verdict) in [(true, Verdict::Pass), (false, Verdict::Fail)] {
         let mut t = Trial::new(Delta);
         t.run(compact());
         let a = t.begin(delete(1..=1));
@@ -117,14 +145,14 @@ fn a_failure_after_a_rivals_commit_was_provoked() {
 #[test]
 fn a_search_or_a_negative_control_may_commit_nothing_after_setup() {
     let mut t = Trial::new(Iceberg);
-    t.run_idle(delete(1..=1), Outcome::Unknown);
+    t.run_idle(invalid(), Outcome::Unknown);
     t.terms.generated = true;
     check(&t, Verdict::Pass, "2 commits and 0 reads judged");
     assert_eq!(t.judge().tables["t"].version.as_deref(), Some("2"));
 
     let mut t = Trial::blank(Delta);
     t.run_alter(Op::Create(TableDefinition::default()), |_| {});
-    t.run_idle(delete(1..=1), Outcome::Unknown);
+    t.run_idle(delete(1..=1), Outcome::Killed);
     check(&t, Verdict::Inconclusive, "no rows were committed");
     t.terms.expect = vec![Expectation { kind: "lost_version".into(), blame: None }];
     t.flaw(FlawKind::Gap);

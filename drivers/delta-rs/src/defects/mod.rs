@@ -4,12 +4,13 @@
 //! under any workload.
 
 mod checkpoint;
+mod output;
 mod store;
 
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
+use arrow::array::RecordBatch;
 use deltalake_core::checkpoints::cleanup_expired_logs_for;
 use futures::TryStreamExt;
 use lakequake_driver_kit::{Answer, Driver, Failure};
@@ -20,7 +21,6 @@ use object_store::{ObjectStoreExt, PutMode, PutPayload};
 use self::store::{Acks, DefectiveStore};
 use crate::driver::DeltaRs;
 use crate::failure::{Result, Stop};
-use crate::rows::{self, Output};
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr, strum::VariantArray,
@@ -35,6 +35,11 @@ pub(crate) enum Defect {
     VacuumLiveFile,
     PartialRead,
     CheckpointDropsFile,
+    CheckpointDropsTombstones,
+    CheckpointFalseStatistics,
+    RestoreKeepsMetadata,
+    ChangesHideUpdates,
+    ChangesMisnumbered,
     LogCleanupTooEager,
     StuckAfterCrash,
 }
@@ -52,6 +57,13 @@ impl Defect {
             Self::VacuumLiveFile => "Deletes one live file with each vacuum or orphan removal.",
             Self::PartialRead => "Silently drops about half of the rows of each read.",
             Self::CheckpointDropsFile => "Leaves one live file out of each checkpoint.",
+            Self::CheckpointDropsTombstones => "Leaves every tombstone out of each checkpoint.",
+            Self::CheckpointFalseStatistics => "Gives each file too many rows in a checkpoint.",
+            Self::RestoreKeepsMetadata => "Restores a version's rows, and not its metadata.",
+            Self::ChangesHideUpdates => {
+                "Gives each update in a change feed as a delete and an insert."
+            }
+            Self::ChangesMisnumbered => "Gives each change in a feed the version after its own.",
             Self::LogCleanupTooEager => {
                 "Expires the log entries behind the newest checkpoint, whatever their age."
             }
@@ -101,11 +113,12 @@ impl Defective {
                 self.delete_live_file(task).await?;
                 Ok(answer)
             }
-            (Defect::PartialRead, Op::Read { .. }) => {
-                let output = task.output.clone();
-                let answer = self.cleanly(task).await?;
-                halve(&output)?;
-                Ok(answer)
+            (Defect::PartialRead, Op::Read { .. }) => self.falsify(task, output::first_half).await,
+            (Defect::ChangesHideUpdates, Op::ReadChanges { .. }) => {
+                self.falsify(task, output::without_updates).await
+            }
+            (Defect::ChangesMisnumbered, Op::ReadChanges { .. }) => {
+                self.falsify(task, output::one_version_later).await
             }
             (Defect::LogCleanupTooEager, Op::Expire(_)) => {
                 let table = self.clean.open(&task).await?;
@@ -123,6 +136,17 @@ impl Defective {
 
     async fn cleanly(&mut self, task: Task) -> Result<Answer> {
         self.clean.perform(task).await.map_err(Stop)
+    }
+
+    async fn falsify(
+        &mut self,
+        task: Task,
+        change: fn(&RecordBatch) -> anyhow::Result<RecordBatch>,
+    ) -> Result<Answer> {
+        let path = task.output.clone();
+        let answer = self.cleanly(task).await?;
+        output::rewrite(&path, change)?;
+        Ok(answer)
     }
 
     async fn acknowledge_falsely(&mut self, task: Task) -> Result<Answer> {
@@ -157,17 +181,4 @@ impl Defective {
         store.delete(&lock).await?;
         result
     }
-}
-
-/// Keeps the first half of each batch in a file of rows.
-fn halve(path: &Path) -> anyhow::Result<()> {
-    let batches = rows::open(path)?;
-    let halved = path.with_added_extension("half");
-    let mut output = Output::create(&halved, &batches.schema())?;
-    for batch in batches {
-        let batch = batch?;
-        output.write(&batch.slice(0, batch.num_rows() / 2))?;
-    }
-    output.finish()?;
-    Ok(std::fs::rename(halved, path)?)
 }

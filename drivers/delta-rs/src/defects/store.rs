@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
 use async_trait::async_trait;
+use bytes::Bytes;
 use chrono::DateTime;
 use deltalake_core::logstore::ObjectStoreRef;
 use futures::stream::BoxStream;
@@ -18,8 +19,7 @@ use object_store::{
     Result, UploadPart,
 };
 
-use super::Defect;
-use super::checkpoint::drop_one_add;
+use super::{Defect, checkpoint};
 use crate::read::commit_version;
 
 /// What `false-ack`'s two halves tell each other.
@@ -108,8 +108,15 @@ impl ObjectStore for DefectiveStore {
                 self.acks.forged.store(true, SeqCst);
                 Ok(PutResult { e_tag: None, version: None })
             }
-            (Defect::CheckpointDropsFile, File::Checkpoint) => {
-                let damaged = drop_one_add(body.into())
+            (Defect::RestoreKeepsMetadata, File::Commit) => {
+                let entry = String::from_utf8_lossy(&Bytes::from(body)).into_owned();
+                let is_restore = entry.contains("\"RESTORE\"");
+                let lines =
+                    entry.lines().filter(|it| !(is_restore && it.starts_with("{\"metaData")));
+                self.s3.put_opts(path, Vec::from_iter(lines).join("\n").into(), put).await
+            }
+            (defect, File::Checkpoint) if let Some(damage) = checkpoint::damage(defect) => {
+                let damaged = checkpoint::rewritten(body.into(), damage)
                     .map_err(|error| Error::Generic { store: "defect", source: error.into() })?;
                 self.s3.put_opts(path, damaged.into(), put).await
             }
@@ -122,14 +129,15 @@ impl ObjectStore for DefectiveStore {
         path: &Path,
         options: PutMultipartOptions,
     ) -> Result<Box<dyn MultipartUpload>> {
-        match (self.defect, File::at(path)) {
-            (Defect::CommitBeforeFile, File::Data)
-            | (Defect::CheckpointDropsFile, File::Checkpoint) => Ok(Box::new(Gathered {
-                store: self.clone(),
-                path: path.clone(),
-                parts: Vec::new(),
-            })),
-            _ => self.s3.put_multipart_opts(path, options).await,
+        let is_changed = match File::at(path) {
+            File::Data => self.defect == Defect::CommitBeforeFile,
+            File::Checkpoint => checkpoint::damage(self.defect).is_some(),
+            File::Commit | File::OtherLog => false,
+        };
+        if is_changed {
+            Ok(Box::new(Gathered { store: self.clone(), path: path.clone(), parts: Vec::new() }))
+        } else {
+            self.s3.put_multipart_opts(path, options).await
         }
     }
 

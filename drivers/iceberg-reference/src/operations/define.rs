@@ -24,7 +24,8 @@ const FIRST_PARTITION_FIELD_ID: i32 = 1000;
 
 pub(super) async fn create(session: &Session<'_>, definition: &TableDefinition) -> Result<()> {
     let mut properties = definition.properties.clone();
-    if let Some(number) = definition.format_version {
+    let version = definition.format_version.filter(|_| !session.has(Defect::CreateIgnoresVersion));
+    if let Some(number) = version {
         format_version(number)?;
         properties.insert("format-version".into(), number.to_string());
     }
@@ -32,7 +33,9 @@ pub(super) async fn create(session: &Session<'_>, definition: &TableDefinition) 
     let columns = definition.columns.iter();
     let fields = columns.map(|c| new_field(&c.name, &c.kind.arrow(), &mut last_id).map(Arc::new));
     let schema = Schema::builder().with_fields(fields.collect::<Result<Vec<_>>>()?).build()?;
-    let spec = definition.partition_by.iter().zip(FIRST_PARTITION_FIELD_ID..);
+    let spec =
+        definition.partition_by.iter().filter(|_| !session.has(Defect::CreateIgnoresPartitioning));
+    let spec = spec.zip(FIRST_PARTITION_FIELD_ID..);
     let spec =
         spec.map(|(field, id)| spec_field(&schema, field, id)).collect::<Result<Vec<_>>>()?;
     let (catalog, address) = (&session.client.catalog, &session.address);

@@ -9,13 +9,14 @@ mod write;
 
 use std::rc::Rc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use arrow::array::RecordBatch;
 use lakequake_history::Operation;
 
 pub(crate) use self::define::make_current;
 use self::refs::RefKind;
 use self::write::Edit;
+use crate::defect::Defect;
 use crate::session::{Session, Unsupported};
 use crate::table::Table;
 
@@ -31,6 +32,7 @@ pub(crate) async fn perform(
     operation: Operation<RecordBatch>,
 ) -> Result<Output> {
     use Operation as Op;
+    break_down(session, &operation).await?;
     let edit = |edit| write::edit(session, operation.branch(), edit);
     match &operation {
         Op::Load => return session.load().await.map(Output::Handle),
@@ -70,4 +72,25 @@ pub(crate) async fn perform(
         Op::Checkpoint | Op::Vacuum(_) => bail!(Unsupported(operation.kind().to_string())),
     }?;
     Ok(Output::Nothing)
+}
+
+/// The planted defects under which an operation gets nowhere.
+async fn break_down(session: &Session<'_>, operation: &Operation<RecordBatch>) -> Result<()> {
+    use Operation as Op;
+    let fails = match operation {
+        Op::Update { .. } if session.has(Defect::UpdateDies) => std::process::exit(101),
+        Op::Compact { .. } if session.has(Defect::CompactionHangs) => std::future::pending().await,
+        Op::Delete { .. } if session.has(Defect::StaleDeleteFails) => {
+            session.open().await?.metadata != session.load().await?.metadata
+        }
+        Op::Delete { .. } => session.has(Defect::DeleteFails),
+        Op::Load | Op::History | Op::ReadChanges { .. } | Op::Read { at: Some(_), .. } => {
+            session.has(Defect::LookingBackFails)
+        }
+        _ => false,
+    };
+    // So that the error is no refusal, which beside a rival would tell of a conflict.
+    session.may_have_changed.set(fails);
+    ensure!(!fails, "index out of range");
+    Ok(())
 }

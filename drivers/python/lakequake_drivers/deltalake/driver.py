@@ -63,6 +63,8 @@ class Driver:
         name = operation["op"]
         if name not in _OPERATIONS:
             raise Failure("unsupported", f"deltalake {releases.VERSION} has no `{name}`")
+        if (operation.get("format_version") or 2) > 2 and not releases.HAS_SET_PROPERTIES:
+            raise Failure("unsupported", f"deltalake {releases.VERSION} takes no writer version")
         rows = None
         if "rows" in operation:
             with pa.ipc.open_stream(pa.OSFile(operation["rows"])) as reader:

@@ -91,7 +91,7 @@ class Call:
         feed = self.table.load_cdf(
             starting_version=self.operation["after"] + 1, ending_version=self.operation["through"]
         )
-        return pa.table(feed.read_all()).drop_columns(["_commit_version", "_commit_timestamp"])
+        return pa.table(feed.read_all()).drop_columns(["_commit_timestamp"])
 
     def history(self) -> list[int]:
         return [commit["version"] for commit in self.table.history()]

@@ -100,7 +100,7 @@ class Table(table.Table):
             startingVersion=request["after"] + 1,
             endingVersion=request["through"],
         )
-        return reader.load(self.location).drop("_commit_version", "_commit_timestamp")
+        return reader.load(self.location).drop("_commit_timestamp")
 
     def history(self, _request: Json) -> list[int]:
         listed = self.sql(f"DESCRIBE HISTORY {self.name}").select("version")

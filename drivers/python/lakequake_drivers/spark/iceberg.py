@@ -124,7 +124,8 @@ class Table(table.Table):
         if request["appends_only"]:
             return self.session.read.options(**span).table(self.name)
         self._call("create_changelog_view", changelog_view="'changes'", options=_map(span))
-        changes = self.session.table("changes").drop("_change_ordinal", "_commit_snapshot_id")
+        changes = self.session.table("changes").drop("_change_ordinal")
+        changes = changes.withColumnRenamed("_commit_snapshot_id", "_commit_version")
         return changes.withColumn("_change_type", functions.lower("_change_type"))
 
     def history(self, _request: Json) -> list[int]:

@@ -61,7 +61,7 @@ impl Entry {
         match kind {
             _ if action.is_null() => {}
             "add" => {
-                let mut add = Add { stats: None, ..Add::deserialize(action)? };
+                let mut add = Add::deserialize(action)?;
                 add.path = self.mention(&add.path, survey)?;
                 add.vector_file = self.mention_vector(add.deletion_vector.as_deref(), survey)?;
                 self.new_data.extend((add.data_change == Some(true)).then(|| add.id()));
@@ -106,6 +106,7 @@ impl Entry {
                 self.actions.protocol = Some(protocol);
             }
             "txn" => self.actions.push_txn(action)?,
+            "domainMetadata" => self.actions.push_domain(action)?,
             "commitInfo" => {
                 let time = |field: &str| action[field].as_i64();
                 self.timestamp_ms = time("inCommitTimestamp").or(time("timestamp"));

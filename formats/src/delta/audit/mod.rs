@@ -7,8 +7,8 @@ mod replay;
 
 use std::collections::BTreeMap;
 
-use super::actions::Metadata;
 use super::paths::{LOG, entry_path};
+use super::tombstones::retention_ms;
 use crate::audit::{DefectKind, Ending, Need, Size, Survey, TimeTravel, Want, Wants};
 use crate::iceberg;
 use crate::report::Stop;
@@ -16,7 +16,6 @@ use listing::Listing;
 use replay::{Replay, Span};
 
 const CHANGE_DATA: &str = "_change_data";
-const DAY_MS: i64 = 86_400_000;
 
 /// The table's folder, if `key` is its log or a file in it.
 pub(crate) fn root_of(key: &str) -> Option<&str> {
@@ -107,27 +106,6 @@ fn check_files(survey: &mut Survey, replay: &mut Replay) -> Result<(), Stop> {
         marked = marked.max(range.end);
     }
     Ok(())
-}
-
-/// How long the table promises to keep a removed file. `None` if it says so in an unknown way.
-fn retention_ms(metadata: &Metadata) -> Option<i64> {
-    let Some(interval) = metadata.configuration.get("delta.deletedFileRetentionDuration") else {
-        return Some(7 * DAY_MS);
-    };
-    let interval = interval.to_lowercase();
-    let words: Vec<_> = interval.split_whitespace().skip_while(|it| *it == "interval").collect();
-    words.chunks(2).try_fold(0_i64, |sum, pair| {
-        let unit_ms = match pair.get(1)?.trim_end_matches('s') {
-            "millisecond" => 1,
-            "second" => 1000,
-            "minute" => 60_000,
-            "hour" => 3_600_000,
-            "day" => DAY_MS,
-            "week" => 7 * DAY_MS,
-            _ => return None,
-        };
-        sum.checked_add(i64::from(pair[0].parse::<u32>().ok()?) * unit_ms)
-    })
 }
 
 fn lost(survey: &mut Survey, first: usize, last: usize, fails: bool, consequence: &str) {

@@ -8,7 +8,7 @@ use super::entry::Entry;
 use super::listing::Listing;
 use crate::audit::{DefectKind, Survey, Unread, Version, in_parallel};
 use crate::delta::actions::Add;
-use crate::delta::checkpoint::{compaction_differences, differences};
+use crate::delta::differences::Differences;
 use crate::delta::paths::entry_path;
 use crate::delta::state::State;
 use crate::delta::vector::FileId;
@@ -16,6 +16,9 @@ use crate::report::Stop;
 
 /// How many entries are in memory at once.
 const ENTRIES_AHEAD: usize = 128;
+
+/// A writer's clock may be this far ahead of the store's.
+const CLOCK_SKEW_MS: i64 = 60_000;
 
 /// A file's time in the table.
 pub(super) struct Span {
@@ -199,11 +202,14 @@ impl Replay {
             self.open = state.files.values().map(since).collect();
             state
         });
-        let mut found = differences(&actions, state);
-        found
-            .extend(lacking(state).map(|action| format!("The checkpoint has no {action} action.")));
-        if !found.is_empty() {
-            survey.fail(DefectKind::BadCheckpoint, &names[0], found.join(" "));
+        let written_ms = survey.under(&names[0]).next().map_or(i64::MAX, |(_, it)| it.modified_ms);
+        let written_ms = written_ms.saturating_add(CLOCK_SKEW_MS);
+        let mut found = Differences::of_checkpoint(&actions, state, written_ms);
+        let lacking = lacking(state).map(|it| format!("The checkpoint has no {it} action."));
+        found.misleading.extend(lacking);
+        let misleads = !found.misleading.is_empty();
+        report(survey, &names[0], found);
+        if misleads {
             self.bad_start = Some(names[0].clone());
         }
         Ok(())
@@ -212,10 +218,7 @@ impl Replay {
     fn compare_compactions(&mut self, survey: &mut Survey, version: usize) {
         let Some(state) = &self.state else { return };
         for (name, stated) in self.compacted.remove(&version).unwrap_or_default() {
-            let found = compaction_differences(stated, state);
-            if !found.is_empty() {
-                survey.fail(DefectKind::BadCheckpoint, &name, found.join(" "));
-            }
+            report(survey, &name, Differences::of_compaction(&stated, state));
         }
     }
 
@@ -230,6 +233,16 @@ impl Replay {
         let end = self.versions.len();
         let span = |(add, since)| Span { add, versions: since..end, released_ms: None };
         self.spans.extend(std::mem::take(&mut self.open).into_values().map(span));
+    }
+}
+
+fn report(survey: &mut Survey, name: &str, found: Differences) {
+    let sentences = [found.misleading, found.omissions].concat();
+    if !sentences.is_empty() {
+        survey.fail(DefectKind::BadCheckpoint, name, sentences.join(" "));
+    }
+    for claim in found.doubts {
+        survey.leave_unchecked(format!("lakequake cannot check, in a checkpoint, {claim}"));
     }
 }
 

@@ -3,7 +3,7 @@
 use super::document::Document;
 use crate::audit::{Ending, Survey, Unread};
 use crate::iceberg::avro::{self, Node};
-use crate::iceberg::manifest::STATUS_DELETED;
+use crate::iceberg::manifest::{STATUS_DELETED, STATUS_EXISTING};
 use crate::iceberg::metadata::Snapshot;
 use crate::report::{Failure, Stop};
 
@@ -13,6 +13,7 @@ pub(super) struct Listed {
     pub(super) name: String,
     pub(super) size: Option<u64>,
     pub(super) live_files: Option<i64>,
+    pub(super) sequence: i64,
 }
 
 /// A live data or delete file.
@@ -24,6 +25,8 @@ pub(super) struct File {
     pub(super) partition: Option<String>,
     /// The data file of a deletion vector. One Puffin file holds many vectors.
     pub(super) vector_of: Option<String>,
+    /// It is an existing file with no sequence number of its own.
+    pub(super) is_unnumbered: bool,
 }
 
 /// Format 1 may keep a snapshot's list in the metadata file.
@@ -41,7 +44,7 @@ pub(super) fn list(
 ) -> Result<Result<Vec<Listed>, Unread>, Stop> {
     if snapshot.manifest_list.is_none() {
         let paths = snapshot.manifests.iter().flatten();
-        let listed = |name| Listed { name, size: None, live_files: None };
+        let listed = |name| Listed { name, size: None, live_files: None, sequence: 0 };
         return Ok(Ok(paths.map(|path| listed(document.name(survey, path))).collect()));
     }
     survey.decode(&list_name(survey, document, snapshot), |content| {
@@ -59,6 +62,7 @@ pub(super) fn list(
                 name: document.name(survey, record.required_text("manifest_path")?),
                 size: Some(record.required_long("manifest_length")?.try_into()?),
                 live_files: count("added").zip(count("existing")).map(|(a, b)| a.saturating_add(b)),
+                sequence: record.get("sequence_number").long().unwrap_or(0),
             });
         }
         Ok(manifests)
@@ -74,7 +78,8 @@ pub(super) fn files(
     for record in avro::open(content)? {
         let record = record?;
         let record = Node::new(&record);
-        if record.required_long("status")? == STATUS_DELETED {
+        let status = record.required_long("status")?;
+        if status == STATUS_DELETED {
             continue;
         }
         let file = record.get("data_file");
@@ -95,6 +100,8 @@ pub(super) fn files(
             ending,
             partition: is_data.then(|| format!("{:?}", file.get("partition").fields())),
             vector_of: vector_of.map(|path| document.name(survey, path)),
+            is_unnumbered: status == STATUS_EXISTING
+                && record.get("sequence_number").long().is_none(),
         });
     }
     Ok(files)

@@ -7,6 +7,7 @@ use super::manifests::{File, Listed, files, list, list_name};
 use crate::audit::{
     DefectKind, Ending, Need, Size, Survey, TimeTravel, Unread, Version, Want, Wants, in_parallel,
 };
+use crate::iceberg::content::UNNUMBERED;
 use crate::iceberg::metadata::Snapshot;
 use crate::report::Stop;
 
@@ -110,7 +111,7 @@ pub(super) fn check(
 impl Manifest {
     fn new(
         survey: &mut Survey,
-        Listed { name, size, live_files }: &Listed,
+        Listed { name, size, live_files, sequence }: &Listed,
         files: Result<Vec<File>, Unread>,
         need: Need,
         snapshot: i64,
@@ -134,6 +135,9 @@ impl Manifest {
         };
         let places = files.iter().map(|it| want(&it.name, Size::Exactly(it.size), it.ending));
         let wants = places.chain([own]).collect();
+        if *sequence != 0 && files.iter().any(|file| file.is_unnumbered) {
+            survey.fail(DefectKind::BadMetadata, name, UNNUMBERED);
+        }
         if files.iter().any(|file| file.partition.is_none()) {
             survey.features.insert("delete_files".into());
         }

@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use lakequake_history::OperationKind;
 use serde::Deserialize;
 
+use crate::report::scorecard::Breach;
 use crate::scenario::{Parameters, Scenario, library, nearest, read_data};
 use crate::search::{Explore, Overlap};
 
@@ -37,6 +38,8 @@ pub(super) struct Definition {
     scenarios: Vec<String>,
     #[serde(default)]
     pub operations: Vec<OperationKind>,
+    #[serde(default)]
+    pub broken_by: Vec<Breach>,
     #[serde(default)]
     pub windows: BTreeMap<String, String>,
 }

@@ -25,7 +25,7 @@ const DEFAULT_BUDGET: Duration = Duration::from_mins(10);
 
 #[derive(clap::Args)]
 pub(crate) struct CertifyArgs {
-    /// Exit 3 if this capability is unknown (repeatable)
+    /// Exit 3 only if this capability is unknown or unsupported (repeatable) [default: if any is unknown]
     #[arg(long = "require", value_name = "CAPABILITY", value_delimiter = ',')]
     required: Vec<CapabilityName>,
     /// A YAML file that gives capabilities an `owner` and a `cadence`
@@ -103,6 +103,7 @@ fn blank_scorecard(arguments: &CertifyArgs) -> anyhow::Result<Scorecard> {
             owner,
             cadence,
             operations: definition.operations.clone(),
+            broken_by: definition.broken_by.clone(),
             windows: definition.windows.clone(),
             ratings: Vec::new(),
         }

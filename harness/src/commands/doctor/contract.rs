@@ -112,7 +112,7 @@ async fn uses_endpoint(client: &Client) -> anyhow::Result<()> {
 async fn exits(client: &Client) -> anyhow::Result<()> {
     let mut process = client.acquire().await?;
     process.close_input();
-    match process.ask(None, EXIT_DEADLINE).await {
+    match process.ask_within(None, EXIT_DEADLINE).await {
         Err(Silence::Ended) => Ok(()),
         Err(Silence::Broken(error)) => Err(error),
         Ok(reply) => bail!("it wrote {}", serde_json::to_string(&reply)?),

@@ -1,6 +1,7 @@
 //! What `certify` adds to a result. The ratings follow from the result alone, so that `check` and
 //! `merge` can work them out again.
 
+mod breach;
 mod rating;
 mod statements;
 
@@ -11,6 +12,7 @@ use lakequake_oracles::{Finding, Kind, Severity};
 use serde::{Deserialize, Serialize};
 
 use super::{Cell, RunResult};
+pub(crate) use breach::Breach;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Scorecard {
@@ -43,6 +45,9 @@ pub(crate) struct Capability {
     pub cadence: Option<String>,
     /// A scenario says nothing about the client if a stand-in did one of these in it.
     pub operations: Vec<OperationKind>,
+    /// The findings that count against it, whichever scenario gave them.
+    #[serde(default)]
+    pub broken_by: Vec<Breach>,
     /// The figures that bound it, each with what it means.
     pub windows: BTreeMap<String, String>,
     /// One for each column.
@@ -70,6 +75,8 @@ pub(crate) enum Rating {
     Adequate,
     Partial,
     Inadequate,
+    /// The client lacks it.
+    Unsupported,
     #[default]
     Unknown,
 }
@@ -96,12 +103,26 @@ impl Scorecard {
         self
     }
 
+    /// A required capability must be neither unknown nor unsupported. If none is required, each
+    /// must be known.
     pub(super) fn unmet_requirement(&self) -> Option<String> {
-        self.capabilities.iter().filter(|it| it.required).find_map(|capability| {
-            let mut ratings = capability.ratings.iter().zip(&self.columns);
-            let (rated, column) = ratings.find(|(rated, _)| rated.rating == Rating::Unknown)?;
+        let is_narrowed = self.capabilities.iter().any(|it| it.required);
+        let wanted = self.capabilities.iter().filter(|it| it.required || !is_narrowed);
+        let mut unmet = wanted.filter_map(|capability| {
+            let stands_in_the_way = |(rated, _): &(&Rated, _)| {
+                rated.rating == Rating::Unknown
+                    || (rated.rating == Rating::Unsupported && is_narrowed)
+            };
+            let (rated, column) =
+                capability.ratings.iter().zip(&self.columns).find(stands_in_the_way)?;
+            let required = if is_narrowed { "required, and " } else { "" };
             let (name, title) = (capability.title(), column.title());
-            Some(format!("{name} is required, and unknown for {title}: {}", rated.reason))
+            Some(format!("{name} is {required}{} for {title}: {}", rated.rating, rated.reason))
+        });
+        let first = unmet.next()?;
+        Some(match unmet.count() {
+            0 => first,
+            more => format!("{first}, and the like holds for {more} more"),
         })
     }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use lakequake_oracles::{Verdict, counted};
 
 use super::{Capability, Rated, Rating, is_a_gates};
-use crate::report::{Cell, RunResult, figures};
+use crate::report::{Cell, Reported, RunResult, figures};
 
 /// A search that ends with its budget may have made too few trials to say anything.
 const LEAST_GENERATED: u64 = 50;
@@ -18,7 +18,7 @@ pub(super) fn rate(
     column: &[&Cell],
     result: &RunResult,
 ) {
-    let Capability { operations, windows, ratings, .. } = capability;
+    let Capability { operations, broken_by, windows, ratings, .. } = capability;
     let Some(rated) = ratings.get_mut(at) else { return };
     let scenarios = std::mem::take(&mut rated.scenarios);
     let cells = column.iter().copied().filter(|cell| scenarios.contains(&cell.scenario));
@@ -32,7 +32,15 @@ pub(super) fn rate(
             || cells.clone().all(|cell| cell.scenario != **scenario)
     };
     let left_out = scenarios.iter().filter(is_left_out).count();
-    let failing: BTreeSet<&String> = cells.clone().flat_map(|cell| &cell.failing).collect();
+    let mut failing: BTreeSet<&String> = cells.clone().flat_map(|cell| &cell.failing).collect();
+    let elsewhere = result.findings.iter().filter(|Reported { finding, .. }| {
+        *finding.client == *client
+            && !failing.contains(&finding.id)
+            && column.iter().any(|cell| cell.failing.contains(&finding.id))
+            && broken_by.iter().any(|breach| breach.is(finding))
+    });
+    let elsewhere = Vec::from_iter(elsewhere);
+    failing.extend(elsewhere.iter().map(|it| &it.finding.id));
     let mut warnings: BTreeSet<&String> = own.iter().flat_map(|cell| &cell.warnings).collect();
     warnings.retain(|id| {
         !result.findings.iter().any(|it| it.finding.id == **id && is_a_gates(&it.finding))
@@ -63,7 +71,7 @@ pub(super) fn rate(
     } else if let Some(passes) = generated_passes.filter(|&passes| passes < LEAST_GENERATED) {
         (Rating::Unknown, format!("{passes} of the {LEAST_GENERATED} passing trials that it needs"))
     } else if own.is_empty() {
-        (Rating::Unknown, "the client lacks what each of its scenarios needs".to_owned())
+        (Rating::Unsupported, "the client lacks what each of its scenarios needs".to_owned())
     } else if let Some(mark) = result.environment.unwritten_feature(column.iter().copied()) {
         (Rating::Unknown, format!("no trial wrote `{mark}`"))
     } else if lacking.is_empty() && warnings.is_empty() {
@@ -88,7 +96,12 @@ pub(super) fn rate(
     *rated = Rated {
         rating,
         reason: crate::report::shortened(&reason, 200),
-        histories: cells.clone().flat_map(|cell| cell.histories.clone()).collect(),
+        histories: cells
+            .clone()
+            .flat_map(|cell| &cell.histories)
+            .chain(elsewhere.iter().map(|it| &it.history))
+            .cloned()
+            .collect(),
         findings: failing.union(&warnings).map(|&id| id.clone()).collect(),
         windows: BTreeMap::from_iter(windows.keys().filter_map(measured)),
         scenarios,
@@ -98,12 +111,13 @@ pub(super) fn rate(
 
 #[cfg(test)]
 mod tests {
-    use lakequake_history::{Format, OperationKind};
-    use lakequake_oracles::{Kind, Severity, TableFacts};
+    use lakequake_history::{FaultKind, Format, OperationKind};
+    use lakequake_oracles::{Blame, Kind, Severity, TableFacts};
 
     use super::*;
     use crate::report::result::Work;
-    use crate::report::{Environment, Reported, direct_finding};
+    use crate::report::{Environment, direct_finding};
+    use crate::scenario::read_data;
 
     /// The rating from two scenarios that passed, after a change to the result.
     fn rating_after(change: impl FnOnce(&mut RunResult)) -> Rating {
@@ -115,6 +129,7 @@ mod tests {
         let rated = Rated { scenarios: vec!["one".into(), "two".into()], ..Rated::default() };
         let mut capability = Capability {
             operations: vec![OperationKind::Expire],
+            broken_by: read_data(b"{kinds: duplicate_rows, causes: fault}").ok().unwrap(),
             ratings: vec![rated],
             ..Capability::default()
         };
@@ -177,13 +192,35 @@ mod tests {
     }
 
     #[test]
+    fn what_the_client_lacks_altogether_is_unsupported() {
+        let changes: [fn(&mut RunResult); 2] = [
+            |it| it.matrix.iter_mut().for_each(|cell| cell.verdict = Verdict::Unsupported),
+            |it| it.matrix.iter_mut().for_each(|cell| stand_in(cell, OperationKind::Expire)),
+        ];
+        assert_eq!(changes.map(rating_after), [Rating::Unsupported; 2]);
+    }
+
+    #[test]
+    fn a_finding_of_another_scenario_counts_if_it_breaks_the_claim() {
+        let rating_with = |kind, cause: &str| {
+            rating_after(|result| {
+                let mut finding = direct_finding("client", kind, Severity::Fail);
+                (finding.id, finding.blame) = ("id".into(), Blame::Client);
+                (finding.cause, finding.faults) = (cause.into(), vec![FaultKind::ErrorAfter]);
+                result.findings.push(Reported::new(finding, "unrelated", ""));
+            })
+        };
+        assert_eq!(rating_with(Kind::DuplicateRows, "lost_reply"), Rating::Inadequate);
+        assert_eq!(rating_with(Kind::DuplicateRows, "rival_append"), Rating::Adequate);
+        assert_eq!(rating_with(Kind::OrphanLeak, "lost_reply"), Rating::Adequate);
+    }
+
+    #[test]
     fn all_else_is_unknown() {
-        let changes: [fn(&mut RunResult); 7] = [
+        let changes: [fn(&mut RunResult); 5] = [
             |it| drop(it.matrix.remove(0)),
             |it| it.matrix[0].verdict = Verdict::Inconclusive,
             |it| it.matrix[0].verdict = Verdict::Error,
-            |it| it.matrix.iter_mut().for_each(|cell| cell.verdict = Verdict::Unsupported),
-            |it| it.matrix.iter_mut().for_each(|cell| stand_in(cell, OperationKind::Expire)),
             |it| {
                 it.left_out.push(Work { scenario: "one".into(), client: "client".into(), parts: 1 })
             },
@@ -193,6 +230,6 @@ mod tests {
                 it.matrix[0].table = Some(TableFacts { format, version: None, features_written });
             },
         ];
-        assert_eq!(changes.map(rating_after), [Rating::Unknown; 7]);
+        assert_eq!(changes.map(rating_after), [Rating::Unknown; 5]);
     }
 }

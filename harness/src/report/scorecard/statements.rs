@@ -22,6 +22,7 @@ pub(super) fn state(
     column.to_verify = rated(Rating::Unknown).map(claim).collect();
     column.assumed = assumed(cells);
     column.not_guaranteed = broken(cells, result);
+    column.not_guaranteed.extend(rated(Rating::Unsupported).map(claim));
     column.not_guaranteed.extend(limits(&column.client, cells));
 }
 

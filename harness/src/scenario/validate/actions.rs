@@ -18,6 +18,16 @@ pub(super) fn step_action(scenario: &Scenario, step: &Step, action: &Action) -> 
     let tables = scenario.all_tables();
     step.table.iter().try_for_each(|name| known("table", "table", name, tables.keys()))?;
     let table = step.table.as_ref().map_or(&tables[0], |name| &tables[name]);
+    let name = action.name();
+    let is_gate = matches!(action, Action::Gate(_));
+    let unused = [
+        ("retry", step.retry.is_some() && (is_gate || !action.needs_client())),
+        ("optional", step.optional && !action.needs_client()),
+        ("table", step.table.is_some() && matches!(action, Action::Age(_) | Action::Wait(_))),
+    ];
+    for (key, is_unused) in unused {
+        ensure!(!is_unused, [key], "`{name}` takes no `{key}`");
+    }
     if let Action::Append(append) = action
         && (append.stream || append.create)
     {
@@ -45,6 +55,11 @@ fn action(scenario: &Scenario, table: &TableSpec, action: &Action) -> Checked {
             [],
             "a version has one of `mark`, `back`, `ref` and `oldest`"
         );
+        ensure!(
+            !version.by_time || matches!(action, Action::Read(_) | Action::Restore(_)),
+            ["after", "at", "by_time"],
+            "only `read` and `restore` take a version `by_time`"
+        );
         let marks = scenario.steps().filter_map(|step| {
             if let Some(Action::Mark(name)) = &step.action { Some(name) } else { None }
         });
@@ -70,7 +85,8 @@ fn action(scenario: &Scenario, table: &TableSpec, action: &Action) -> Checked {
         | Action::Upsert(Upsert { rows: Some(_), keys: Some(_), .. }) => {
             return Err((vec!["keys".to_owned()], "give `rows` or `keys`, not both".to_owned()));
         }
-        Action::Append(Append { rows, keys, new_column, .. }) => {
+        Action::Append(Append { rows, keys, new_column, malformed, .. }) => {
+            ensure!(!(*malformed && *rows == Some(0)), ["malformed"], "there is no row to malform");
             written(*rows, keys)?;
             new_column.iter().try_for_each(|name| under(&[&"new_column"], own_column(name)))?;
         }
@@ -87,7 +103,9 @@ fn action(scenario: &Scenario, table: &TableSpec, action: &Action) -> Checked {
                 "a dynamic overwrite needs a table that stays partitioned by `part` alone"
             );
         }
-        Action::Tag(RefSpec { name, .. }) | Action::Branch(RefSpec { name, .. }) => {
+        Action::Tag(RefSpec { name, at, remove })
+        | Action::Branch(RefSpec { name, at, remove }) => {
+            ensure!(!(*remove && at.is_some()), ["at"], "a ref that is removed has no `at`");
             ensure!(name != lakequake_history::MAIN, ["name"], "`main` is moved with `restore`");
         }
         Action::EvolveSchema(
@@ -98,7 +116,14 @@ fn action(scenario: &Scenario, table: &TableSpec, action: &Action) -> Checked {
         Action::EvolveSchema(ColumnChange::Rename(Renaming { column, to })) => {
             own_column(column).and(own_column(to))?
         }
-        Action::SetProperties(properties) => confinement::properties(properties)?,
+        Action::SetProperties(properties) => {
+            ensure!(
+                !properties.is_empty(),
+                [],
+                "give the properties to set, as in `{{owner: us}}`"
+            );
+            confinement::properties(properties)?
+        }
         Action::EvolvePartitioning(fields) => partitioning(table, fields)?,
         Action::Upgrade(to) => {
             ensure!(

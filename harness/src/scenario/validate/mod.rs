@@ -108,7 +108,10 @@ pub(super) fn validate(scenario: &Scenario) -> Checked {
     }
 
     tables::tables(scenario)?;
-    scenario.source.iter().try_for_each(|spec| under(&[&"source"], queries::source(spec)))?;
+    scenario
+        .source
+        .iter()
+        .try_for_each(|spec| under(&[&"source"], queries::source(scenario, spec)))?;
     figures::figures(scenario)?;
     for (section, steps) in [("setup", &scenario.setup), ("finally", &scenario.finally)] {
         for (at, step) in steps.iter().enumerate() {

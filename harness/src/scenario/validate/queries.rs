@@ -6,12 +6,13 @@ use super::steps::plain_step;
 use super::{Checked, known, under};
 use crate::query::{Columns, columns_given, tables_in};
 use crate::scenario::{
-    Action, Append, Derive, Gate, SOURCE, SOURCE_COLUMNS, Scenario, SourceSpec, TableSpec,
+    Action, Append, Derive, Feed, Gate, Level, SOURCE, SOURCE_COLUMNS, Scenario, SourceSpec, Step,
+    TableSpec,
 };
 
 const MOST_RECORDS: u32 = 1_000_000;
 
-pub(super) fn source(spec: &SourceSpec) -> Checked {
+pub(super) fn source(scenario: &Scenario, spec: &SourceSpec) -> Checked {
     for (key, count) in [("records", spec.records), ("entities", spec.entities)] {
         ensure!(
             (1..=MOST_RECORDS).contains(&count.unwrap_or(1)),
@@ -31,6 +32,14 @@ pub(super) fn source(spec: &SourceSpec) -> Checked {
             "`{key}` is a share from 0 to 1"
         );
     }
+    let reads = |step: &Step| match &step.action {
+        Some(Action::Derive(derive)) => derive.from == SOURCE,
+        Some(Action::Gate(gate)) => {
+            tables_in(&gate.sql).map_or(true, |tables| tables.iter().any(|name| name == SOURCE))
+        }
+        _ => false,
+    };
+    ensure!(scenario.steps().any(reads), [], "no `derive` or `gate` reads the source");
     Ok(())
 }
 
@@ -76,6 +85,11 @@ pub(super) fn derive(scenario: &Scenario, table: &TableSpec, derive: &Derive) ->
         ["batch"],
         "only the source is read in batches"
     );
+    ensure!(
+        derive.by == Feed::default() || derive.from != SOURCE,
+        ["by"],
+        "the source is read in one way only"
+    );
     let input = inputs.into_iter().filter(|(name, _)| *name == derive.from).flat_map(|(_, it)| it);
     let change = (derive.from != SOURCE).then(|| ("change".to_owned(), ColumnType::Long));
     let tables = [
@@ -89,6 +103,11 @@ pub(super) fn derive(scenario: &Scenario, table: &TableSpec, derive: &Derive) ->
 }
 
 pub(super) fn gate(scenario: &Scenario, gate: &Gate) -> Checked {
+    ensure!(
+        gate.level == Level::Block || gate.otherwise.is_empty(),
+        ["otherwise"],
+        "a gate that only warns never takes `otherwise`"
+    );
     for (key, steps) in [("then", &gate.then), ("otherwise", &gate.otherwise)] {
         for (at, step) in steps.iter().enumerate() {
             ensure!(

@@ -91,6 +91,18 @@ pub(super) fn script(scenario: &Scenario) -> Checked {
             (None, Some(_)) => {
                 under(&[&at], known("resume", "paused actor", name, paused.keys()))?;
                 ensure!(step.actor.is_none(), [at, "actor"], "`resume` names the actor already");
+                let given = [
+                    ("retry", step.retry.is_some()),
+                    ("optional", step.optional),
+                    ("table", step.table.is_some()),
+                ];
+                for (key, is_given) in given {
+                    ensure!(
+                        !is_given,
+                        [at, key],
+                        "`{key}` belongs on the step that pauses, and not on its `resume`"
+                    );
+                }
                 let pause = paused.remove(name).unwrap_or_default();
                 if let (Some(inject), None) = (step.inject, step.at) {
                     ensure!(

@@ -1,6 +1,7 @@
 //! Checks tables: their names, columns, properties and partitioning.
 
-use lakequake_history::{Format, rows};
+use indexmap::IndexMap;
+use lakequake_history::{ColumnType, Format, rows};
 
 use super::{Checked, confinement, known, under};
 use crate::scenario::{PartitionSpec, SOURCE, Scenario, TableSpec};
@@ -76,11 +77,18 @@ pub(super) fn own_column(name: &str) -> Checked {
 }
 
 pub(super) fn partitioning(table: &TableSpec, fields: &[PartitionSpec]) -> Checked {
-    let columns: Vec<&str> = ["key", "part", "origin"]
-        .into_iter()
-        .chain(table.columns.keys().map(String::as_str))
-        .collect();
-    fields.iter().enumerate().try_for_each(|(at, field)| {
-        known(&at.to_string(), "partition column", &field.0.column, &columns)
-    })
+    let core = rows::CORE.into_iter().filter(|(name, _)| ["key", "part", "origin"].contains(name));
+    let own = table.columns.iter().map(|(name, kind)| (name.as_str(), *kind));
+    let columns: IndexMap<&str, ColumnType> = core.chain(own).collect();
+    for (at, field) in fields.iter().enumerate() {
+        known(&at.to_string(), "partition column", &field.0.column, columns.keys())?;
+        let kind = columns[field.0.column.as_str()];
+        ensure!(
+            field.0.transform.takes(kind),
+            [at],
+            "`{field}` cannot partition by a {kind} column"
+        );
+        ensure!(!fields[..at].contains(field), [at], "`{field}` is given twice");
+    }
+    Ok(())
 }

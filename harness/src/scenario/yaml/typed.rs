@@ -11,6 +11,13 @@ use serde::de::{self, DeserializeOwned, DeserializeSeed, Visitor};
 
 use super::{Node, Problem, Value, nearest, same_name, whole_number};
 
+/// The keys for which nothing would read as their default, which is not what it says.
+const NEVER_EMPTY: [(&str, &str); 3] = [
+    ("formats", "`formats` is empty; leave it out to run on all"),
+    ("parts", "`parts` is empty; give at least one value, or leave it out"),
+    ("part", "`part` has no value; write `none` for the null partition, or leave it out for all"),
+];
+
 impl de::Error for Problem {
     fn custom<T: fmt::Display>(message: T) -> Self {
         Self { line: None, message: message.to_string() }
@@ -213,6 +220,16 @@ impl<'de> de::Deserializer<'de> for Node {
             if spelled.iter().any(|(earlier, _)| earlier.text() == key.text()) {
                 let name = key.text().unwrap_or_default();
                 return Err(Problem::at(key.line, format!("the key `{name}` is given twice")));
+            }
+            let is_empty = match &value.value {
+                Value::Null => true,
+                Value::List(items) => items.is_empty(),
+                Value::Scalar(_) | Value::Map(_) => false,
+            };
+            if let Some((_, hint)) =
+                NEVER_EMPTY.iter().find(|(it, _)| is_empty && key.text() == Some(it))
+            {
+                return Err(Problem::at(key.line, *hint));
             }
             spelled.push((key, value));
         }

@@ -13,9 +13,9 @@ mod outline;
 mod swarm;
 mod table;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use lakequake_history::{FaultKind, OperationKind};
+use lakequake_history::{FaultKind, OperationKind, Outcome};
 use lakequake_oracles::Verdict;
 
 use super::repertoire::{Repertoire, Target, version};
@@ -46,6 +46,8 @@ pub(crate) struct Explore {
     faults: Vec<FaultKind>,
     /// The faults that the user asked for by name, and that have yet to fire.
     unfired: Vec<FaultKind>,
+    /// The operations that the user named, each with whether any try of it was judged.
+    named: BTreeMap<OperationKind, Option<bool>>,
     dice: Dice,
     lore: Lore,
     /// The beginnings of trials that led to something new.
@@ -105,6 +107,7 @@ impl Explore {
             repertoire,
             faults: if has_faults { faults::allowed(options) } else { Vec::new() },
             unfired: options.faults.clone(),
+            named: options.operations.iter().map(|&kind| (kind, None)).collect(),
             dice: Dice::new(seed),
             lore: Lore::default(),
             stems: Vec::new(),
@@ -127,8 +130,7 @@ impl Explore {
             table.features = vec!["change_feed".to_owned()];
         }
         if swarm.operations.contains(&OperationKind::Upgrade) && self.dice.chance(0.4) {
-            table.format_version =
-                version(*lakequake_formats::versions(self.repertoire.format()).start());
+            table.format_version = version(*self.repertoire.format().versions().start());
         }
         table.retention = swarm.ages.then_some(Span(swarm.retention));
         if let Some(given) = &self.repertoire.0.scenario.table {
@@ -229,6 +231,11 @@ impl Strategy for Explore {
             if self.lore.learn(attempt) {
                 fruitful.extend(episode_of(&attempt.id));
             }
+            if let Some(has_worked) = self.named.get_mut(&attempt.kind) {
+                let is_found = findings.iter().any(|it| it.evidence.attempts.contains(&attempt.id));
+                *has_worked =
+                    Some(is_found || attempt.outcome == Some(Outcome::Ok)).max(*has_worked);
+            }
             self.unfired.retain(|&kind| attempt.faults().all(|(_, fault)| fault.kind() != kind));
         }
         let offenders = findings.iter().flat_map(|finding| &finding.evidence.attempts);
@@ -265,7 +272,10 @@ impl Strategy for Explore {
                 format!("no trial on {client} ended within the budget")
             }
             Some(fault) => format!("the fault {fault} never fired on {client}"),
-            None => return None,
+            None => {
+                let (kind, _) = self.named.iter().find(|(_, worked)| **worked == Some(false))?;
+                format!("no `{kind}` of {client} succeeded")
+            }
         };
         Some(shortfall)
     }

@@ -6,7 +6,7 @@ mod turn;
 use std::collections::HashMap;
 use std::time::Duration;
 
-use lakequake_history::{AttemptId, Body, Name, Outcome, Point};
+use lakequake_history::{AttemptId, Body, Name, Point};
 use tokio::sync::watch;
 
 pub(crate) use record::Record;
@@ -135,7 +135,7 @@ impl State {
                 {
                     self.is_settled[at] = true;
                     // Which of its parallel requests a process got out before it died is chance.
-                    if returned.outcome != Outcome::Killed {
+                    if !returned.outcome.ends_process() {
                         self.depart(turn.clone(), "was not made");
                     }
                 }

@@ -39,6 +39,8 @@ pub(super) struct Performer {
     pub seed: u64,
     /// The columns that the actor believes the table to have.
     pub schema: Schema,
+    /// When it looked them up.
+    pub looked_us: u64,
     /// Whether it looks up its transaction id before it writes.
     pub checks_txn: bool,
     pub actor: Name,
@@ -193,10 +195,11 @@ impl Workload {
             Action::EvolvePartitioning(fields) => Operation::EvolvePartitioning {
                 partition_by: fields.iter().map(|field| field.0.clone()).collect(),
             },
-            Action::Upgrade(to) => match to.get(self.format) {
-                Some(&format_version) => Operation::Upgrade { format_version },
-                None => return Ok(None),
-            },
+            Action::Upgrade(to) => {
+                let lacks = || format!("the `upgrade` gives no version for {}", self.format);
+                let version = to.get(self.format).ok_or_else(|| Halt::Unsupported(lacks()))?;
+                Operation::Upgrade { format_version: *version }
+            }
             _ => return Ok(None),
         }))
     }

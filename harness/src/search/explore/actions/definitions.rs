@@ -38,15 +38,10 @@ impl Maker<'_> {
             table.columns.clone().into_iter().filter(|(name, _)| is_free(name)).collect();
         let typed =
             |column: &String, kind| TypedColumn { column: column.clone(), kind: Some(kind) };
-        let wider = |kind| match kind {
-            ColumnType::Int => Some(ColumnType::Long),
-            ColumnType::Float => Some(ColumnType::Double),
-            _ => None,
-        };
         let again = self.model.dropped.pop();
         let (change, word) = match self.dice.any(&free).filter(|_| again.is_none()) {
             Some((name, old))
-                if let Some(new) = wider(old)
+                if let Some(new) = old.wider()
                     && self.uses(kind, "widen", 0.6) =>
             {
                 self.model.table.columns.insert(name.clone(), new);

@@ -1,0 +1,58 @@
+//! What a finding shows beside its summary, once the trial has ended.
+
+use lakequake_history::{Row, RowSet};
+
+use crate::model::{Attempt, Table};
+use crate::{Kind, SecondOpinion};
+
+pub(crate) fn request_lines(attempts: &[&Attempt]) -> Vec<String> {
+    let mut lines = Vec::new();
+    for attempt in attempts {
+        for request in &attempt.requests {
+            let status =
+                |status: Option<u16>| status.map_or("nothing".to_owned(), |s| s.to_string());
+            let mut line = format!(
+                "{:.3}s {} {} {}: upstream answered {}",
+                request.arrived_us as f64 / 1e6,
+                request.actor,
+                request.method,
+                request.path,
+                status(request.upstream_status),
+            );
+            if request.status != request.upstream_status {
+                line += &format!(", the client got {}", status(request.status));
+            }
+            for fired in attempt.faults.iter().filter(|f| f.request == request.id && !f.bystander) {
+                line += &format!(" [{}]", fired.fault.kind());
+            }
+            lines.push((request.arrived_us, line));
+        }
+    }
+    lines.sort();
+    lines.into_iter().map(|(_, line)| line).collect()
+}
+
+pub(crate) fn second_opinion(
+    table: &Table,
+    kind: Kind,
+    extra: &[Row],
+    missing: &[Row],
+) -> Option<SecondOpinion> {
+    let about_rows = kind != Kind::WrongRead && !(extra.is_empty() && missing.is_empty());
+    let read: &RowSet = match table.final_read.as_ref()? {
+        Some(rows) if about_rows => rows,
+        None if about_rows || kind == Kind::MissingFile => {
+            return Some(SecondOpinion::CannotRead);
+        }
+        _ => return None,
+    };
+    let copies = |row: &Row| {
+        let same = |other: &&Row| other.identity() == row.identity();
+        let same = read.with_keys(&(row.key..=row.key)).iter().filter(same);
+        same.filter(|other| kind == Kind::DuplicateRows || other.trail == row.trail).count()
+    };
+    let rightful = usize::from(kind == Kind::DuplicateRows);
+    let sees = extra.iter().any(|row| copies(row) > rightful)
+        || missing.iter().any(|row| copies(row) == 0);
+    Some(if sees { SecondOpinion::SeesIt } else { SecondOpinion::DoesNotSeeIt })
+}
