@@ -10,7 +10,10 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && pip install --no-cache-dir uv \
     && useradd --uid 1000 --create-home lakequake \
-    && install --directory --owner lakequake /results
+    && install --directory --owner lakequake /results \
+    && install --directory --mode 1777 /cache
+# Any user may run it, and one with no account has no home.
+ENV HOME=/cache MAVEN_OPTS=-Duser.home=/cache
 COPY --from=build /built/bin/lakequake /usr/local/bin/
 USER 1000
 WORKDIR /

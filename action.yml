@@ -8,7 +8,7 @@ inputs:
       spaces, may be quoted, and never reach a shell.
     required: true
   out:
-    description: The folder for the result and the reports.
+    description: The folder for the result and the reports, if the command writes any.
     default: lakequake-run
   baseline:
     description: An earlier result.json, whose findings do not fail this run.
@@ -66,8 +66,10 @@ runs:
         command -v uv >/dev/null || pipx install uv
         xargs printf '%s\0' <<<"$ARGUMENTS" >"$RUNNER_TEMP/lakequake-arguments"
         mapfile -d '' -t words <"$RUNNER_TEMP/lakequake-arguments"
+        # A command such as `diff` writes no folder.
+        [[ "$(lakequake help "${words[0]}")" == *'--out <'* ]] || OUT=
         code=0
-        lakequake "${words[@]}" --out "$OUT" ${BASELINE:+--baseline "$BASELINE"} || code=$?
+        lakequake "${words[@]}" ${OUT:+--out "$OUT"} ${BASELINE:+--baseline "$BASELINE"} || code=$?
         echo "exit-code=$code" >>"$GITHUB_OUTPUT"
-        if [[ -f "$OUT/summary.md" ]]; then cat "$OUT/summary.md" >>"$GITHUB_STEP_SUMMARY"; fi
+        if [[ $OUT && $code != 2 && -f "$OUT/summary.md" ]]; then cat "$OUT/summary.md" >>"$GITHUB_STEP_SUMMARY"; fi
         [[ " $PASSING_CODES " == *" $code "* ]] || exit $((code > 0 ? code : 1))

@@ -85,7 +85,7 @@ capabilities:
     broken_by:
       - {kinds: *wrong-rows, operations: [evolve_partitioning]}
       - {kinds: [bad_metadata, unprovoked_failure], operations: [evolve_partitioning]}
-    scenarios: [partitioning-changes, delete-relabels-partition, crashed-table-change change=partitioning]
+    scenarios: [partitioning-changes, delete-relabels-partition, retry-relabels-partition, crashed-table-change change=partitioning]
 
   time_travel:
     claim: Every retained version can be listed, read and restored, and its tags and branches stay.

@@ -5,7 +5,6 @@
 # No port is published, so the default passwords open nothing outside these containers.
 name: lakequake
 
-x-minio-image: &minio-image minio/minio:RELEASE.2025-01-20T14-49-07Z
 x-root: &root
   MINIO_ROOT_USER: root
   MINIO_ROOT_PASSWORD: ${MINIO_ROOT_PASSWORD:-root-of-this-minio}
@@ -16,8 +15,8 @@ x-key: &key
 
 services:
   minio:
-    image: *minio-image
-    command: [server, /data]
+    build: minio
+    command: [minio, server, /data]
     environment:
       <<: *root
       MINIO_BROWSER: "off"
@@ -29,7 +28,7 @@ services:
       retries: 30
 
   setup:
-    image: *minio-image
+    build: minio
     entrypoint: [sh, /setup/setup.sh]
     environment:
       <<: [*root, *key]

@@ -135,3 +135,10 @@
   in_any_spelling: true
   isolation: *snapshot
   source: *earlier-delta-levels
+
+# A trial that asks for such a feature is `unsupported`, unless the release does write it.
+- clients: [delta-rs, deltalake, pyiceberg, iceberg-rust]
+  ignores_features: [merge_on_read]
+  source: >-
+    Observed with the scenario `merge-on-read`. deltalake-core 1.1.5 and pyiceberg 0.12.0 rewrite
+    files whatever the table's properties say, and iceberg 0.11.0 has no operation that removes rows.

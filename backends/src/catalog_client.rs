@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use backon::Retryable;
 use bytes::Bytes;
 use http::Method;
 use serde::Deserialize;
@@ -139,11 +140,15 @@ impl CatalogClient {
     async fn send(&self, method: Method, path: &str, body: Option<Value>) -> Result<Bytes, Error> {
         let session = self.session().await?;
         let name = format!("{method} namespaces{path}");
-        let mut request = session.http.request(method, format!("{}{path}", session.namespaces));
-        if let Some(body) = body {
-            request = request.json(&body);
-        }
-        net::body_of(&name, self.authorized(request).send().await?).await
+        let send = || async {
+            let request =
+                session.http.request(method.clone(), format!("{}{path}", session.namespaces));
+            let request = body.iter().fold(request, reqwest::RequestBuilder::json);
+            net::body_of(&name, self.authorized(request).send().await?).await
+        };
+        let is_safe_to_resend =
+            |error: &Error| error.has_status(429) || (method.is_idempotent() && error.is_passing());
+        send.retry(net::backoff()).when(is_safe_to_resend).await
     }
 
     fn authorized(&self, request: reqwest::RequestBuilder) -> reqwest::RequestBuilder {

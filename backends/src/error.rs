@@ -1,3 +1,5 @@
+use object_store::client::HttpErrorKind;
+
 /// Why a store or a catalog could not be started or used. No variant holds a secret.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -12,6 +14,8 @@ pub enum Error {
     BadPrefix(String),
     #[error("{0}")]
     BadSetting(&'static str),
+    #[error("cannot get the store's keys: {0}")]
+    NoKeys(String),
     #[error("{request} was answered with {status}: {body}")]
     Refused { request: String, status: u16, body: String },
     #[error("{request} got a reply that makes no sense: {reason}")]
@@ -20,6 +24,8 @@ pub enum Error {
     Io { action: &'static str, source: std::io::Error },
     #[error(transparent)]
     Store(#[from] object_store::Error),
+    #[error(transparent)]
+    Transport(#[from] object_store::client::HttpError),
     #[error(transparent)]
     Http(#[from] reqwest::Error),
 }
@@ -31,6 +37,18 @@ impl Error {
 
     pub(crate) fn bad_reply(request: &str, reason: impl ToString) -> Self {
         Self::BadReply { request: request.to_owned(), reason: reason.to_string() }
+    }
+
+    /// Whether the same request may well succeed in a moment.
+    pub(crate) fn is_passing(&self) -> bool {
+        match self {
+            Self::Refused { status, body, .. } => {
+                matches!(status, 408 | 429 | 500 | 502..=504)
+                    || ["RequestTimeout", "SlowDown", "InternalError"].contains(&body.as_str())
+            }
+            Self::Transport(error) => error.kind() != HttpErrorKind::Unknown,
+            _ => false,
+        }
     }
 
     pub(crate) fn has_status(&self, wanted: u16) -> bool {

@@ -142,8 +142,8 @@ async fn spawn(program: &Path, data_dir: &Path, log: &Path) -> Result<(StoreAcce
         .arg("--certs-dir")
         .arg(data_dir.join("certs"))
         .arg(data_dir.join("data"))
-        .env("MINIO_ROOT_USER", &access.access_key)
-        .env("MINIO_ROOT_PASSWORD", &access.secret_key)
+        .env("MINIO_ROOT_USER", &access.keys.latest().key_id)
+        .env("MINIO_ROOT_PASSWORD", &access.keys.latest().secret_key)
         .envs([("MINIO_UPDATE", "off"), ("MINIO_BROWSER", "off")])
         .stdout(stdout)
         .stderr(stderr)
@@ -155,8 +155,8 @@ async fn spawn(program: &Path, data_dir: &Path, log: &Path) -> Result<(StoreAcce
 
 fn last_lines(log: &[u8], access: &StoreAccess) -> String {
     let text = String::from_utf8_lossy(log)
-        .replace(&access.secret_key, "<secret key>")
-        .replace(&access.access_key, "<access key>");
+        .replace(&access.keys.latest().secret_key, "<secret key>")
+        .replace(&access.keys.latest().key_id, "<access key>");
     let lines: Vec<&str> = text.lines().collect();
     lines[lines.len().saturating_sub(QUOTED_LINES)..].join("\n")
 }

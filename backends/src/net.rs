@@ -22,6 +22,7 @@ const ESCAPED_IN_KEYS: &AsciiSet = &ESCAPED.remove(b'/');
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(20);
 const QUOTED_BODY_CHARS: usize = 500;
+pub(crate) const MOST_RESENDS: usize = 5;
 
 /// A running server. Dropping it closes the port and every connection.
 pub(crate) struct Server {
@@ -79,7 +80,7 @@ pub(crate) fn url_of(address: SocketAddr) -> Url {
 /// It trusts the certificates in `ca_bundle` beside the system's.
 pub(crate) fn client_for(url: &Url, ca_bundle: Option<&[u8]>) -> Result<reqwest::Client, Error> {
     let local = match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_link_local(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
         Some(Host::Domain(name)) => name == "localhost",
         None => return Err(Error::BadSetting("the URL of a store or catalog needs a host")),
@@ -104,6 +105,12 @@ pub(crate) async fn body_of(request: &str, reply: reqwest::Response) -> Result<B
     }
     let body = String::from_utf8_lossy(&body).chars().take(QUOTED_BODY_CHARS).collect();
     Err(Error::Refused { request: request.to_owned(), status: status.as_u16(), body })
+}
+
+/// The waits before each resend of a request of the harness's own.
+pub(crate) fn backoff() -> backon::ExponentialBuilder {
+    let waits = backon::ExponentialBuilder::new().with_min_delay(Duration::from_millis(50));
+    waits.with_max_times(MOST_RESENDS).with_jitter()
 }
 
 /// Encodes one path segment or query value.

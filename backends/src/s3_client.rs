@@ -1,24 +1,38 @@
 //! The S3 calls that `object_store` lacks: buckets, unfinished uploads, and keys that its `Path`
 //! cannot spell, such as Hadoop's folder markers.
 
+use std::ops::Range;
+
+use backon::Retryable;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use futures::{TryStreamExt, stream};
-use http::Method;
+use http::header::{CONTENT_LENGTH, RANGE, SERVER};
+use http::{HeaderMap, Method};
 use md5::{Digest, Md5};
-use object_store::aws::{AwsAuthorizer, AwsCredential};
+use object_store::client::HttpService;
+use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::net::{self, escape, escape_key};
+use crate::signer::Signer;
 use crate::{Error, StoreAccess};
 
 const MAX_PAGES: usize = 100_000;
 const PARALLEL_REQUESTS: usize = 8;
 
-pub(crate) struct S3Client<'a> {
-    access: &'a StoreAccess,
-    http: reqwest::Client,
+pub struct S3Client {
+    /// The bucket's.
+    url: String,
+    signer: Signer,
+}
+
+/// An object in a listing.
+pub struct Listed {
+    pub key: String,
+    pub size: u64,
+    pub modified_ms: i64,
 }
 
 #[derive(Default, Deserialize)]
@@ -27,6 +41,7 @@ struct Listing {
     contents: Vec<Entry>,
     upload: Vec<Entry>,
     error: Vec<Entry>,
+    encoding_type: String,
     is_truncated: bool,
     next_continuation_token: String,
     next_key_marker: String,
@@ -39,16 +54,75 @@ struct Entry {
     key: String,
     upload_id: String,
     code: String,
+    size: u64,
+    last_modified: String,
 }
 
-impl<'a> S3Client<'a> {
-    pub(crate) fn new(access: &'a StoreAccess) -> Result<Self, Error> {
-        access.check()?;
-        Ok(Self { access, http: net::client_for(&access.endpoint, access.ca_bundle.as_deref())? })
+impl S3Client {
+    pub fn new(access: &StoreAccess) -> Result<Self, Error> {
+        let url = format!("{}/{}", access.endpoint.as_str().trim_end_matches('/'), access.bucket);
+        Ok(Self { url, signer: Signer::new(access)? })
+    }
+
+    /// Every object whose key begins so, whatever else is in the key.
+    pub async fn objects(&self, prefix: &str) -> Result<Vec<Listed>, Error> {
+        const NAME: &str = "ListObjectsV2";
+        let (mut objects, mut resume) = (Vec::new(), String::new());
+        for _ in 0..MAX_PAGES {
+            let target =
+                format!("?list-type=2&encoding-type=url&prefix={}{resume}", escape(prefix));
+            let (page, _) = self.list(NAME, &target).await?;
+            for Entry { mut key, size, last_modified, .. } in page.contents {
+                if page.encoding_type == "url" {
+                    key = percent_decode_str(&key.replace('+', " ")).decode_utf8_lossy().into();
+                }
+                let modified = chrono::DateTime::parse_from_rfc3339(&last_modified);
+                let modified = modified.map_err(|error| Error::bad_reply(NAME, error))?;
+                objects.push(Listed { key, size, modified_ms: modified.timestamp_millis() });
+            }
+            if !page.is_truncated {
+                return Ok(objects);
+            }
+            resume = format!("&continuation-token={}", escape(&page.next_continuation_token));
+        }
+        Err(Error::bad_reply(NAME, "the listing never ends"))
+    }
+
+    /// `None` if there is no such object.
+    pub async fn size(&self, key: &str) -> Result<Option<u64>, Error> {
+        let Some(reply) = self.about("HeadObject", Method::HEAD, key, None).await? else {
+            return Ok(None);
+        };
+        let size = reply.headers.get(CONTENT_LENGTH).and_then(|it| it.to_str().ok()?.parse().ok());
+        size.map(Some).ok_or_else(|| Error::bad_reply("HeadObject", "it has no length"))
+    }
+
+    /// `None` if there is no such object. The range is not empty.
+    pub async fn read(&self, key: &str, range: Range<u64>) -> Result<Option<Bytes>, Error> {
+        let reply = self.about("GetObject", Method::GET, key, Some(range)).await?;
+        Ok(reply.map(|reply| reply.body))
+    }
+
+    async fn about(
+        &self,
+        name: &str,
+        method: Method,
+        key: &str,
+        range: Option<Range<u64>>,
+    ) -> Result<Option<Reply>, Error> {
+        if has_dot_segment(key) {
+            return Err(Error::BadSetting("no URL can name a key with `.` or `..` as a folder"));
+        }
+        let target = format!("/{}", escape_key(key));
+        let send = || self.send_once(name, &method, &target, "", range.as_ref());
+        match send.retry(net::backoff()).when(Error::is_passing).await {
+            Err(error) if error.has_status(404) => Ok(None),
+            reply => reply.map(Some),
+        }
     }
 
     pub(crate) async fn create_bucket(&self) -> Result<(), Error> {
-        self.send("CreateBucket", Method::PUT, "", String::new()).await.map(drop)
+        self.send("CreateBucket", Method::PUT, "").await.map(drop)
     }
 
     pub(crate) async fn remove_folder(&self, folder: &str) -> Result<(), Error> {
@@ -89,12 +163,11 @@ impl<'a> S3Client<'a> {
             let target = format!("?uploads=&prefix={}{resume}", escape(prefix));
             let (page, _) = self.list("ListMultipartUploads", &target).await?;
             for Entry { key, upload_id, .. } in &page.upload {
-                // A URL resolves dot segments, which would aim the request at another key.
-                if !wanted(key) || key.split('/').any(|segment| matches!(segment, "." | "..")) {
+                if !wanted(key) || has_dot_segment(key) {
                     continue;
                 }
                 let target = format!("/{}?uploadId={}", escape_key(key), escape(upload_id));
-                let abort = self.send("AbortMultipartUpload", Method::DELETE, &target, "".into());
+                let abort = self.send("AbortMultipartUpload", Method::DELETE, &target);
                 match abort.await {
                     Err(error) if !error.has_status(404) => return Err(error),
                     _ => {}
@@ -110,6 +183,7 @@ impl<'a> S3Client<'a> {
     }
 
     async fn delete(&self, keys: &[String]) -> Result<(), Error> {
+        const NAME: &str = "DeleteObjects";
         if keys.is_empty() {
             return Ok(());
         }
@@ -117,57 +191,65 @@ impl<'a> S3Client<'a> {
             |key| format!("<Object><Key>{}</Key></Object>", quick_xml::escape::escape(key));
         let objects: String = keys.iter().map(object).collect();
         let body = format!("<Delete><Quiet>true</Quiet>{objects}</Delete>");
-        let (reply, _) = self.send("DeleteObjects", Method::POST, "?delete=", body).await?;
-        match parse::<Listing>("DeleteObjects", &reply)?.error.first() {
-            Some(Entry { key, code, .. }) => {
-                Err(Error::bad_reply("DeleteObjects", format!("{key} was kept: {code}")))
-            }
-            None => Ok(()),
-        }
+        let delete = || async {
+            let reply = self.send_once(NAME, &Method::POST, "?delete=", &body, None).await?;
+            let kept = parse::<Listing>(NAME, &reply.body)?.error.into_iter().next();
+            kept.map_or(Ok(()), |Entry { key, code, .. }| {
+                let request = format!("the deletion of {key}");
+                Err(Error::Refused { request, status: 200, body: code })
+            })
+        };
+        delete.retry(net::backoff()).when(Error::is_passing).await
     }
 
     async fn list(&self, name: &str, target: &str) -> Result<(Listing, bool), Error> {
-        let (reply, is_minio) = self.send(name, Method::GET, target, String::new()).await?;
-        Ok((parse(name, &reply)?, is_minio))
+        let Reply { headers, body } = self.send(name, Method::GET, target).await?;
+        let is_minio = headers.get(SERVER).is_some_and(|it| it.as_bytes().starts_with(b"MinIO"));
+        Ok((parse(name, &body)?, is_minio))
     }
 
-    /// Returns the reply's body, and whether MinIO sent it.
-    async fn send(
+    async fn send(&self, name: &str, method: Method, target: &str) -> Result<Reply, Error> {
+        let send = || self.send_once(name, &method, target, "", None);
+        send.retry(net::backoff()).when(Error::is_passing).await
+    }
+
+    async fn send_once(
         &self,
         name: &str,
-        method: Method,
+        method: &Method,
         target: &str,
-        body: String,
-    ) -> Result<(Bytes, bool), Error> {
-        let access = self.access;
-        let endpoint = access.endpoint.as_str().trim_end_matches('/');
-        let url = format!("{endpoint}/{}{target}", access.bucket);
+        body: &str,
+        range: Option<&Range<u64>>,
+    ) -> Result<Reply, Error> {
         let mut request = http::Request::builder()
-            .method(method.clone())
-            .uri(&url)
-            .header("content-md5", BASE64_STANDARD.encode(Md5::digest(&body)))
-            .body(body.clone().into())
+            .method(method)
+            .uri(format!("{}{target}", self.url))
+            .header("content-md5", BASE64_STANDARD.encode(Md5::digest(body)));
+        if let Some(range) = range {
+            request = request.header(RANGE, format!("bytes={}-{}", range.start, range.end - 1));
+        }
+        let request = request
+            .body(body.to_owned().into())
             .map_err(|_| Error::BadSetting("the store's endpoint does not make a valid URL"))?;
-        let credential = AwsCredential {
-            key_id: access.access_key.clone(),
-            secret_key: access.secret_key.clone(),
-            token: access.session_token.clone(),
-        };
-        AwsAuthorizer::new(&credential, "s3", &access.region).authorize(&mut request, None);
-        let headers = request.into_parts().0.headers;
-        let reply = self.http.request(method, url).headers(headers).body(body).send().await?;
-        let server = reply.headers().get(http::header::SERVER);
-        let is_minio = server.is_some_and(|name| name.as_bytes().starts_with(b"MinIO"));
-        let body = net::body_of(name, reply).await.map_err(|error| match error {
-            // S3's refusals echo the access key and the signed headers, the token among them.
-            Error::Refused { request, status, body } => {
-                let code = body.split_once("<Code>").and_then(|(_, rest)| rest.split('<').next());
-                Error::Refused { request, status, body: code.unwrap_or("no code").to_owned() }
-            }
-            other => other,
-        })?;
-        Ok((body, is_minio))
+        let (head, body) = self.signer.call(request).await?.into_parts();
+        let body = body.bytes().await?;
+        if head.status.is_success() {
+            return Ok(Reply { headers: head.headers, body });
+        }
+        // S3's refusals echo the access key and the signed headers, the token among them.
+        let code = parse::<Entry>(name, &body).map_or("no code".to_owned(), |error| error.code);
+        Err(Error::Refused { request: name.to_owned(), status: head.status.as_u16(), body: code })
     }
+}
+
+struct Reply {
+    headers: HeaderMap,
+    body: Bytes,
+}
+
+/// A URL resolves such a segment, which would aim the request at another key.
+fn has_dot_segment(key: &str) -> bool {
+    key.split('/').any(|segment| matches!(segment, "." | ".."))
 }
 
 fn parse<T: DeserializeOwned>(name: &str, body: &[u8]) -> Result<T, Error> {

@@ -69,9 +69,8 @@ async fn serve(input: &[u8]) -> anyhow::Result<()> {
             endpoint: access.endpoint,
             region: access.region,
             bucket: access.bucket,
-            access_key: access.access_key,
-            secret_key: access.secret_key,
-            session_token: None,
+            keys: access.keys.provider(),
+            renewed_keys: access.keys.renewer(),
             ca_bundle: None,
         },
         CatalogUpstream {

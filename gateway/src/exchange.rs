@@ -72,6 +72,9 @@ impl Record {
         if !matches!(plan, Plan::Probe(_)) {
             self.upstream_status = Some(reply.status.as_u16());
         }
+        if let Some(fault) = plan.fault_in(&reply) {
+            trial.fire(&self.call, fault, true);
+        }
         Ok(reply)
     }
 

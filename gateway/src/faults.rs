@@ -23,6 +23,10 @@ impl Exchange {
             Fault::Deny => {
                 return Ok(self.fired(fault, self.error(StatusCode::FORBIDDEN, "Access denied.")));
             }
+            Fault::Conflict => {
+                let reply = Reply::conflict(self.service, plan.strip_condition());
+                return Ok(self.fired(fault, Outcome::Reply(reply)));
+            }
             Fault::DeliverLate => return Ok(self.fired(fault, Outcome::Late(Box::new(plan)))),
             Fault::Outage { for_ms } => {
                 self.fire(fault);

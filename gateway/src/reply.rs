@@ -49,6 +49,8 @@ impl Reply {
             400 => ("InvalidRequest", "BadRequestException"),
             403 => ("AccessDenied", "ForbiddenException"),
             404 => ("NoSuchKey", "NotFoundException"),
+            406 => ("InvalidRequest", "UnsupportedOperationException"),
+            409 => ("OperationAborted", "CommitFailedException"),
             413 => ("EntityTooLarge", "BadRequestException"),
             429 => ("SlowDown", "TooManyRequestsException"),
             502 => ("BadGateway", "BadGatewayException"),
@@ -73,6 +75,16 @@ impl Reply {
         match service {
             Service::Store => Self::s3_error(StatusCode::SERVICE_UNAVAILABLE, "SlowDown", message),
             Service::Catalog => Self::error(service, StatusCode::TOO_MANY_REQUESTS, message),
+        }
+    }
+
+    pub(crate) fn conflict(service: Service, is_conditional: bool) -> Self {
+        let (status, message) = (StatusCode::CONFLICT, "Another write is under way. Try again.");
+        match service {
+            Service::Store if is_conditional => {
+                Self::s3_error(status, "ConditionalRequestConflict", message)
+            }
+            Service::Store | Service::Catalog => Self::error(service, status, message),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use http::request::Parts;
 use http::{HeaderMap, Method, StatusCode};
-use lakequake_history::{Access, Class, Name, Step};
+use lakequake_history::{Access, Class, Fault, Name, Step};
 
 use crate::reply::Reply;
 use crate::trial::Trial;
@@ -84,6 +84,17 @@ impl Plan {
             Self::Store(request) => request.apply(trial, call).await,
             Self::Catalog(request) => request.apply(trial, call).await,
             Self::Probe(probe) => Ok(probe.answer(&trial.config)),
+        }
+    }
+
+    /// The fault that the service has dealt by itself: an error that the request has not earned.
+    pub(crate) fn fault_in(&self, reply: &Reply) -> Option<Fault> {
+        match (self, reply.status.as_u16()) {
+            (Self::Store(request), _) => request.fault_in(reply),
+            (Self::Catalog(_), 403) => Some(Fault::Deny),
+            (Self::Catalog(_), 429) => Some(Fault::Throttle),
+            (Self::Catalog(_), status @ (408 | 500..)) => Some(Fault::ErrorBefore { status }),
+            (Self::Catalog(_) | Self::Probe(_), _) => None,
         }
     }
 

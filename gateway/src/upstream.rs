@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::{self, AUTHORIZATION, CONTENT_LENGTH};
-use http::{HeaderMap, HeaderValue, Method, StatusCode};
-use object_store::aws::{AwsAuthorizer, AwsCredential};
+use http::{HeaderMap, HeaderValue, Method};
+use object_store::aws::{AwsAuthorizer, AwsCredential, AwsCredentialProvider};
 use object_store::client::{HttpRequest, HttpRequestBody};
 use tokio::sync::watch;
 use url::Url;
@@ -15,6 +15,7 @@ use url::Url;
 use crate::blob::{Blob, IN_MEMORY_BYTES};
 use crate::pool::Pool;
 use crate::reply::{Payload, Reply};
+use crate::s3;
 
 /// For an answer to begin, and for each piece of it.
 const SILENCE_LIMIT: Duration = Duration::from_secs(60);
@@ -26,9 +27,10 @@ pub struct StoreUpstream {
     pub endpoint: Url,
     pub region: String,
     pub bucket: String,
-    pub access_key: String,
-    pub secret_key: String,
-    pub session_token: Option<String>,
+    /// Gives keys whose every character fits a header.
+    pub keys: AwsCredentialProvider,
+    /// The same for a request that the store has refused. It may give newer ones.
+    pub renewed_keys: AwsCredentialProvider,
     /// Further certificates to trust, as PEM.
     pub ca_bundle: Option<Bytes>,
 }
@@ -87,7 +89,8 @@ struct Shared {
     catalog: Server,
     bucket: String,
     region: String,
-    credential: AwsCredential,
+    keys: AwsCredentialProvider,
+    renewed_keys: AwsCredentialProvider,
     bearer_token: Option<watch::Receiver<String>>,
     warehouse: Option<String>,
 }
@@ -112,9 +115,7 @@ pub(crate) struct Outgoing {
 impl Upstreams {
     pub fn new(store: StoreUpstream, catalog: CatalogUpstream) -> Result<Self, Error> {
         let text = |what, text: &str| HeaderValue::try_from(text).map_err(|_| Error::Header(what));
-        text("access key", &store.access_key)?;
         text("region", &store.region)?;
-        text("session token", store.session_token.as_deref().unwrap_or_default())?;
         catalog
             .bearer_token
             .iter()
@@ -124,11 +125,8 @@ impl Upstreams {
             catalog: Server::new("catalog", &catalog.url, catalog.ca_bundle.as_deref())?,
             bucket: store.bucket,
             region: store.region,
-            credential: AwsCredential {
-                key_id: store.access_key,
-                secret_key: store.secret_key,
-                token: store.session_token,
-            },
+            keys: store.keys,
+            renewed_keys: store.renewed_keys,
             bearer_token: catalog.bearer_token,
             warehouse: catalog.warehouse,
         })))
@@ -140,29 +138,46 @@ impl Upstreams {
 
     /// With `may_stream`, a large body is left at the store for the client to pull.
     pub(crate) async fn store(&self, request: &Outgoing, may_stream: bool) -> Result<Reply, Broke> {
-        let Shared { store, credential, region, .. } = &*self.0;
+        let Shared { store, keys, renewed_keys, .. } = &*self.0;
+        let keyless = |_| store.broke("has no keys");
+        let used = keys.get_credential().await.map_err(keyless)?;
+        let mut reply = self.signed_with(&used, request, may_stream).await?;
+        // Such a request has changed nothing. The answer to a HEAD does not say what is wrong.
+        if matches!(reply.status.as_u16(), 400 | 401 | 403) && !s3::is_earned(&reply) {
+            let renewed = renewed_keys.get_credential().await.map_err(keyless)?;
+            if renewed != used {
+                reply = self.signed_with(&renewed, request, may_stream).await?;
+            }
+        }
+        if let Some(code) = s3::refused_keys(&reply) {
+            return Err(store.broke(format_args!("refused our credentials: {code}")));
+        }
+        // Throttling says that nothing was written.
+        if s3::is_throttled(&reply) { Ok(reply) } else { store.vetted(&request.method, reply) }
+    }
+
+    async fn signed_with(
+        &self,
+        keys: &AwsCredential,
+        request: &Outgoing,
+        may_stream: bool,
+    ) -> Result<Reply, Broke> {
+        let Shared { store, region, .. } = &*self.0;
         let url = store.url(request)?;
         let mut signed = HttpRequest::new(HttpRequestBody::empty());
         *signed.method_mut() = request.method.clone();
         *signed.uri_mut() = url.as_str().parse().map_err(|_| store.broke("has no such URL"))?;
         *signed.headers_mut() = request.headers.clone();
-        let authorizer = AwsAuthorizer::new(credential, "s3", region).with_sign_payload(false);
-        authorizer.authorize(&mut signed, None);
-        let reply = store.send(request, url, signed.into_parts().0.headers, may_stream).await?;
-        // These errors are about our signature, and S3 quotes the key and the token in them.
-        const OURS: [&str; 6] = [
-            "AuthorizationHeaderMalformed",
-            "ExpiredToken",
-            "InvalidAccessKeyId",
-            "InvalidToken",
-            "RequestTimeTooSkewed",
-            "SignatureDoesNotMatch",
-        ];
-        if matches!(reply.status, StatusCode::BAD_REQUEST | StatusCode::FORBIDDEN)
-            && let Some(code) = crate::s3::error_code(reply.bytes())
-            && OURS.contains(&code.as_str())
-        {
-            return Err(store.broke(format_args!("refused our credentials: {code}")));
+        AwsAuthorizer::new(keys, "s3", region)
+            .with_sign_payload(false)
+            .authorize(&mut signed, None);
+        let mut reply = store.send(request, url, signed.into_parts().0.headers, may_stream).await?;
+        // A refusal goes to the client, and may quote the request.
+        if reply.status.is_client_error() || reply.status.is_server_error() {
+            let secrets = [&keys.key_id, &keys.secret_key].into_iter().chain(&keys.token);
+            let text = String::from_utf8_lossy(reply.bytes()).into_owned();
+            let text = secrets.fold(text, |text, secret| text.replace(secret, "secret"));
+            reply.payload = Payload::Whole(text.into());
         }
         Ok(reply)
     }
@@ -182,7 +197,8 @@ impl Upstreams {
             bearer.set_sensitive(true);
             headers.insert(AUTHORIZATION, bearer);
         }
-        let mut reply = catalog.send(request, url, headers, false).await?;
+        let reply = catalog.send(request, url, headers, false).await?;
+        let mut reply = catalog.vetted(&request.method, reply)?;
         // A refusal goes to the client as it is, and may quote the request.
         if let Some(token) = token.filter(|_| !reply.status.is_success()) {
             let text = String::from_utf8_lossy(reply.bytes()).replace(&token, "<secret>");
@@ -231,15 +247,18 @@ impl Server {
         *sent.headers_mut() = headers;
         let limit = SILENCE_LIMIT + Duration::from_secs(body.len() / SLOWEST_UPLOAD_BYTES_PER_S);
         let response = tokio::time::timeout(limit, self.pool.send(sent)).await??;
+        self.receive(response, *method == Method::HEAD, may_stream).await
+    }
 
-        let status = response.status();
-        // After a 5xx nobody knows whether a write landed, and a redirect would lead a client
-        // around the gateway. 419 is the catalog's word for an expired token.
+    /// After a 5xx nobody knows whether a write landed, and a redirect would lead a client around
+    /// the gateway. 419 is the catalog's word for an expired token.
+    fn vetted(&self, method: &Method, reply: Reply) -> Result<Reply, Broke> {
+        let status = reply.status;
         let is_ours = matches!(status.as_u16(), 301..=303 | 307 | 308 | 401 | 419 | 507);
         if is_ours || (status.is_server_error() && !method.is_safe()) {
             return Err(self.broke(format_args!("answered {status} to a {method}")));
         }
-        self.receive(response, *method == Method::HEAD, may_stream).await
+        Ok(reply)
     }
 
     async fn receive(

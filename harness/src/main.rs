@@ -8,7 +8,6 @@ mod client;
 mod commands;
 mod infrastructure;
 mod ipc;
-mod outside;
 mod query;
 mod reaper;
 mod report;

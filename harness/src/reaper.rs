@@ -1,8 +1,8 @@
 //! No process outlives the run, even if the harness is killed.
 //!
 //! A small process of its own is told of each process group that the harness starts. When its
-//! input closes, which the kernel does however the harness ends, it kills the groups that are left
-//! and removes the scratch folder.
+//! input closes, which the kernel does however the harness ends, it kills the groups that are left,
+//! and removes the scratch folder and what a killed run has left in the user's bucket.
 
 use std::collections::HashSet;
 use std::io::{BufRead, Write};
@@ -17,6 +17,7 @@ use anyhow::Context;
 use rustix::process::{Pid, Signal, getpgid, kill_process_group};
 use serde::{Deserialize, Serialize};
 
+use crate::infrastructure::Leftovers;
 use crate::lock;
 
 #[derive(Serialize, Deserialize)]
@@ -24,6 +25,7 @@ enum Order {
     Watch(u32),
     Forget(u32),
     RemoveAtEnd(PathBuf),
+    RemoveIfKilled(Option<Leftovers>),
 }
 
 pub(crate) struct Reaper {
@@ -34,7 +36,7 @@ pub(crate) struct Reaper {
 impl Reaper {
     pub(crate) fn start() -> anyhow::Result<Arc<Self>> {
         let mut command = Command::new(std::env::current_exe()?);
-        command.arg("internal-reaper").env_clear().process_group(0);
+        command.arg("internal-reaper").process_group(0);
         let process =
             command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
         let scratch = tempfile::Builder::new()
@@ -58,6 +60,10 @@ impl Reaper {
         Group { leader, reaper: self.clone(), is_killed: AtomicBool::new(false) }
     }
 
+    pub(crate) fn remove_if_killed(&self, leftovers: Leftovers) {
+        self.tell(&Order::RemoveIfKilled(Some(leftovers)));
+    }
+
     fn tell(&self, order: &Order) {
         let line = serde_json::to_string(order).unwrap_or_default() + "\n";
         if let Some(Err(error)) =
@@ -70,6 +76,7 @@ impl Reaper {
 
 impl Drop for Reaper {
     fn drop(&mut self) {
+        self.tell(&Order::RemoveIfKilled(None));
         // Waiting closes its input first.
         let _ = lock(&self.process).wait();
     }
@@ -127,12 +134,13 @@ fn signal_group(leader: u32, signal: Signal) {
 }
 
 pub(crate) fn serve() -> ExitCode {
-    let (mut groups, mut scratch) = (HashSet::new(), None);
+    let (mut groups, mut scratch, mut leftovers) = (HashSet::new(), None, None);
     for line in std::io::stdin().lock().lines().map_while(Result::ok) {
         match serde_json::from_str(&line) {
             Ok(Order::Watch(leader)) => drop(groups.insert(leader)),
             Ok(Order::Forget(leader)) => drop(groups.remove(&leader)),
             Ok(Order::RemoveAtEnd(folder)) => scratch = Some(folder),
+            Ok(Order::RemoveIfKilled(what)) => leftovers = what,
             Err(_) => {}
         }
     }
@@ -146,5 +154,5 @@ pub(crate) fn serve() -> ExitCode {
             _ => break,
         }
     }
-    ExitCode::SUCCESS
+    leftovers.map_or(Ok(()), Leftovers::remove).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

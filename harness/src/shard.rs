@@ -1,6 +1,8 @@
 //! One of several runs that share out the same work, and never talk to each other.
 
 use std::fmt;
+use std::iter::StepBy;
+use std::ops::Range;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -20,6 +22,13 @@ impl Shard {
     /// Whether the item at this place of a list, which every shard makes alike, is this one's.
     pub(crate) fn has(self, place: usize) -> bool {
         place % self.of as usize + 1 == self.number as usize
+    }
+
+    /// The same for a run of `count` items from the place `first` on. It gives their offsets.
+    pub(crate) fn among(self, first: u64, count: u32) -> StepBy<Range<u32>> {
+        let of = u64::from(self.of);
+        let offset = (u64::from(self.number) - 1 + of - first % of) % of;
+        (offset as u32..count).step_by(self.of as usize)
     }
 
     /// The number of its trial that follows this many. No other shard has it.

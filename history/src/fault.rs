@@ -38,6 +38,8 @@ pub enum Fault {
     Throttle,
     /// 403. The request is not applied.
     Deny,
+    /// 409, as when another write to the same object is under way. The request is not applied.
+    Conflict,
     /// Applies the request, then closes the connection cleanly with no reply.
     CloseAfter,
     /// Applies the request, then resets the connection.
@@ -105,9 +107,18 @@ pub struct Fired {
     pub attempt: Option<AttemptId>,
     pub request: RequestId,
     pub point: Point,
-    /// The request only ran into a fault that another request began, as in an outage.
+    /// Nobody aimed it at this request: another request began it, as in an outage, or the real
+    /// service dealt it by itself.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub bystander: bool,
+}
+
+impl Fired {
+    /// Whether the real store or catalog refused the request by itself.
+    pub fn is_the_services_own(&self) -> bool {
+        self.bystander
+            && matches!(self.fault, Fault::Throttle | Fault::Deny | Fault::ErrorBefore { .. })
+    }
 }
 
 impl Fault {
@@ -160,7 +171,7 @@ impl FaultKind {
             Self::DeliverLate | Self::DeliverTwice => access != Access::Read,
             Self::StaleRead => class == Class::CatalogLoad,
             Self::StaleListing => class == Class::List,
-            Self::IgnoreCondition => access == Access::Write && lands,
+            Self::IgnoreCondition | Self::Conflict => access == Access::Write && lands,
             Self::Damage | Self::Vanish => {
                 access != Access::Delete
                     && lands

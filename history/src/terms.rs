@@ -32,6 +32,9 @@ pub struct Terms {
     pub outdated: Vec<String>,
     /// Situations that the trial must reach to prove its claim.
     pub require: Vec<String>,
+    /// The features that the scenario asks for, and that its client is known not to write.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub doubted_features: BTreeSet<String>,
     pub expect: Vec<Expectation>,
     pub thresholds: Vec<Threshold>,
     /// The figures that the scenario is about.
@@ -82,6 +85,9 @@ pub struct ClientTerms {
     pub promises: Promises,
     /// It only stands in for operations that the client under test lacks.
     pub stand_in: bool,
+    /// The cleanups that go by the cut-off that they are given, and not by their own clock.
+    #[serde(default)]
+    pub takes_cutoff: BTreeSet<OperationKind>,
     /// Settings that the scenario changed from their defaults.
     pub settings: BTreeMap<String, String>,
 }
@@ -95,6 +101,9 @@ pub struct TableTerms {
 /// What a client's documentation promises.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Promises {
+    /// The table features that it is known to accept, and not to write.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub ignores_features: BTreeSet<String>,
     /// An operation that is not listed has no promise.
     pub isolation: BTreeMap<OperationKind, Isolation>,
     /// The classes of never-used files that `remove_orphans` deletes once they are past retention.

@@ -19,7 +19,7 @@ pub(crate) fn class(fault: FaultKind) -> Option<&'static str> {
         F::Freeze | F::PauseBefore | F::PauseAfter | F::Latency => return None,
         F::KillBefore | F::KillAfter => "crash",
         F::KillExecutor => "executor_crash",
-        F::ErrorBefore | F::Throttle | F::Deny | F::Outage => "rejected_request",
+        F::ErrorBefore | F::Throttle | F::Deny | F::Conflict | F::Outage => "rejected_request",
         F::ErrorAfter | F::CloseAfter | F::ResetAfter | F::Hang | F::Restart | F::TruncateRead => {
             "lost_reply"
         }

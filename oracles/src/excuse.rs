@@ -100,7 +100,10 @@ pub(crate) fn of(world: &World, attempt: &Attempt) -> Option<Excuse> {
 /// Whether it failed for no reason that the scenario gave it, and so did not do its part.
 pub(crate) fn failed_by_itself(world: &World, attempt: &Attempt) -> bool {
     attempt.has_failed()
-        && matches!(of(world, attempt), None | Some(Excuse::Invalid | Excuse::Unsupported))
+        && matches!(
+            of(world, attempt),
+            None | Some(Excuse::Invalid | Excuse::Unsupported | Excuse::Store)
+        )
         && !attempt.had_rival
         && !is_required(world, attempt)
 }

@@ -9,9 +9,11 @@
 
 mod cause;
 mod charge;
+mod cleanup;
 mod coverage;
 mod damage;
 mod effect;
+mod empty_partition;
 mod evidence;
 mod excuse;
 mod finding;
@@ -40,6 +42,7 @@ pub use verdict::{Judgement, Operations, TableFacts, Verdict};
 use charge::Charges;
 use coverage::Tracker;
 use effect::Selector;
+use empty_partition::EmptyPartitions;
 use invariants::Oracle;
 use model::World;
 use windows::Windows;
@@ -50,6 +53,7 @@ pub struct Judge {
     oracles: Vec<Box<dyn Oracle>>,
     tracker: Tracker,
     windows: Windows,
+    empty_partitions: EmptyPartitions,
     charges: Charges,
 }
 
@@ -61,6 +65,7 @@ impl Judge {
             oracles: invariants::all_but(skipped),
             tracker: Tracker::default(),
             windows: Windows::default(),
+            empty_partitions: EmptyPartitions::default(),
             charges: Charges::default(),
         }
     }
@@ -76,6 +81,7 @@ impl Judge {
         if self.world.is_past_judging() {
             return;
         }
+        let event = &*self.empty_partitions.folded(&self.world, event);
         self.world.apply(event);
         if self.world.is_past_judging() {
             return;

@@ -91,7 +91,9 @@ impl Judgement {
         let otherwise = match (&world.stop, shortfall, absent) {
             (Some(Stop::Error(reason)), ..) => (Verdict::Error, reason.clone()),
             (Some(Stop::Unsupported(reason)), ..) => (Verdict::Unsupported, reason.clone()),
-            _ if let Some(reason) = unsupported(world) => (Verdict::Unsupported, reason),
+            _ if let Some(reason) = unsupported(world).or_else(|| ignored_feature(world)) => {
+                (Verdict::Unsupported, reason)
+            }
             (Some(_), ..) if is_stopped_as_expected => {
                 (Verdict::Pass, "the expected failure appeared".to_owned())
             }
@@ -167,6 +169,16 @@ fn unsupported(world: &World) -> Option<String> {
             && !excuse::is_required(world, attempt)
     })?;
     Some(format!("{} cannot `{}` here: {}", refused.client, refused.kind(), refused.error()))
+}
+
+/// A release that has learnt to write the feature is judged like any other client.
+fn ignored_feature(world: &World) -> Option<String> {
+    let is_written =
+        |name: &String| world.tables.values().any(|it| it.features_written.contains(name));
+    let feature = world.terms.doubted_features.iter().find(|name| !is_written(name))?;
+    let reason =
+        format!("{} accepts the feature `{feature}`, and does not write it", world.terms.client);
+    world.stop.is_none().then_some(reason)
 }
 
 /// Rows that no oracle could vouch for.

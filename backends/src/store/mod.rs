@@ -30,7 +30,8 @@ impl EmbeddedStore {
         let access = StoreAccess::random(net::url_of(address));
         let api = Api::new(Arc::from(access.bucket.as_str()), limit_bytes);
         let mut service = S3ServiceBuilder::new(api.clone());
-        service.set_auth(SimpleAuth::from_single(&*access.access_key, &*access.secret_key));
+        let keys = access.keys.latest();
+        service.set_auth(SimpleAuth::from_single(&*keys.key_id, &*keys.secret_key));
         Ok(Self { access, api, _server: Server::start(listener, service.build()) })
     }
 

@@ -2,7 +2,7 @@
 
 use http::HeaderMap;
 use lakequake_backends::StoreAccess;
-use object_store::aws::{AwsAuthorizer, AwsCredential};
+use object_store::aws::AwsAuthorizer;
 
 pub(crate) struct S3 {
     pub(crate) access: StoreAccess,
@@ -43,14 +43,13 @@ impl S3 {
 
     /// `line` is a method and what follows the bucket in the URL. The payload is not signed.
     pub(crate) async fn send(&self, line: &str, headers: Headers<'_>, body: &str) -> Reply {
-        let StoreAccess { endpoint, bucket, region, access_key, secret_key, .. } = &self.access;
+        let StoreAccess { endpoint, bucket, region, keys, .. } = &self.access;
         let (method, target) = line.split_once(' ').unwrap();
         let url = format!("{endpoint}{bucket}{target}");
         let request = http::Request::builder().method(method).uri(&url);
         let request = headers.iter().fold(request, |request, (k, v)| request.header(*k, *v));
         let mut request = request.body(String::new().into()).unwrap();
-        let (key_id, secret_key) = (access_key.clone(), secret_key.clone());
-        let credential = AwsCredential { key_id, secret_key, token: None };
+        let credential = keys.latest();
         let signer = AwsAuthorizer::new(&credential, "s3", region).with_sign_payload(false);
         signer.authorize(&mut request, None);
         let (parts, _) = request.into_parts();

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, StringArray};
+use arrow::array::{ArrayRef, BinaryArray, StringArray};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, TimeUnit};
 use lakequake_history::{Column, ColumnType, Schema};
@@ -42,8 +42,22 @@ struct Field {
 enum Type {
     Primitive(String),
     Struct(Struct),
-    Array { element_type: Box<Type> },
-    Map { key_type: Box<Type>, value_type: Box<Type> },
+    Array {
+        element_type: Box<Type>,
+    },
+    Map {
+        key_type: Box<Type>,
+        value_type: Box<Type>,
+    },
+    /// Spark's user-defined type, which is stored as another.
+    UserDefined {
+        sql_type: Box<Type>,
+    },
+    /// A type with parameters that a later protocol may add.
+    Other {
+        #[serde(rename = "type")]
+        name: String,
+    },
 }
 
 impl Field {
@@ -78,7 +92,8 @@ impl Field {
 impl Type {
     fn note_changes(&self, changes: &mut Vec<(String, String)>) {
         match self {
-            Self::Primitive(_) => {}
+            Self::Primitive(_) | Self::Other { .. } => {}
+            Self::UserDefined { sql_type } => sql_type.note_changes(changes),
             Self::Struct(inner) => inner.fields.iter().for_each(|it| it.note_changes(changes)),
             Self::Array { element_type } => element_type.note_changes(changes),
             Self::Map { key_type, value_type } => {
@@ -90,7 +105,8 @@ impl Type {
 
     fn spelling(&self) -> String {
         match self {
-            Self::Primitive(name) => name.replace(' ', ""),
+            Self::Primitive(name) | Self::Other { name } => name.replace(' ', ""),
+            Self::UserDefined { sql_type } => sql_type.spelling(),
             Self::Struct(Struct { fields }) => {
                 let field = |field: &Field| format!("{}:{}", field.name, field.kind.spelling());
                 format!("struct<{}>", fields.iter().map(field).collect::<Vec<_>>().join(","))
@@ -137,9 +153,17 @@ pub(super) fn partition_value(kind: &str, text: Option<&str>) -> Option<ArrayRef
     if text.is_none() {
         return Some(value);
     }
-    // Writers disagree on how to escape bytes.
-    let kind = arrow_type(kind).filter(|kind| *kind != DataType::Binary)?;
+    let kind = arrow_type(kind)?;
+    if let Some(bytes) = text.filter(|_| kind == DataType::Binary).and_then(unescaped) {
+        return Some(Arc::new(BinaryArray::from(vec![&bytes[..]])));
+    }
     cast_with_options(&value, &kind, &CastOptions { safe: false, ..Default::default() }).ok()
+}
+
+/// The bytes of a value that delta-rs spells `\u0001\u00FF`. Spark gives bytes as UTF-8 text.
+fn unescaped(text: &str) -> Option<Vec<u8>> {
+    let byte = |digits: &str| u8::from_str_radix(digits, 16).ok().filter(|_| digits.len() == 2);
+    text.strip_prefix("\\u00")?.split("\\u00").map(byte).collect()
 }
 
 fn arrow_type(kind: &str) -> Option<DataType> {

@@ -1,17 +1,20 @@
 //! Reads the records of Avro files.
 
+use std::io::Read;
+
 use apache_avro::Reader;
 use apache_avro::error::Details;
 use apache_avro::types::Value;
 
+use super::avro_header;
 use crate::report::Failure;
 
 /// The Avro crate reserves memory for whatever length a file states, up to this many items.
 const LENGTH_LIMIT: usize = 32 << 20;
 
-pub(crate) fn open(content: &[u8]) -> Result<Reader<'_, &[u8]>, Failure> {
+pub(crate) fn open(content: &[u8]) -> Result<Reader<'_, impl Read>, Failure> {
     apache_avro::util::max_allocation_bytes(LENGTH_LIMIT);
-    Reader::new(content).map_err(|error| match error.details() {
+    Reader::new(avro_header::adapted(content)?).map_err(|error| match error.details() {
         Details::CodecNotSupported(codec) => Failure::unknown(format!("Avro's {codec} codec")),
         _ => error.into(),
     })

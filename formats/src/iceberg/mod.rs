@@ -2,6 +2,7 @@
 
 pub(crate) mod audit;
 pub(crate) mod avro;
+mod avro_header;
 mod claims;
 mod content;
 mod deletes;

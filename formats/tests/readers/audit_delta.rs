@@ -203,3 +203,12 @@ fn an_unknown_feature_is_not_taken_for_absent() {
     // Readers may ignore a writers' feature, so they would meet this loss.
     assert!(features(&[], &["novel"]).without("a").audit_at("").defects[0].fails);
 }
+
+#[test]
+fn a_user_defined_type_or_a_later_one_is_no_damage() {
+    let vector = json!({"type": "struct", "fields": [{"name": "size", "type": "integer"}]});
+    let udt = json!({"type": "udt", "class": "VectorUDT", "sqlType": vector});
+    let nested = json!({"type": "array", "elementType": udt, "containsNull": true});
+    let columns = [("features", udt), ("all", nested), ("later", json!({"type": "interval"}))];
+    then(&[metadata(&columns, &[], json!({}))]).has(&[]);
+}

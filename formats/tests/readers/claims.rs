@@ -161,3 +161,23 @@ fn an_existing_file_keeps_its_own_sequence_number() {
         };
     }
 }
+
+#[test]
+fn a_binary_partition_value_is_read_in_either_writers_spelling() {
+    let value: ArrayRef = Arc::new(arrow::array::BinaryArray::from(vec![&b"ab"[..]]));
+    for (spelling, is_true) in [("ab", true), (r"\u0061\u0062", true), (r"\u0061", false)] {
+        let mut store = delta::table_with(delta::metadata(
+            &[("extra", json!("binary"))],
+            &["extra"],
+            json!({}),
+        ));
+        store.put("f", file(&value));
+        let add = delta::add_with("f", "partitionValues", json!({"extra": spelling}));
+        match is_true {
+            true => published(delta::commit(&mut store, 1, &[add])),
+            false => {
+                flawed(delta::commit(&mut store, 1, &[add]), FlawKind::Metadata, "partition value")
+            }
+        };
+    }
+}

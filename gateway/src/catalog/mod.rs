@@ -5,7 +5,7 @@ mod scrub;
 mod tables;
 
 use bytes::Bytes;
-use http::Method;
+use http::{Method, StatusCode};
 use lakequake_history::Name;
 use serde_json::Value;
 
@@ -23,11 +23,14 @@ pub(crate) use tables::Tables;
 pub(crate) struct Request {
     outgoing: Outgoing,
     action: Action,
+    /// The client sent this commit as a transaction, whose success has no body.
+    is_transaction: bool,
 }
 
 #[derive(Clone)]
 enum Action {
     Config,
+    ListNamespaces,
     Load(Name),
     /// A create or a commit, for which the catalog writes a metadata file.
     Commit(Name),
@@ -40,6 +43,12 @@ impl Request {
         let mut place = (!self.outgoing.method.is_safe()).then(|| trial.reserve(call));
         let mut reply = trial.config.upstreams.catalog(&self.outgoing).await?;
         let answered = place.as_mut().map(|place| (place.answered(), place));
+        if let (Action::ListNamespaces, 200 | 404) = (&self.action, reply.status.as_u16()) {
+            let ours =
+                Vec::from_iter(reply.status.is_success().then_some([&trial.config.namespace]));
+            let listing = serde_json::json!({"namespaces": ours}).to_string();
+            return Ok(Reply::document(Service::Catalog, StatusCode::OK, listing));
+        }
         if !reply.status.is_success() || reply.len() == 0 {
             return Ok(reply);
         }
@@ -64,7 +73,7 @@ impl Request {
                 reply: clean,
             });
         }
-        Ok(reply)
+        Ok(if self.is_transaction { Reply::empty(StatusCode::NO_CONTENT) } else { reply })
     }
 
     /// The key of the metadata file that the catalog wrote for this request.

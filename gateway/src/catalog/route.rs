@@ -1,9 +1,10 @@
 //! Tells the catalog's routes apart, and fences them.
 
-use http::Method;
+use bytes::Bytes;
 use http::request::Parts;
+use http::{Method, StatusCode};
 use lakequake_history::{Class, Name};
-use percent_encoding::percent_decode_str;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::Value;
 
 use super::{Action, Request};
@@ -20,6 +21,8 @@ const FORWARDED_HEADERS: [&str; 6] = [
     "user-agent",
     "x-client-version",
 ];
+const TRANSACTION: &str = "/transactions/commit";
+const IN_NAMES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
 /// Properties that tell a catalog where to write.
 const LOCATION_PROPERTIES: [&str; 3] = ["location", "write.data.path", "write.metadata.path"];
 
@@ -27,17 +30,26 @@ const LOCATION_PROPERTIES: [&str; 3] = ["location", "write.data.path", "write.me
 pub(crate) fn route(
     trial: &Trial,
     head: &Parts,
-    body: Blob,
+    mut body: Blob,
     label: &mut Label,
 ) -> Result<Request, Refusal> {
-    let json = match body.in_memory() {
+    let mut json = match body.in_memory() {
         Some(bytes) if head.method == Method::POST && !bytes.is_empty() => {
             serde_json::from_slice(bytes).map_err(Refusal::malformed)?
         }
         _ => Value::Null,
     };
-    let segments = segments(head.uri.path())?;
+    let mut target = head.uri.path_and_query().map(ToString::to_string).unwrap_or_default();
+    let is_transaction = head.method == Method::POST && head.uri.path().ends_with(TRANSACTION);
+    if is_transaction {
+        (target, json) = as_commit(&trial.config, head.uri.path(), json)?;
+        body = Bytes::from(json.to_string()).into();
+    }
+    let segments = segments(target.split('?').next().unwrap_or_default())?;
     let segments: Vec<_> = segments.iter().map(String::as_str).collect();
+    if head.method == Method::GET && segments == ["namespaces"] {
+        return namespaces(&trial.config, head);
+    }
     let action = action(&trial.config, &head.method, &segments, &json, label)?;
     if !stays_inside(&trial.config, &json) {
         return Err(Refusal::Fenced);
@@ -45,13 +57,41 @@ pub(crate) fn route(
     if label.class == Class::Commit {
         label.identity = format!("{} {:x}", label.path, body.digest());
     }
-    let outgoing = Outgoing {
-        method: head.method.clone(),
-        target: head.uri.path_and_query().map(ToString::to_string).unwrap_or_default(),
-        headers: pick_headers(&head.headers, |name| FORWARDED_HEADERS.contains(&name)),
-        body,
+    Ok(Request { outgoing: outgoing(head, target, body), action, is_transaction })
+}
+
+fn outgoing(head: &Parts, target: String, body: Blob) -> Outgoing {
+    let headers = pick_headers(&head.headers, |name| FORWARDED_HEADERS.contains(&name));
+    Outgoing { method: head.method.clone(), target, headers, body }
+}
+
+/// The target and the body of the plain commit that a transaction on one table equals. Only that
+/// commit's reply tells which metadata it wrote.
+fn as_commit(config: &Config, path: &str, json: Value) -> Result<(String, Value), Refusal> {
+    let changes = json["table-changes"].as_array().map_or(&[][..], Vec::as_slice);
+    if !changes.iter().all(|change| names_ours(config, &change["identifier"])) {
+        return Err(Refusal::Fenced);
+    }
+    let [change] = changes else {
+        let message = "lakequake takes a transaction on exactly one table.".to_owned();
+        return Err(Refusal::Invalid(StatusCode::NOT_ACCEPTABLE, message));
     };
-    Ok(Request { outgoing, action })
+    let table = change["identifier"]["name"].as_str().ok_or(Refusal::Fenced)?;
+    let (base, table) = (path.trim_end_matches(TRANSACTION), utf8_percent_encode(table, IN_NAMES));
+    Ok((format!("{base}/namespaces/{}/tables/{table}", config.namespace), change.clone()))
+}
+
+/// The top level is shown with the trial's namespace alone, so the catalog is asked only for that.
+fn namespaces(config: &Config, head: &Parts) -> Result<Request, Refusal> {
+    let (path, query) = (head.uri.path(), head.uri.query().unwrap_or_default());
+    let pairs = url::form_urlencoded::parse(query.as_bytes());
+    let parents = pairs.filter(|(name, value)| name == "parent" && !value.is_empty());
+    let (target, action) = match &Vec::from_iter(parents)[..] {
+        [] => (format!("{path}/{}", config.namespace), Action::ListNamespaces),
+        [(_, parent)] if *parent == config.namespace => (format!("{path}?{query}"), Action::Other),
+        _ => return Err(Refusal::Fenced),
+    };
+    Ok(Request { outgoing: outgoing(head, target, Blob::default()), action, is_transaction: false })
 }
 
 /// The decoded segments after `/v1/` and after the catalog's own prefix, if it has one.

@@ -1,5 +1,8 @@
 //! Requests that the gateway makes of the store on its own account.
 
+use std::time::Duration;
+
+use backon::{ExponentialBuilder, Retryable};
 use http::header::RANGE;
 use http::{HeaderMap, Method, StatusCode};
 use lakequake_history::Fault;
@@ -11,6 +14,9 @@ use crate::reply::{Payload, Reply};
 use crate::trial::Trial;
 use crate::upstream::{Broke, Outgoing, next_chunk};
 use crate::{Blob, Call, Config, Effect};
+
+/// Before a request that the store has throttled is sent again.
+const FIRST_WAIT: Duration = Duration::from_millis(50);
 
 impl Source {
     pub(super) fn whole(key: &str) -> Self {
@@ -44,7 +50,7 @@ impl Source {
 
     async fn read(&self, trial: &Trial, method: Method) -> Result<Option<Reply>, Broke> {
         let reply = self.send(trial, method, Blob::default()).await?;
-        if reply.status.is_server_error() {
+        if !super::is_earned(&reply) {
             return Err(refused(reply.status));
         }
         Ok(reply.status.is_success().then_some(reply))
@@ -53,7 +59,12 @@ impl Source {
     async fn send(&self, trial: &Trial, method: Method, body: Blob) -> Result<Reply, Broke> {
         let headers = HeaderMap::from_iter(self.range.clone().map(|range| (RANGE, range)));
         let request = Outgoing { method, target: self.target(&trial.config), headers, body };
-        trial.config.upstreams.store(&request, true).await
+        let send = || async {
+            let reply = trial.config.upstreams.store(&request, true).await.map_err(Err)?;
+            if super::is_throttled(&reply) { Err(Ok(reply)) } else { Ok(reply) }
+        };
+        let waits = ExponentialBuilder::new().with_min_delay(FIRST_WAIT).with_max_times(5);
+        send.retry(waits).when(Result::is_ok).await.or_else(|last| last)
     }
 }
 

@@ -6,6 +6,7 @@ mod keys;
 mod listing;
 mod objects;
 mod probe;
+mod refusal;
 mod route;
 mod uploads;
 mod xml;
@@ -16,9 +17,9 @@ pub(crate) use direct::spoil;
 pub(crate) use keys::key_of_location;
 pub(crate) use objects::Objects;
 pub(crate) use probe::Probe;
+pub(crate) use refusal::{is_earned, is_throttled, refused_keys};
 pub(crate) use route::route;
 pub(crate) use uploads::Uploads;
-pub(crate) use xml::error_code;
 
 /// A request that lies within the trial.
 #[derive(Clone)]

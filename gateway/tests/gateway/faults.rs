@@ -63,6 +63,7 @@ async fn errors_come_in_each_services_own_format() {
         ),
         (Fault::Throttle, throttled, false, "SlowDown", "TooManyRequestsException"),
         (Fault::Deny, both(403), false, "AccessDenied", "ForbiddenException"),
+        (Fault::Conflict, both(409), false, "OperationAborted", "CommitFailedException"),
     ] {
         let heard = check(fault, ends, applied, &[]).await;
         assert_eq!(heard[0].elements("Code"), [code]);
@@ -204,4 +205,14 @@ async fn a_fault_that_cannot_take_effect_does_not_fire() {
         assert_eq!(rig.send(request).await.end, End::Status(status), "{fault:?}");
         assert_eq!(rig.fired(), []);
     }
+}
+
+#[tokio::test]
+async fn a_conditional_write_meets_s3s_own_conflict() {
+    let rig = Rig::new().await;
+    rig.inject(Fault::Conflict);
+    let heard = rig.send(rig.put("f", "x").header("if-none-match", "*")).await;
+    assert_eq!(heard.end, End::Status(409));
+    assert_eq!(heard.elements("Code"), ["ConditionalRequestConflict"]);
+    assert_eq!(rig.stored("f").await, None);
 }

@@ -79,7 +79,7 @@ async fn ancestors_show_only_the_way_down() {
 async fn the_catalog_is_fenced() {
     let rig = Rig::with_table().await;
     let mut requests = vec![
-        ask("GET", "/v1/namespaces"),
+        ask("GET", "/v1/namespaces?parent=other"),
         ask("GET", "/v1/namespaces/other/tables/t"),
         ask("GET", "/v1/prefix/namespaces/other/tables/t"),
         ask("GET", "/v1/namespaces/other/namespaces/ns"),
@@ -90,7 +90,9 @@ async fn the_catalog_is_fenced() {
         ask("DELETE", "/v1/namespaces/ns/../other"),
         ask("DELETE", "/v1/namespaces/ns/%2e%2e/other"),
         ask("POST", "/v1/oauth/tokens"),
-        ask("POST", "/v1/transactions/commit").json(json!({"table-changes": []})),
+        ask("POST", "/v1/transactions/commit").json(
+            json!({"table-changes": [{"identifier": {"namespace": ["other"], "name": "t"}}]}),
+        ),
         ask("POST", "/v1/namespaces").json(json!({"namespace": ["other"]})),
         ask("POST", TABLE).json(json!({"identifier": {"namespace": ["other"], "name": "t"}})),
         ask("POST", "/v1/tables/rename").json(json!({

@@ -3,6 +3,7 @@
 mod ageing;
 mod broken_store;
 mod capture;
+mod catalog_routes;
 mod faults;
 mod fence;
 mod points;

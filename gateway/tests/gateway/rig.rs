@@ -118,14 +118,15 @@ impl Rig {
         let store = EmbeddedStore::start(256 << 20).await.unwrap();
         let access = store.access().clone();
         let catalog = EmbeddedCatalog::start(&access).await.unwrap();
+        let (own, token) = (access.keys.latest(), mock.map(|_| "store-secret"));
+        let keys = lakequake_backends::Keys::fixed(&own.key_id, &own.secret_key, token).unwrap();
         let upstreams = Upstreams::new(
             StoreUpstream {
                 endpoint: mock.unwrap_or(&access.endpoint).clone(),
                 region: access.region.clone(),
                 bucket: access.bucket.clone(),
-                access_key: access.access_key.clone(),
-                secret_key: access.secret_key.clone(),
-                session_token: mock.map(|_| "store-secret".into()),
+                keys: keys.provider(),
+                renewed_keys: keys.renewer(),
                 ca_bundle: None,
             },
             CatalogUpstream {

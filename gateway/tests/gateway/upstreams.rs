@@ -203,3 +203,25 @@ async fn a_connection_that_carried_a_refused_body_is_not_used_again() {
     }
     assert_eq!(soon(refused.upstream.read(&mut [0])).await.unwrap(), 0);
 }
+
+#[tokio::test]
+async fn an_error_that_the_request_did_not_earn_is_a_fault_of_the_stores_own() {
+    let mock = Mock::new().await;
+    let (put, head) = (mock.rig.put("f", "x"), mock.rig.object("HEAD", "f"));
+    for (request, status, code, fault) in [
+        (&put, 503, "SlowDown", Some(Fault::Throttle)),
+        (&put, 403, "AccessDenied", Some(Fault::Deny)),
+        (&put, 400, "RequestTimeout", Some(Fault::ErrorBefore { status: 400 })),
+        (&head, 400, "", Some(Fault::ErrorBefore { status: 400 })),
+        (&put, 400, "BadDigest", None),
+        (&put, 412, "PreconditionFailed", None),
+        (&head, 404, "", None),
+    ] {
+        mock.rig.forget();
+        let body = format!("<Error><Code>{code}</Code><Token-0>store-secret</Token-0></Error>");
+        let heard = mock.send(request.clone()).await.answer(status, &body).await;
+        assert_eq!((&heard.end, mock.breakages().len()), (&End::Status(status), 0));
+        assert_eq!(mock.rig.fired(), Vec::from_iter(fault.map(|fault| (fault, true))));
+        assert!(!heard.text().contains("store-secret"));
+    }
+}

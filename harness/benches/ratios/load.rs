@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use bytes::Bytes;
 use futures::future::try_join_all;
 use lakequake_backends::StoreAccess;
-use object_store::aws::{AwsAuthorizer, AwsCredential};
+use object_store::aws::AwsAuthorizer;
 use object_store::client::{HttpRequest, HttpRequestBody};
 use reqwest::{Client, Method, Request};
 
@@ -90,8 +90,7 @@ fn signed(server: &StoreAccess, method: &Method, key: &str, body: &Bytes) -> Req
     let url = server.endpoint.join(&format!("{}/{key}", server.bucket)).expect("a plain key");
     let mut head = HttpRequest::new(HttpRequestBody::empty());
     (*head.method_mut(), *head.uri_mut()) = (method.clone(), url.as_str().parse().expect("a URL"));
-    let (key_id, secret_key) = (server.access_key.clone(), server.secret_key.clone());
-    let credential = AwsCredential { key_id, secret_key, token: None };
+    let credential = server.keys.latest();
     let authorizer = AwsAuthorizer::new(&credential, "s3", &server.region);
     authorizer.with_sign_payload(false).authorize(&mut head, None);
     let mut request = Request::new(method.clone(), url);

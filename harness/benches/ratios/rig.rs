@@ -70,8 +70,9 @@ impl Rig {
         let mut run = lakequake(command);
         run.arg(scenario.as_ref()).args(["--seed", "1", "--store"]);
         run.arg(format!("{}{}", access.endpoint, access.bucket));
-        run.env("AWS_ACCESS_KEY_ID", &access.access_key);
-        run.env("AWS_SECRET_ACCESS_KEY", &access.secret_key).env_remove("AWS_SESSION_TOKEN");
+        run.env("AWS_ACCESS_KEY_ID", &access.keys.latest().key_id);
+        run.env("AWS_SECRET_ACCESS_KEY", &access.keys.latest().secret_key)
+            .env_remove("AWS_SESSION_TOKEN");
         run
     }
 

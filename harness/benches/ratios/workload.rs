@@ -92,8 +92,8 @@ fn perform(rig: &Rig, driver: &[String], tasks: Vec<Task>) -> Result<f64> {
         catalog: endpoint.clone(),
         endpoint,
         region: minio.region,
-        access_key: minio.access_key,
-        secret_key: minio.secret_key,
+        access_key: minio.keys.latest().key_id.clone(),
+        secret_key: minio.keys.latest().secret_key.clone(),
         settings: Default::default(),
     }))?;
     let started = Instant::now();

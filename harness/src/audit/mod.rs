@@ -19,13 +19,13 @@ pub(crate) struct Target {
 }
 
 impl Target {
-    pub(crate) fn parse(table: &str) -> anyhow::Result<Self> {
+    pub(crate) async fn parse(table: &str) -> anyhow::Result<Self> {
         let local = match table.split_once("://") {
             _ if Path::new(table).exists() => PathBuf::from(table),
             Some(("s3" | "s3a" | "s3n", rest)) => {
                 // A key stands in an S3 URL as it is, with no percent-encoding.
                 let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
-                let source = Box::new(Bucket::from_environment(bucket)?);
+                let source = Box::new(Bucket::from_environment(bucket).await?);
                 return Ok(Self { source, key: key.trim_matches('/').to_owned() });
             }
             _ if table.starts_with("file:") => {

@@ -13,7 +13,7 @@ use crate::reaper::Reaper;
 
 pub(super) const STEP_DEADLINE: Duration = Duration::from_secs(20 * 60);
 
-pub(super) fn folder(kind: &str) -> anyhow::Result<PathBuf> {
+pub(crate) fn folder(kind: &str) -> anyhow::Result<PathBuf> {
     let set = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let shared = set("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
     let root = set("LAKEQUAKE_CACHE")

@@ -22,9 +22,10 @@ use lakequake_history::protocol::Greeting;
 use lakequake_history::{Format, Name, OperationKind, Promises};
 
 pub(crate) use builtin::run_builtin;
+pub(crate) use cache::folder as cache_folder;
 pub(crate) use cluster::{Cluster, Master};
 pub(crate) use output::{read_changes, read_rows};
-pub(crate) use process::{Process, REGION, Silence, THROWAWAY_KEY, overdue};
+pub(crate) use process::{Process, Silence, connection, overdue};
 pub(crate) use spec::ClientSpec;
 
 use launcher::Launcher;

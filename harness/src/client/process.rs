@@ -1,5 +1,6 @@
 //! One driver process, and the conversation with it.
 
+use std::collections::BTreeMap;
 use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::io::ErrorKind;
@@ -9,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use futures::StreamExt;
-use lakequake_history::protocol::{FromDriver, ToDriver};
+use lakequake_history::protocol::{Connection, FromDriver, ToDriver};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::process::{Child, Command};
@@ -24,8 +25,8 @@ const LONGEST_LINE_BYTES: usize = 16 << 20;
 const FORK_DEADLINE: Duration = Duration::from_secs(30);
 const LAST_WORDS_DEADLINE: Duration = Duration::from_secs(2);
 const STDERR_TAIL_BYTES: usize = 2000;
-pub(crate) const THROWAWAY_KEY: &str = "lakequake-throwaway";
-pub(crate) const REGION: &str = "us-east-1";
+const THROWAWAY_KEY: &str = "lakequake-throwaway";
+const REGION: &str = "us-east-1";
 
 pub(crate) struct Process {
     /// Dropped before the child, so that the group is killed while its id is still ours.
@@ -204,5 +205,17 @@ async fn keep_tail(mut source: impl AsyncRead + Unpin, tail: Arc<Mutex<VecDeque<
         tail.extend(&chunk[..length]);
         let excess = tail.len().saturating_sub(STDERR_TAIL_BYTES);
         tail.drain(..excess);
+    }
+}
+
+/// Sends a driver's requests for the store and for the catalog to one URL.
+pub(crate) fn connection(url: &str, settings: BTreeMap<String, String>) -> Connection {
+    Connection {
+        endpoint: url.to_owned(),
+        region: REGION.to_owned(),
+        access_key: THROWAWAY_KEY.to_owned(),
+        secret_key: THROWAWAY_KEY.to_owned(),
+        catalog: url.to_owned(),
+        settings,
     }
 }

@@ -29,6 +29,8 @@ struct Promise {
     isolation: BTreeMap<OperationKind, Isolation>,
     #[serde(default)]
     removes_orphans: BTreeSet<Class>,
+    #[serde(default)]
+    ignores_features: BTreeSet<String>,
     /// Settings under any of which only one process at a time may write.
     #[serde(default)]
     single_writer_with: BTreeMap<String, String>,
@@ -67,6 +69,7 @@ pub(super) fn of(
             .iter()
             .any(|(name, value)| settings.get(name) == Some(value));
         promises.isolation.extend(&promise.isolation);
+        promises.ignores_features.extend(promise.ignores_features.iter().cloned());
         promises.removes_orphans.extend(&promise.removes_orphans);
     }
     promises

@@ -14,7 +14,7 @@ use crate::report::{RunFolder, audit};
 pub(crate) struct AuditArgs {
     /// A Delta or Iceberg table's folder, or one of its metadata files: a path or an s3:// URL
     ///
-    /// For S3, the keys come from AWS's variables or its credentials file, as for `run --store`.
+    /// For S3, the keys come from where AWS's own tools take them, as for `run --store`.
     table: String,
     /// A data file below this many MiB is small
     #[arg(long, value_name = "N", default_value_t = 32, value_parser = clap::value_parser!(u32).range(1..))]
@@ -29,14 +29,9 @@ pub(crate) struct AuditArgs {
 
 pub(super) async fn audit(arguments: AuditArgs) -> Result<u8, Failure> {
     let (started, out) = (Instant::now(), arguments.out.as_deref());
-    let target = Target::parse(&arguments.table).map_err(Failure::usage)?;
+    let target = Target::parse(&arguments.table).await.map_err(Failure::usage)?;
     // The folder is claimed only once the table's is known, so this spares a long audit in vain.
-    if let Some(out) = out.filter(|out| out.is_dir() && RunFolder::open(out).is_ok()) {
-        return Err(Failure::usage(anyhow!(
-            "{} holds a run already; name a new folder",
-            out.display()
-        )));
-    }
+    out.into_iter().try_for_each(RunFolder::ensure_free).map_err(Failure::usage)?;
     let options = Options {
         now_ms: chrono::Utc::now().timestamp_millis(),
         small_bytes: u64::from(arguments.small_mib) << 20,
@@ -64,7 +59,8 @@ pub(super) async fn audit(arguments: AuditArgs) -> Result<u8, Failure> {
     let mut result = audit::result(&table, if is_local { "local" } else { "s3" }, &outcome);
     result.elapsed_s = started.elapsed().as_millis() as f64 / 1e3;
     let written = folder.write_all(&mut result, &folder);
-    super::print(&audit::summary(&table, outcome.as_ref().ok(), &result, &folder.path));
+    let out = written.is_ok().then_some(&*folder.path);
+    super::print(&audit::summary(&table, outcome.as_ref().ok(), &result, out));
     written.map(|()| result.exit_code()).map_err(Failure::broke)
 }
 

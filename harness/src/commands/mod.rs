@@ -120,7 +120,7 @@ pub(crate) fn publish(
     result: &mut RunResult,
 ) -> Result<u8, Failure> {
     let written = folder.write_all(result, histories);
-    print(&summary(result, &folder.path, &histories.path));
+    print(&summary(result, written.is_ok().then_some(&folder.path), &histories.path));
     written.map(|()| result.exit_code()).map_err(Failure::broke)
 }
 

@@ -25,7 +25,7 @@ pub(super) fn scenarios(names: &[String], copy_to: Option<&Path>) -> Result<u8, 
 
 fn list(sources: &[Source]) -> anyhow::Result<String> {
     let mut listing = String::new();
-    for Source { path, bytes } in sources {
+    for Source { path, bytes, .. } in sources {
         let loaded = load(bytes, &mut Parameters::default());
         let claim = &loaded.map_err(|problem| problem.in_file(path.display()))?[0].claim;
         listing += &format!("{}: {claim}\n", path.with_extension("").display());

@@ -1,6 +1,7 @@
 //! A run's folder: `result.json`, the reports, `trials/N/` and `findings/N/`.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
@@ -13,13 +14,26 @@ use crate::archive::EVENTS_FILE;
 pub(super) const RESULT_FILE: &str = "result.json";
 pub(super) const PAGE_FILE: &str = "report.html";
 const SCENARIO_FILE: &str = "scenario.yaml";
+const DRAFT_FILE: &str = ".result.json";
+/// Every name that a run may write in its folder.
+const NAMES: [&str; 9] = [
+    RESULT_FILE,
+    "trials",
+    "findings",
+    DRAFT_FILE,
+    PAGE_FILE,
+    "summary.md",
+    "junit.xml",
+    "scorecard.md",
+    "overlap.md",
+];
 
 pub(crate) struct RunFolder {
     pub path: PathBuf,
 }
 
 impl RunFolder {
-    /// Claims a folder for a new run. One that holds a run already is refused, and left as it is.
+    /// Claims a folder for a new run. One in which the run would replace anything is refused.
     pub(crate) fn create(wanted: Option<&Path>) -> anyhow::Result<Self> {
         let path = wanted.map(Path::to_owned).unwrap_or_else(|| {
             let unique = &uuid::Uuid::new_v4().simple().to_string()[..4];
@@ -28,18 +42,36 @@ impl RunFolder {
         });
         std::fs::create_dir_all(&path)
             .with_context(|| format!("cannot create {}", path.display()))?;
-        let is_taken = [RESULT_FILE, "findings"].iter().any(|name| path.join(name).exists());
-        match if is_taken {
-            Err(std::io::ErrorKind::AlreadyExists.into())
-        } else {
-            std::fs::create_dir(path.join("trials"))
-        } {
+        Self::ensure_free(&path)?;
+        match std::fs::create_dir(path.join("trials")) {
             Ok(()) => Ok(Self { path }),
             Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {
                 bail!("{} holds a run already; name a new folder", path.display())
             }
             Err(error) => Err(error).with_context(|| format!("cannot write to {}", path.display())),
         }
+    }
+
+    /// A link counts as it is, even if it leads nowhere.
+    pub(crate) fn ensure_free(path: &Path) -> anyhow::Result<()> {
+        match NAMES.into_iter().find(|name| path.join(name).symlink_metadata().is_ok()) {
+            None => Ok(()),
+            Some(RESULT_FILE | "trials") => {
+                bail!("{} holds a run already; name a new folder", path.display())
+            }
+            Some(name) => {
+                bail!(
+                    "{} holds a `{name}`, which a run would replace; name a new folder",
+                    path.display()
+                )
+            }
+        }
+    }
+
+    /// Takes back what a run that has had no trial has written.
+    pub(crate) fn give_up(&self) {
+        let _ = std::fs::remove_file(self.path.join(RESULT_FILE));
+        let _ = std::fs::remove_dir(self.path.join("trials"));
     }
 
     /// Opens a stored run, given as its folder or as its `result.json`.
@@ -149,20 +181,27 @@ impl RunFolder {
     fn write(&self, name: &str, content: &str) -> anyhow::Result<()> {
         let path = self.path.join(name);
         std::fs::create_dir_all(path.parent().unwrap_or(&self.path))
-            .and_then(|()| std::fs::write(&path, content))
+            .and_then(|()| write_new(&path, |file| file.write_all(content.as_bytes())))
             .with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// Replaces `result.json` in one step, so that it is whole whenever the run ends.
     pub(crate) fn write_result(&self, result: &RunResult) -> anyhow::Result<()> {
-        let (draft, target) = (self.path.join(".result.json"), self.path.join(RESULT_FILE));
-        let write = || -> anyhow::Result<()> {
-            let mut file = std::io::BufWriter::new(std::fs::File::create(&draft)?);
-            serde_json::to_writer_pretty(&mut file, result)?;
-            writeln!(file)?;
-            file.flush()?;
-            Ok(std::fs::rename(&draft, &target)?)
-        };
-        write().with_context(|| format!("cannot write {}", target.display()))
+        let (draft, target) = (self.path.join(DRAFT_FILE), self.path.join(RESULT_FILE));
+        let written = write_new(&draft, |file| {
+            serde_json::to_writer_pretty(&mut *file, result)?;
+            writeln!(file)
+        });
+        (written.and_then(|()| std::fs::rename(&draft, &target)))
+            .with_context(|| format!("cannot write {}", target.display()))
     }
+}
+
+/// Makes a file whole or not at all. It replaces none and follows no link, even one that is new.
+fn write_new(
+    path: &Path,
+    fill: impl FnOnce(&mut BufWriter<File>) -> std::io::Result<()>,
+) -> std::io::Result<()> {
+    let mut file = BufWriter::new(File::create_new(path)?);
+    fill(&mut file).and_then(|()| file.flush()).inspect_err(|_| drop(std::fs::remove_file(path)))
 }

@@ -89,6 +89,9 @@ pub(crate) struct Service {
     /// Whether it passed each probe that was made.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub probes: BTreeMap<String, bool>,
+    /// In a user's own bucket, how the key of each object that the run wrote begins.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folders: Option<String>,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -154,7 +157,7 @@ impl Environment {
 
 impl Service {
     pub(crate) fn new(kind: &str, version: Option<&str>) -> Self {
-        Self { kind: kind.into(), version: version.map(Into::into), probes: BTreeMap::new() }
+        Self { kind: kind.into(), version: version.map(Into::into), ..Self::default() }
     }
 }
 

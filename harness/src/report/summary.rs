@@ -6,8 +6,9 @@ use super::result::{Reported, RunResult};
 use super::scorecard::Scorecard;
 use super::{Cell, printable, shortened, words};
 
+/// `folder` is absent if its files could not be written.
 /// `histories` is the folder that the trials are in: another than `folder` for a run judged again.
-pub(crate) fn summary(result: &RunResult, folder: &Path, histories: &Path) -> String {
+pub(crate) fn summary(result: &RunResult, folder: Option<&Path>, histories: &Path) -> String {
     let mut lines = Vec::new();
     // A scorecard sums up hundreds of cells, which the progress has shown one by one.
     let matrix = if result.scorecard.is_none() { &result.matrix[..] } else { &[] };
@@ -19,8 +20,8 @@ pub(crate) fn summary(result: &RunResult, folder: &Path, histories: &Path) -> St
     for (number, reported) in (1..).zip(&result.findings) {
         lines.push(String::new());
         describe_finding(number, reported, &mut lines);
-        if let Some(reproducer) =
-            reported.reproducer.as_ref().filter(|_| !reported.finding.expected)
+        if let Some((folder, reproducer)) =
+            folder.zip(reported.reproducer.as_ref()).filter(|_| !reported.finding.expected)
         {
             let rerun = words::command("run", &folder.join(reproducer), reported, result);
             lines.push(format!("  History:   {}", histories.join(&reported.history).display()));
@@ -31,12 +32,11 @@ pub(crate) fn summary(result: &RunResult, folder: &Path, histories: &Path) -> St
 
     lines.push(String::new());
     let verdict = result.verdict.to_string().to_uppercase();
-    let closing = [
-        ("Report", folder.join(super::folder::PAGE_FILE).display().to_string()),
-        ("Evidence", folder.join(super::folder::RESULT_FILE).display().to_string()),
-        ("Verdict", format!("{verdict}. {}", words::meaning(result))),
-    ];
-    let closing = words::totals(result).into_iter().chain(closing);
+    let files = [("Report", super::folder::PAGE_FILE), ("Evidence", super::folder::RESULT_FILE)];
+    let files = (files.into_iter())
+        .filter_map(|(label, name)| Some((label, folder?.join(name).display().to_string())));
+    let verdict = ("Verdict", format!("{verdict}. {}", words::meaning(result)));
+    let closing = words::totals(result).into_iter().chain(files).chain([verdict]);
     lines.extend(closing.map(|(label, text)| format!("{:<9} {text}", format!("{label}:"))));
     let indented = |line: &String| {
         format!(

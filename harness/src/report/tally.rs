@@ -306,6 +306,7 @@ fn shortfall(result: &RunResult, worst: Option<Verdict>) -> Option<String> {
         Some(_) => {
             let unwritten = result.environment.clients.iter().find_map(|it| {
                 let cells = result.matrix.iter().filter(|cell| cell.client == it.client);
+                let cells = cells.filter(|cell| cell.otherwise != Verdict::Unsupported);
                 let mark = result.environment.unwritten_feature(cells)?;
                 Some(format!("no trial of {} wrote `{mark}`", it.client))
             });

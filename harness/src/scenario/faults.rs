@@ -137,6 +137,7 @@ impl Inject {
             K::ErrorAfter => Fault::ErrorAfter { status },
             K::Throttle => Fault::Throttle,
             K::Deny => Fault::Deny,
+            K::Conflict => Fault::Conflict,
             K::CloseAfter => Fault::CloseAfter,
             K::ResetAfter => Fault::ResetAfter,
             K::Hang => Fault::Hang { for_ms },

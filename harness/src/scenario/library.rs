@@ -14,6 +14,7 @@ static SHIPPED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../scenarios");
 pub(crate) struct Source {
     pub path: PathBuf,
     pub bytes: Vec<u8>,
+    is_shipped: bool,
 }
 
 /// Every scenario that the arguments name, in order and once each.
@@ -43,7 +44,8 @@ pub(crate) fn resolve(
                     scenario.name
                 );
             }
-            found.push((source.path.clone(), scenario));
+            let file = (!source.is_shipped).then(|| source.path.clone());
+            found.push((source.path.clone(), Scenario { file, ..scenario }));
         }
     }
     parameters.check_all_used()?;
@@ -53,7 +55,7 @@ pub(crate) fn resolve(
 /// A shipped suite, whatever files of that name the working folder holds.
 pub(crate) fn suite(name: &str, parameters: &mut Parameters) -> anyhow::Result<Vec<Scenario>> {
     let mut scenarios = Vec::new();
-    for Source { path, bytes } in shipped_as(name)? {
+    for Source { path, bytes, .. } in shipped_as(name)? {
         scenarios.extend(load(&bytes, parameters).map_err(|bad| bad.in_file(path.display()))?);
     }
     Ok(scenarios)
@@ -83,7 +85,7 @@ pub(crate) fn read(path: &Path) -> anyhow::Result<Source> {
     let read =
         std::fs::File::open(path).and_then(|file| file.take(2 << 20).read_to_end(&mut bytes));
     read.with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(Source { path: path.to_owned(), bytes })
+    Ok(Source { path: path.to_owned(), bytes, is_shipped: false })
 }
 
 fn is_yaml(path: &Path) -> bool {
@@ -127,6 +129,7 @@ pub(crate) fn shipped_files() -> Vec<Source> {
                     files.push(Source {
                         path: file.path().to_owned(),
                         bytes: file.contents().to_vec(),
+                        is_shipped: true,
                     });
                 }
                 DirEntry::File(_) => {}

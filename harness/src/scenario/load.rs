@@ -14,22 +14,61 @@ const MOST_FILLED_BYTES: usize = 16 << 20;
 pub(crate) struct Parameters {
     set: BTreeMap<String, String>,
     declared: BTreeSet<String>,
+    /// The names whose value some scenario has taken.
+    taken: BTreeSet<String>,
+    /// For a name whose value is none of a scenario's choices, the choices that there are.
+    offered: BTreeMap<String, Vec<String>>,
 }
 
 impl Parameters {
     pub(crate) fn new(set: impl IntoIterator<Item = (String, String)>) -> Self {
-        Self { set: set.into_iter().collect(), declared: BTreeSet::new() }
+        Self { set: set.into_iter().collect(), ..Self::default() }
     }
 
-    /// Fails if a value was set that no scenario has a parameter for.
+    /// Fails if a value was set that no scenario has taken.
     pub(crate) fn check_all_used(&self) -> anyhow::Result<()> {
-        match self.set.keys().find(|name| !self.declared.contains(*name)) {
-            Some(name) => anyhow::bail!(
+        let Some((name, value)) = self.set.iter().find(|(name, _)| !self.taken.contains(*name))
+        else {
+            return Ok(());
+        };
+        match self.offered.get(name) {
+            Some(choices) => {
+                anyhow::bail!(
+                    "--set {name}: `{value}` is no choice for `{name}`; {}",
+                    nearest(value, choices)
+                )
+            }
+            None => anyhow::bail!(
                 "--set {name}: no scenario has this parameter; {}",
                 nearest(name, &self.declared)
             ),
-            None => Ok(()),
         }
+    }
+
+    /// A list's items are their own labels. A map's keys label its values, and `--set` picks a key.
+    /// Scenarios may share a name and not their choices, so one that lacks the key keeps all its own.
+    fn choices(&mut self, Declared { name, default, given }: Declared) -> Vec<Choice> {
+        let unnamed = |node: Node| (node.clone(), node);
+        let mut is_taken = true;
+        let pairs = match (default.value, given) {
+            (Value::Map(mut entries), Some(given)) => {
+                let is_wanted = |(key, _): &(Node, Node)| label(key) == label(&given);
+                is_taken = entries.iter().any(is_wanted);
+                entries.retain(|entry| !is_taken || is_wanted(entry));
+                let labels = entries.iter().map(|(key, _)| label(key));
+                self.offered.entry(name.clone()).or_default().extend(labels);
+                entries
+            }
+            (Value::Map(entries), None) => entries,
+            (_, Some(given)) => vec![unnamed(given)],
+            (Value::List(items), None) => items.into_iter().map(unnamed).collect(),
+            (value, None) => vec![unnamed(Node { line: default.line, value })],
+        };
+        self.taken.extend(is_taken.then(|| name.clone()));
+        pairs
+            .into_iter()
+            .map(|(label, value)| Choice { name: name.clone(), label, value })
+            .collect()
     }
 
     /// The entries of `params` or `for_each`, each with the user's value if there is one.
@@ -74,31 +113,6 @@ struct Choice {
     value: Node,
 }
 
-impl Declared {
-    /// A list's items are their own labels. A map's keys label its values, and `--set` picks a key.
-    fn choices(self) -> Result<Vec<Choice>, Problem> {
-        let Self { name, default, given } = self;
-        let unnamed = |node: Node| (node.clone(), node);
-        let pairs = match (default.value, given) {
-            (Value::Map(entries), Some(given)) => {
-                let wanted = label(&given);
-                let labels: Vec<String> = entries.iter().map(|(key, _)| label(key)).collect();
-                let at = labels.iter().position(|label| *label == wanted).ok_or_else(|| {
-                    let hint = nearest(&wanted, &labels);
-                    Problem::at(given.line, format!("`{wanted}` is no choice for `{name}`; {hint}"))
-                })?;
-                vec![entries[at].clone()]
-            }
-            (Value::Map(entries), None) => entries,
-            (_, Some(given)) => vec![unnamed(given)],
-            (Value::List(items), None) => items.into_iter().map(unnamed).collect(),
-            (value, None) => vec![unnamed(Node { line: default.line, value })],
-        };
-        let choice = |(label, value)| Choice { name: name.clone(), label, value };
-        Ok(pairs.into_iter().map(choice).collect())
-    }
-}
-
 /// One scenario, or one for each combination of the values under `for_each`.
 pub(crate) fn load(bytes: &[u8], parameters: &mut Parameters) -> Result<Vec<Scenario>, Problem> {
     let mut root = Node::parse(bytes)?;
@@ -108,10 +122,11 @@ pub(crate) fn load(bytes: &[u8], parameters: &mut Parameters) -> Result<Vec<Scen
     let fixed = parameters.declare(root.take("params"))?.into_iter();
     let fixed: BTreeMap<String, Node> =
         fixed.map(|it| (it.name, it.given.unwrap_or(it.default))).collect();
+    parameters.taken.extend(fixed.keys().cloned());
     let mut variants: Vec<Vec<Choice>> = vec![Vec::new()];
     for declared in parameters.declare(root.take("for_each"))? {
         let line = declared.default.line;
-        let choices = declared.choices()?;
+        let choices = parameters.choices(declared);
         if !(1..=MOST_VARIANTS).contains(&(variants.len() * choices.len())) {
             return Err(Problem::at(
                 line,
@@ -134,6 +149,12 @@ pub(crate) fn load(bytes: &[u8], parameters: &mut Parameters) -> Result<Vec<Scen
         let mut scenario: Scenario = filled.clone().typed()?;
         validate(&scenario)
             .map_err(|(path, message)| Problem::at(filled.line_of(&path), message))?;
+        for (client, settings) in &scenario.settings {
+            for key in settings.keys() {
+                let line = filled.line_of(&["settings".to_owned(), client.clone(), key.clone()]);
+                scenario.setting_lines.insert((client.clone(), key.clone()), line);
+            }
+        }
         let mut labels = Vec::new();
         for choice in &variant {
             let text = label(&fill(&choice.label, &values, 0, &mut room_bytes)?);

@@ -14,6 +14,7 @@ mod variants;
 mod yaml;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use indexmap::IndexMap;
@@ -102,6 +103,12 @@ pub(crate) struct Scenario {
     pub tries: Option<u32>,
     /// How long one call of a client may take, not counting a script's pauses. Default: 60s.
     pub deadline: Option<Span>,
+    /// The user's file that it was read from.
+    #[serde(skip)]
+    pub file: Option<PathBuf>,
+    /// Where each client's each setting stands in that file.
+    #[serde(skip)]
+    pub setting_lines: BTreeMap<(String, String), u64>,
 }
 
 /// A number alone is short for `{workers: NUMBER}`.

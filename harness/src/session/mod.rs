@@ -1,6 +1,7 @@
 //! One run: its infrastructure, its clients, its folder, and the trials that it has judged so far.
 
 mod plans;
+mod settings;
 mod trials;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -9,6 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
+use lakequake_history::Name;
 use lakequake_oracles::{OracleName, Verdict};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -24,6 +26,7 @@ use crate::report::{Baseline, Environment, Part, Progress, RunFolder, Tally};
 use crate::scenario::{SEED_LIMIT, to_yaml};
 use crate::shard::Shard;
 use crate::trial::{self, Plan};
+use settings::RejectedSetting;
 pub(crate) use trials::Performed;
 
 /// How stale `result.json` may be if the harness is killed.
@@ -40,6 +43,8 @@ pub(crate) struct Session {
     /// Cancelled by an interrupt.
     pub stop: CancellationToken,
     clients: tokio::sync::Mutex<Clients>,
+    /// The settings that each client has taken.
+    accepted: Mutex<BTreeSet<(Name, BTreeMap<String, String>)>>,
     infrastructure: tokio::sync::OnceCell<Arc<Infrastructure>>,
     reaper: Arc<Reaper>,
     folder: RunFolder,
@@ -56,7 +61,7 @@ impl Session {
         options: RunOptions,
         work: impl AsyncFnOnce(&Self) -> anyhow::Result<()>,
     ) -> Result<u8, Failure> {
-        let choice = Choice::new(&options.store, &options.catalog).map_err(Failure::usage)?;
+        let choice = Choice::new(&options.store, &options.catalog).await.map_err(Failure::usage)?;
         let session = Self::open(options)?;
         let prepared = async {
             session.save(false)?;
@@ -71,11 +76,22 @@ impl Session {
                 (tally.result.environment.store, tally.result.environment.catalog) =
                     (store, catalog)
             });
+            session.save(false)?;
             session.infrastructure.get_or_init(async || Arc::new(infrastructure)).await;
             work(&session).await
         };
         let outcome: anyhow::Result<()> = prepared.await;
         session.progress.finish();
+        if let Some(infrastructure) = session.infrastructure.get()
+            && let Err(error) = infrastructure.finish().await
+        {
+            let error = infrastructure.explain(&error);
+            eprintln!("warning: {error}. The next run on this store tries again.");
+        }
+        if outcome.as_ref().is_err_and(|error| error.is::<RejectedSetting>()) {
+            session.folder.give_up();
+            return outcome.map(|()| 0).map_err(Failure::usage);
+        }
         let mut result = session.with_tally(|tally| {
             if session.stop.is_cancelled() {
                 tally.fall_short(Verdict::Inconclusive, "the run was interrupted".to_owned());
@@ -112,6 +128,7 @@ impl Session {
             progress,
             stop: on_interrupt().map_err(Failure::broke)?,
             clients: Default::default(),
+            accepted: Default::default(),
             infrastructure: Default::default(),
             reaper: Reaper::start().map_err(Failure::broke)?,
             folder,
@@ -166,7 +183,7 @@ impl Session {
         Ok(())
     }
 
-    /// Notes trials and searches to come.
+    /// Notes searches to come.
     pub(crate) fn expect<'a>(&self, plans: impl IntoIterator<Item = &'a Plan>) {
         self.with_tally(|tally| {
             plans.into_iter().for_each(|it| tally.plan(&it.scenario.name, &it.client.label, 1))

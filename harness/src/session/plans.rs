@@ -83,6 +83,9 @@ impl Session {
             );
             guests.insert(spec.clone(), guest);
         }
+        for client in guests.values().chain([&client]) {
+            self.check_settings(scenario, client).await?;
+        }
         let stand_in = if format == Format::Iceberg {
             Some(self.client(&ClientSpec::REFERENCE, None).await?)
         } else {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, anyhow, bail};
 use lakequake_gateway::Endpoint;
-use lakequake_history::protocol::{Connection, Done, FromDriver, Reported, Task, ToDriver};
+use lakequake_history::protocol::{Done, FromDriver, Reported, Task, ToDriver};
 use lakequake_history::{
     AttemptId, Body, Invoked, Name, Observed, Operation, OperationId, OperationKind, Outcome,
     Returned, RowSet,
@@ -16,9 +16,7 @@ use super::clock::Clock;
 use super::director::Working;
 use super::rows::Recipe;
 use super::stage::Stage;
-use crate::client::{
-    Client, Process, REGION, Silence, THROWAWAY_KEY, overdue, read_changes, read_rows,
-};
+use crate::client::{Client, Process, Silence, connection, overdue, read_changes, read_rows};
 use crate::report::shortened;
 
 const LONGEST_ERROR_CHARS: usize = 1000;
@@ -121,14 +119,7 @@ impl Link {
         if let Some(at) = self.processes.iter().position(|(known, _)| Arc::ptr_eq(known, client)) {
             return Ok(at);
         }
-        let connection = Connection {
-            endpoint: self.endpoint.url().to_owned(),
-            region: REGION.to_owned(),
-            access_key: THROWAWAY_KEY.to_owned(),
-            secret_key: THROWAWAY_KEY.to_owned(),
-            catalog: self.endpoint.url().to_owned(),
-            settings: self.stage.plan.settings(client),
-        };
+        let connection = connection(self.endpoint.url(), self.stage.plan.settings(client));
         let (request, deadline) = (ToDriver::Connect(connection), self.stage.plan.deadline(client));
         let connect = async {
             loop {

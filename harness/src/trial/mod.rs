@@ -123,7 +123,10 @@ impl Plan {
                 client.promises_with(&self.settings(client), &scenario.properties()),
                 client.greeting.settings.clone().into_iter().chain(self.settings(client)).collect(),
             );
-            (client.label.clone(), ClientTerms { family, promises, stand_in, settings })
+            let cleanups = client.greeting.operations.iter().filter(|it| it.1.contains(CUTOFF));
+            let takes_cutoff = cleanups.map(|(&kind, _)| kind).collect();
+            let terms = ClientTerms { family, promises, stand_in, takes_cutoff, settings };
+            (client.label.clone(), terms)
         };
         let named = self.clients().map(|client| terms(client, false));
         let expected = scenario.expect.iter().filter(|expect| {
@@ -138,7 +141,11 @@ impl Plan {
                 },
             )
         };
+        let mut doubted_features = terms(&self.client, false).1.promises.ignores_features;
+        doubted_features
+            .retain(|name| scenario.all_tables().values().any(|it| it.features.contains(name)));
         Terms {
+            doubted_features,
             scenario: scenario.name.clone(),
             claim: scenario.claim.clone(),
             client: self.client.label.clone(),
@@ -206,11 +213,11 @@ pub(crate) async fn run(
     )?;
     let (journal, entries) = Journal::new(venue.order);
     let terms = plan.terms(journal.epoch_us);
-    let (prefix, id) = infrastructure.fresh_prefix();
+    let folder = infrastructure.fresh_folder()?;
     let place = Place {
         bucket: infrastructure.access.bucket.clone(),
-        prefix,
-        namespace: format!("lakequake_{id}"),
+        prefix: folder.prefix.clone(),
+        namespace: folder.namespace(),
         formats: terms.tables.iter().map(|(name, table)| (name.clone(), table.format)).collect(),
     };
     let follower = |(name, &format): (&Name, _)| {
@@ -294,14 +301,11 @@ pub(crate) async fn run(
     stage.hosts.lock().await.clear();
     stage.gateway.drain().await;
     let assessor = recording.await.context("the recorder failed")?;
+    // The run tries again at its end, and then says what is left.
     if let Err(error) =
-        infrastructure.clean_up(&stage.place.prefix, stage.place.namespace_in_use()).await
+        infrastructure.clean_up(&folder, stage.place.namespace_in_use().is_some()).await
     {
-        eprintln!(
-            "warning: cannot clean up after {}: {}",
-            stage.place.prefix,
-            infrastructure.explain(&error)
-        );
+        tracing::warn!("cannot clean up {}: {}", folder.prefix, infrastructure.explain(&error));
     }
     Ok(assessor)
 }

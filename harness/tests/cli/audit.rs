@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use lakequake_backends::{EmbeddedStore, StoreAccess};
+use lakequake_backends::{EmbeddedStore, Keys, StoreAccess};
 use object_store::ObjectStoreExt;
 use object_store::path::Path;
 use serde_json::json;
@@ -38,6 +38,7 @@ fn tables_of_deltalake_and_pyiceberg_pass_until_a_live_file_goes() {
     python.args(["pyiceberg[pyarrow,sql-sqlite,pyiceberg-core]==0.12.0", "write_tables.py"]);
     let files = Ran::of(python.current_dir(desk.path(""))).exits(0).stdout;
     let files: Vec<_> = files.lines().collect();
+    desk.run("audit iceberg/db/awkward --out awkward").exits(0);
 
     for (format, table, file) in
         [("delta", "delta", files[0]), ("iceberg", "iceberg/db/t", files[1])]
@@ -116,18 +117,33 @@ async fn a_bucket_is_opened_with_the_keys_in_the_environment() {
         let mut command = desk.command(&format!("audit s3://{}/t/ --out {out}", access.bucket));
         Ran::of(command.env_clear().envs([
             ("AWS_ENDPOINT_URL", access.endpoint.as_str()),
-            ("AWS_ACCESS_KEY_ID", &access.access_key),
-            ("AWS_SECRET_ACCESS_KEY", &access.secret_key),
+            ("AWS_ACCESS_KEY_ID", &access.keys.latest().key_id),
+            ("AWS_SECRET_ACCESS_KEY", &access.keys.latest().secret_key),
         ]))
     };
     audit(access, "whole").exits(0).says("1 file (14 B)");
+    let keys = access.keys.latest();
+    let odd = format!("-X PUT --data x {}{}/t/a//b", access.endpoint, access.bucket);
+    let user = format!("{}:{}", keys.key_id, keys.secret_key);
+    Ran::of(&mut crate::servers::curl(&desk, "s3", &user, &odd)).exits(0);
+    audit(access, "odd").exits(0);
+    assert!(desk.read("odd/result.json").contains("a//b"));
     client.delete(&Path::parse(FILE).unwrap()).await.unwrap();
     audit(access, "harmed").exits(1).says("missing_file");
 
-    let keyless = StoreAccess { secret_key: String::new(), ..access.clone() };
+    let keyless = StoreAccess {
+        keys: Keys::fixed(&access.keys.latest().key_id, "", None).unwrap(),
+        ..access.clone()
+    };
     audit(&keyless, "keyless").exits(2).says("AWS_SECRET_ACCESS_KEY");
-    let wrong = StoreAccess { secret_key: "not-the-secret".into(), ..access.clone() };
+    let wrong = StoreAccess {
+        keys: Keys::fixed(&access.keys.latest().key_id, "not-the-secret", None).unwrap(),
+        ..access.clone()
+    };
     let ran = audit(&wrong, "refused").exits(4).says("SignatureDoesNotMatch");
     let told = [ran.stdout, ran.stderr, desk.read("refused/result.json")].concat();
-    assert!(!told.contains(&wrong.secret_key) && !told.contains(&wrong.access_key));
+    assert!(
+        !told.contains(&wrong.keys.latest().secret_key)
+            && !told.contains(&wrong.keys.latest().key_id)
+    );
 }

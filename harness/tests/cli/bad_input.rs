@@ -162,3 +162,23 @@ fn a_mistake_on_the_command_line_is_named() {
         refused(&desk, arguments, &[hint]);
     }
 }
+
+#[test]
+fn a_setting_that_the_client_does_not_know_is_named_with_its_line() {
+    let settings = "settings:\n  delta-rs:\n    max_retries: 1\n    retry_timout: 1s";
+    let desk = Desk::with_case(&format!("script: append\n{settings}"));
+    desk.run("run case.yaml --client delta-rs --out run")
+        .exits(2)
+        .says("case.yaml:9: ")
+        .says("retry_timout");
+    assert_eq!(desk.path("run").read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_choice_is_set_in_the_scenarios_that_have_it() {
+    let (desk, both) = (Desk::new(), "validate crashed-table-change column-changes");
+    let listed = desk.run(&format!("{both} --set change=rename")).exits(0);
+    let listed = listed.says("column-changes[change=rename]").says("change=tag");
+    assert!(!listed.stdout.contains("change=drop"), "{}", listed.stdout);
+    refused(&desk, &format!("{both} --set change=renme"), &["nearest is `rename`"]);
+}

@@ -55,6 +55,10 @@ fn compose_sets_up_a_key_that_suffices_for_a_run_and_for_nothing_else() {
     let services = &serde_json::from_str::<Value>(&config).unwrap()["services"];
     let [store, setup, harness] = ["minio", "setup", "lakequake"].map(|name| &services[name]);
 
+    assert_eq!(
+        [store, setup].map(|it| it["build"]["context"].as_str()),
+        [Some(&*std::fs::canonicalize(format!("{PROJECT}/minio")).unwrap().to_string_lossy()); 2]
+    );
     let health = &texts(&store["healthcheck"]["test"])[1..];
     Ran::of(&mut contained(&desk, health, &json!({"MC_HOST_local": url}))).exits(0);
     for _ in 0..2 {
@@ -172,7 +176,12 @@ fn the_action_passes_on_the_verdict_and_its_arguments_reach_no_shell() {
         (digest.len(), codes),
         ("digest=".len() + 64, "exit-code=1\nexit-code=0\nexit-code=2\n")
     );
-    assert!(desk.read("page").contains("**FAIL.**") && desk.read("page").contains("**PASS.**"));
+    let page = desk.read("page");
+    assert!(page.contains("**FAIL.**") && page.contains("**PASS.**"));
+
+    act(&desk, "run", &json!({"arguments": "diff lakequake-run 'a b'"})).exits(0).says("unchanged");
+    act(&desk, "run", &json!({"arguments": "validate smoke"})).exits(0);
+    assert_eq!(desk.read("page"), page);
 }
 
 #[test]

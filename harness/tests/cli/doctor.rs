@@ -59,6 +59,10 @@ fn the_example_driver_is_clean_and_shows_a_real_fault() {
         assert!(passed.contains(&json!(scenario)), "{scenario} did not run");
     }
     desk.run(&format!("run lost-commit-reply --client '{client}'")).exits(1).says("double_commit");
+
+    let lacking = "conformance/append --format-version delta=6 --out lacking";
+    desk.run(&format!("run {lacking} --client '{client}'")).exits(3);
+    assert_eq!(each(&desk.result("lacking")["matrix"], "verdict"), ["unsupported"]);
 }
 
 /// Leaves the relay a client with few operations, so that few scenarios run.

@@ -72,3 +72,17 @@ fn a_drivers_line_that_never_ends_is_an_error() {
     let desk = Desk::with_case("script: append");
     desk.run_within(CAP, "run case.yaml --client 'exec:cat /dev/zero'").exits(4).says("16 MiB");
 }
+
+#[test]
+fn the_most_trials_of_the_most_combinations_take_no_memory_and_keep_to_the_budget() {
+    let numbers = Vec::from_iter(1..=1000);
+    let desk = Desk::with_case(&format!(
+        "trials: 100_000\nfor_each: {{n: {numbers:?}}}\nscript: [append: $n]"
+    ));
+    desk.run_within("-d 2000000", "run case.yaml --budget 1s --shard 2/3 --seed 1 --out run")
+        .exits(3);
+    let result = desk.result("run");
+    let left =
+        result["left_out"].as_array().unwrap().iter().map(|it| it["parts"].as_u64().unwrap());
+    assert!((33_333_000..=33_333_333).contains(&left.sum::<u64>()));
+}

@@ -12,13 +12,17 @@ mod figures;
 mod installation;
 #[path = "../../../backends/tests/java-catalog/launcher.rs"]
 mod java_catalog;
+mod leftovers;
 mod limits;
+mod mock_store;
+mod out_folder;
 mod outside;
 mod own_faults;
 mod pipelines;
 mod processes;
 mod protocol;
 mod python;
+mod refusals;
 mod released;
 mod replays;
 mod reports;

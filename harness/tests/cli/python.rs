@@ -152,7 +152,7 @@ fn a_setting_makes_a_workaround_work() {
     assert_eq!(*settings, json!({"deltalake@1.7.0": {"max_retries": "0"}}));
 
     let desk = Desk::with_case(&format!("{CASE}\nsettings: {{deltalake: {{max_retry: 0}}}}"));
-    desk.run("run case.yaml --client deltalake@1.7.0").exits(4).says("no setting `max_retry`");
+    desk.run("run case.yaml --client deltalake@1.7.0").exits(2).says("no setting `max_retry`");
 }
 
 #[test]
@@ -236,4 +236,19 @@ fn a_crash_within_a_checkpoint_fails_on_deltalake_0_16_0_and_not_on_0_16_1() {
 fn a_resent_commit_fails_on_pyiceberg_0_12_0_and_not_on_0_11_1() {
     let scenario = "resent-commit-cleanup";
     tells_a_bug_from_its_fix(scenario, "pyiceberg@0.12.0", "pyiceberg@0.11.1", "missing_file");
+}
+
+#[test]
+fn rows_that_a_vacuum_fails_to_erase_are_the_clients_fault() {
+    if !has_uv() {
+        return;
+    }
+    let desk = Desk::with_case(
+        "table: {partition_by: [part], parts: [dry goods], retention: 1s}\n\
+         setup: [append]\nscript: [delete: {keys: 0..5}, age: 2h, vacuum, erasure: 0..5]",
+    );
+    desk.run("run case.yaml --client deltalake@1.6.3 --out run").exits(1);
+    let finding = &desk.result("run")["findings"][0];
+    assert_eq!([&finding["kind"], &finding["blame"]], ["unerased_rows", "client"]);
+    desk.run("run case.yaml --client deltalake@1.7.0").exits(0);
 }

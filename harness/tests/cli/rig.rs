@@ -73,6 +73,9 @@ impl Desk {
         }
         command.env("AWS_SHARED_CREDENTIALS_FILE", self.path("credentials"));
         command
+            .env("AWS_CONFIG_FILE", self.path("config"))
+            .env("AWS_EC2_METADATA_DISABLED", "true");
+        command
     }
 
     /// Writes a driver that relays to a built-in client, and returns the `--client` for it.

@@ -147,3 +147,25 @@ fn the_shipped_scenarios_can_be_named_together() {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../scenarios");
     Ran::of(desk.command("validate").arg(folder)).exits(0).says("valid: smoke");
 }
+
+#[test]
+fn merge_on_read_is_unsupported_on_a_client_that_only_rewrites_files() {
+    let desk = Desk::with_case("setup: [append]\nscript: [delete: {keys: 0}]");
+    for (out, what) in [("own", "merge-on-read"), ("flag", "case.yaml --feature merge_on_read")] {
+        desk.run(&format!("run {what} --client delta-rs --client iceberg-reference --out {out}"))
+            .exits(0);
+        assert_eq!(each(&desk.result(out)["matrix"], "verdict"), ["unsupported", "pass"]);
+    }
+}
+
+#[test]
+fn delta_reads_an_empty_partition_value_as_null() {
+    let desk = Desk::with_case(
+        "table: {partition_by: [part], parts: ['', x]}\n\
+         script: [append, read, upsert: {keys: 0..4}, delete: {part: x}, append, compact]",
+    );
+    desk.run("run case.yaml --client delta-rs --client iceberg-reference").exits(0);
+    desk.write("case.yaml", desk.read("case.yaml").replace("part: x", "part: none"));
+    desk.run("run case.yaml --client delta-rs").exits(3).says("which Delta stores alike");
+    desk.run("run case.yaml").exits(0);
+}

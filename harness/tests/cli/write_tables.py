@@ -34,6 +34,17 @@ def delta() -> str:
     return str(min(set(Path("delta").glob("city=*/*")) - before))
 
 
+def awkward(catalog: SqlCatalog) -> None:
+    """The table `iceberg/db/awkward`, whose partition fields strain Avro's rules for names."""
+    pair = pa.array([b"ab"], pa.binary(2))
+    data = pa.table({"año": ["a"], "日期": [1], "one": pair, "two": pair, "raw": [b"\x00\xff"]})
+    table = catalog.create_table("db.awkward", data.schema)
+    with table.update_spec() as spec:
+        for name in data.column_names:
+            spec.add_identity(name)
+    table.append(data)
+
+
 def iceberg() -> str:
     catalog = SqlCatalog("c", uri="sqlite:///catalog.db", warehouse=f"file://{Path.cwd()}/iceberg")
     catalog.create_namespace("db")
@@ -43,6 +54,7 @@ def iceberg() -> str:
         spec.add_identity("city")
     table.append(rows(3))
     table.delete("id = 1")
+    awkward(catalog)
     return min(task.file.file_path for task in table.scan().plan_files()).removeprefix("file://")
 
 

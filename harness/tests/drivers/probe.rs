@@ -45,8 +45,8 @@ impl Probe {
             connection: Connection {
                 endpoint: store.endpoint.as_str().trim_end_matches('/').into(),
                 region: store.region.clone(),
-                access_key: store.access_key.clone(),
-                secret_key: store.secret_key.clone(),
+                access_key: store.keys.latest().key_id.clone(),
+                secret_key: store.keys.latest().secret_key.clone(),
                 catalog: catalog.trim_end_matches('/').into(),
                 settings: BTreeMap::new(),
             },

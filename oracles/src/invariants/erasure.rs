@@ -6,6 +6,7 @@ use lakequake_history::{Body, MAIN};
 
 use super::Oracle;
 use crate::charge::{Charge, Charges, counted};
+use crate::cleanup::Cleanup;
 use crate::effect::Selector;
 use crate::model::{Table, Use, World};
 use crate::{Blame, Kind};
@@ -28,7 +29,16 @@ impl Oracle for Erasure {
         let named: Vec<String> =
             holding.iter().map(|(name, held)| format!("the {} `{name}`", held.kind)).collect();
 
-        let mut by_holder: BTreeMap<&str, (u64, Vec<&String>)> = BTreeMap::new();
+        let cleanups = world.attempts.values().filter_map(|it| Cleanup::of(world, table, it));
+        let cleanups = Vec::from_iter(cleanups);
+        let debtor = |path: &String| {
+            let object = table.objects.get(path)?;
+            let stored = object.stored.as_ref()?;
+            let owes =
+                |it: &&Cleanup| it.owes_released(object, stored) || it.owes_orphan(object, stored);
+            cleanups.iter().rfind(owes).map(|cleanup| cleanup.cleaner.id)
+        };
+        let mut by_holder: BTreeMap<_, (u64, Vec<&String>)> = BTreeMap::new();
         for (path, rows) in files {
             let holder = match table.objects.get(path).map(|object| object.current_use()) {
                 Some(Use::Needed) if is_live => "head",
@@ -37,11 +47,11 @@ impl Oracle for Erasure {
                 Some(Use::Released(_)) => "released_file",
                 Some(Use::Never) | None => "unlisted_file",
             };
-            let (count, paths) = by_holder.entry(holder).or_default();
+            let (count, paths) = by_holder.entry((holder, debtor(path))).or_default();
             *count += rows;
             paths.push(path);
         }
-        for (holder, (rows, paths)) in by_holder {
+        for ((holder, debtor), (rows, paths)) in by_holder {
             let what = match holder {
                 "head" | "ref" => format!("held by {}", named.join(" and ")),
                 "retained_version" => "held by a version that is still retained".to_owned(),
@@ -51,21 +61,17 @@ impl Oracle for Erasure {
                 _ => "that no version lists: an orphan, or change data".to_owned(),
             };
             let (rows, files) = (counted(rows as usize, "row"), counted(paths.len(), "file"));
-            let charge = Charge::new(
-                Kind::UnerasedRows,
-                None,
-                format!("still has {rows} where {filter}, in {files} {what}."),
-            );
-            // Keeping rows is what a legal hold is for.
-            charges.file(
-                world,
-                table,
-                charge
-                    .cause(holder.to_owned())
+            let left = format!("{rows} where {filter}, in {files}");
+            let charge = if debtor.is_some() {
+                let summary = format!("reported success, but left {left} past retention.");
+                Charge::new(Kind::UnerasedRows, debtor, summary)
+            } else {
+                // Keeping rows is what a legal hold is for.
+                Charge::new(Kind::UnerasedRows, None, format!("still has {left} {what}."))
                     .blame(Blame::Configuration)
                     .warn_if(holder == "ref")
-                    .files(paths),
-            );
+            };
+            charges.file(world, table, charge.cause(holder.to_owned()).files(paths));
         }
     }
 }

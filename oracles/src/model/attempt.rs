@@ -125,10 +125,11 @@ impl Attempt {
         }
     }
 
-    /// Whether a fault hit it. A script's pause is none.
+    /// Whether a fault of ours hit it. A script's pause is none.
     pub(crate) fn was_struck(&self) -> bool {
         self.outcome == Some(Outcome::Killed)
-            || self.faults.iter().any(|fired| !fired.fault.is_scripted_pause())
+            || (self.faults.iter())
+                .any(|fired| !fired.fault.is_scripted_pause() && !fired.is_the_services_own())
     }
 
     /// Whether it got further in the second half of its time.
@@ -148,7 +149,8 @@ impl Attempt {
         let is_slow = now_us.saturating_sub(request.arrived_us) >= SLOW_REQUEST_US;
         self.was_starved |= if is_held { request.ending == Ending::Abandoned } else { is_slow }
             || request.ending == Ending::Fenced
-            || request.upstream_status.is_some_and(|status| status >= 500 || status == 429);
+            || matches!(request.upstream_status, Some(403 | 408 | 429 | 500..))
+            || self.faults.iter().any(Fired::is_the_services_own);
         self.met_conflict |=
             point.access == Access::Write && matches!(request.upstream_status, Some(409 | 412));
         if point.resend == 0 {

@@ -65,3 +65,24 @@ fn rows_that_the_client_would_not_delete_prove_nothing() {
     assert_eq!(verdict, Verdict::Inconclusive);
     assert!(reason.starts_with("the search for erased rows proves nothing"), "{reason}");
 }
+
+#[test]
+fn a_file_that_a_cleanup_had_to_delete_is_the_clients_fault() {
+    for (spoiler, blame) in [
+        ("", "client"),
+        ("young", "configuration"),
+        ("own clock", "configuration"),
+        ("fault", "configuration"),
+    ] {
+        let mut t = Trial::new(Delta);
+        let cutoff = &mut t.terms.clients.values_mut().next().unwrap().takes_cutoff;
+        cutoff.extend((spoiler != "own clock").then_some(OperationKind::Vacuum));
+        t.run(delete(1..=2));
+        (spoiler != "young").then(|| t.age());
+        let cleaner = t.begin(Op::Vacuum(HOUR));
+        (spoiler == "fault").then(|| t.fire(cleaner, Fault::Latency { for_ms: 1 }));
+        t.ok(cleaner);
+        search(&mut t, &["data/2"]);
+        t.check(&[&format!("unerased_rows {blame} fail released_file")]);
+    }
+}

@@ -12,7 +12,7 @@ use lakequake_history::Format;
 use serde::Deserialize;
 
 use super::Failure;
-use super::run::{run_each, trials};
+use super::run::Trials;
 use crate::cli::{RunOptions, SearchOptions, assignment};
 use crate::report::scorecard::{Capability, Scorecard};
 use crate::scenario::{Parameters, library, read_data};
@@ -68,14 +68,14 @@ pub(super) async fn certify(mut arguments: CertifyArgs) -> Result<u8, Failure> {
         let has_delta = written.iter().any(|plan| plan.client.format() == Format::Delta);
         session.sign("list of required capabilities", &program.required());
         session.sign_plans(written.iter().chain(&sweeps).chain(&matrices))?;
-        let written = trials(session, &written);
-        session.expect(written.iter().chain(&sweeps).chain(&matrices).chain(&searches));
+        let written = Trials::plan(session, &written);
+        session.expect(sweeps.iter().chain(&matrices).chain(&searches));
         session.with_tally(|tally| tally.result.scorecard = Some(program.scorecard));
         if !super::doctor::is_store_fit(session, has_delta).await? {
             return Ok(());
         }
 
-        run_each(session, &written).await?;
+        written.run(session).await?;
         let (shard, all) = (session.shard(), SearchOptions::default());
         let budget = || session.budget();
         search_each(session, &budget().share(2), &sweeps, |it| Sweep::new(it, &all, 1, shard))

@@ -7,15 +7,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use lakequake_history::protocol::{
-    Connection, Done, FromDriver, Reported, TableAddress, Task, ToDriver,
-};
+use lakequake_history::protocol::{Done, FromDriver, Reported, TableAddress, Task, ToDriver};
 use lakequake_history::{AttemptId, Filter, Format, Operation};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::client::{Client, Process, REGION, Silence, THROWAWAY_KEY};
+use crate::client::{Client, Process, Silence, connection};
 use crate::report::shortened;
 
 const DEADLINE: Duration = Duration::from_secs(60);
@@ -187,14 +185,7 @@ impl Denier {
         process: &mut Process,
         settings: BTreeMap<String, String>,
     ) -> anyhow::Result<FromDriver> {
-        let connection = Connection {
-            endpoint: self.url.clone(),
-            region: REGION.to_owned(),
-            access_key: THROWAWAY_KEY.to_owned(),
-            secret_key: THROWAWAY_KEY.to_owned(),
-            catalog: self.url.clone(),
-            settings,
-        };
+        let connection = connection(&self.url, settings);
         process.ask_calmly(Some(&ToDriver::Connect(connection)), DEADLINE).await
     }
 }

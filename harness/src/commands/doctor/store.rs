@@ -35,16 +35,16 @@ type Breach = Option<String>;
 /// Only Delta needs conditional writes.
 pub(crate) async fn is_store_fit(session: &Session, has_delta: bool) -> anyhow::Result<bool> {
     let infrastructure = session.infrastructure()?;
-    let prefix = infrastructure.fresh_prefix().0;
     let store = infrastructure.access.client()?;
     let mut probes = vec![Probe::ConditionalWrites, Probe::Listing, Probe::Multipart];
     probes.retain(|&probe| has_delta || probe != Probe::ConditionalWrites);
     let mut is_fit = true;
     for probe in probes {
         session.progress.working_on(&format!("probing the store's {probe}"));
-        let folder = Path::from(format!("{prefix}{probe}"));
+        let own = infrastructure.fresh_folder()?;
+        let folder = Path::from(format!("{}{probe}", own.prefix));
         let outcome = session.stop.run_until_cancelled(probe.run(&store, &folder)).await;
-        let cleaned = infrastructure.clean_up(&prefix, None).await;
+        let cleaned = infrastructure.clean_up(&own, false).await;
         let Some(outcome) = outcome else { return Ok(false) };
         let breach = outcome.map_err(anyhow::Error::from).and_then(|it| cleaned.map(|()| it));
         let breach = breach.map_err(|error| {

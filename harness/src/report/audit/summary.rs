@@ -16,7 +16,7 @@ pub(crate) fn summary(
     table: &str,
     audit: Option<&Audit>,
     result: &RunResult,
-    out: &Path,
+    out: Option<&Path>,
 ) -> String {
     let mut text = String::new();
     let mut line = |label: &str, words: &str| {
@@ -66,7 +66,7 @@ pub(crate) fn summary(
         Verdict::Error => result.reason.as_deref().unwrap_or_default(),
     };
     line("", "");
-    line("Evidence:", &out.join("result.json").display().to_string());
+    out.iter().for_each(|out| line("Evidence:", &out.join("result.json").display().to_string()));
     line("Verdict:", &format!("{}. {meaning}", result.verdict.to_string().to_uppercase()));
     text
 }

@@ -110,8 +110,8 @@ impl Rig {
         let connection = Connection {
             endpoint: access.endpoint.to_string(),
             region: access.region.clone(),
-            access_key: access.access_key.clone(),
-            secret_key: access.secret_key.clone(),
+            access_key: access.keys.latest().key_id.clone(),
+            secret_key: access.keys.latest().secret_key.clone(),
             catalog: self.front.clone(),
             settings: Default::default(),
         };

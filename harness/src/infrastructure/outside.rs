@@ -1,11 +1,11 @@
 //! A store or a catalog that the user runs: where it is, and its credentials from the environment.
 
-use std::path::PathBuf;
-
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use bytes::Bytes;
-use lakequake_backends::{OAuthClient, StoreAccess};
+use lakequake_backends::{Keys, OAuthClient, StoreAccess};
 use url::Url;
+
+const AWS_DOMAINS: [&str; 3] = [".amazonaws.com", ".amazonaws.com.cn", ".api.aws"];
 
 /// A folder of a bucket, in which each trial gets a fresh one.
 #[derive(Clone, Debug)]
@@ -104,44 +104,13 @@ impl StoreUrl {
         Ok(Self { endpoint, bucket: names[0].to_owned(), prefix })
     }
 
-    pub(crate) fn access(&self) -> anyhow::Result<StoreAccess> {
-        access(&self.bucket, self.endpoint.clone())
+    pub(crate) async fn access(&self) -> anyhow::Result<StoreAccess> {
+        access(&self.bucket, self.endpoint.clone()).await
     }
 }
 
-/// An access key, its secret and perhaps a session token. No metadata service is ever asked.
-fn keys() -> anyhow::Result<(String, String, Option<String>)> {
-    const NAMES: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
-    let mut keys = NAMES.map(|name| variable(&[name]));
-    let shared = variable(&["AWS_SHARED_CREDENTIALS_FILE"]).map(PathBuf::from);
-    let shared = shared.or_else(|| Some(std::env::home_dir()?.join(".aws/credentials")));
-    if let ([None, None, _], Some(path)) = (&keys, shared.filter(|path| path.exists())) {
-        let literally = ini::ParseOption { enabled_escape: false, ..Default::default() };
-        // The parser's own message could quote a key.
-        let file =
-            ini::Ini::load_from_str_opt(&crate::read_text(&path)?, literally).map_err(|bad| {
-                anyhow::anyhow!("{}:{}: this is no credentials file", path.display(), bad.line)
-            })?;
-        let profile = variable(&["AWS_PROFILE"]).unwrap_or("default".to_owned());
-        let profile = file.section(Some(profile));
-        keys = NAMES.map(|name| {
-            let mut entries = profile?.iter();
-            let found = entries.find(|(key, it)| key.eq_ignore_ascii_case(name) && !it.is_empty());
-            found.map(|(_, value)| value.to_owned())
-        });
-    }
-    let [Some(access_key), Some(secret_key), session_token] = keys else {
-        bail!(
-            "an S3 bucket needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a profile with \
-             keys; for a role, `aws configure export-credentials --format env` prints them"
-        );
-    };
-    Ok((access_key, secret_key, session_token))
-}
-
-pub(crate) fn access(bucket: &str, endpoint: Option<Url>) -> anyhow::Result<StoreAccess> {
+pub(crate) async fn access(bucket: &str, endpoint: Option<Url>) -> anyhow::Result<StoreAccess> {
     ensure!(!bucket.contains(['@', ':']), "an s3:// URL holds a bucket, and no keys or port");
-    let (access_key, secret_key, session_token) = keys()?;
     let region = variable(&["AWS_REGION", "AWS_DEFAULT_REGION"]).unwrap_or("us-east-1".into());
     let from_environment = || {
         let endpoint = variable(&["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"])
@@ -151,13 +120,12 @@ pub(crate) fn access(bucket: &str, endpoint: Option<Url>) -> anyhow::Result<Stor
              AWS_REGION a region",
         )
     };
-    Ok(StoreAccess {
-        endpoint: endpoint.map_or_else(from_environment, Ok)?,
-        region,
-        bucket: bucket.to_owned(),
-        access_key,
-        secret_key,
-        session_token,
-        ca_bundle: ca_bundle()?,
-    })
+    let (endpoint, ca_bundle) = (endpoint.map_or_else(from_environment, Ok)?, ca_bundle()?);
+    let is_aws =
+        endpoint.domain().is_some_and(|host| AWS_DOMAINS.iter().any(|it| host.ends_with(it)));
+    let keys = Keys::from_environment(is_aws, ca_bundle.as_deref()).await?.context(
+        "an S3 bucket needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a profile with keys, \
+         or a role",
+    )?;
+    Ok(StoreAccess { endpoint, region, bucket: bucket.to_owned(), keys, ca_bundle })
 }

@@ -1,6 +1,11 @@
 //! The store and the catalog that a run's trials share.
 
+mod claims;
+mod folders;
+pub(crate) mod outside;
+
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 
 use anyhow::{Context, anyhow, ensure};
 use futures::TryStreamExt;
@@ -8,12 +13,16 @@ use lakequake_backends::{
     CatalogClient, EmbeddedCatalog, EmbeddedStore, Login, Minio, StoreAccess,
 };
 use lakequake_gateway::{CatalogUpstream, StoreUpstream, Upstreams};
+use object_store::ObjectStoreExt;
+use object_store::path::Path;
 use tokio::sync::watch;
 
-use crate::outside::{Catalog, StoreUrl};
 use crate::reaper::{Group, Reaper};
 use crate::report::Service;
 use crate::scenario::nearest;
+use claims::{Claims, Place};
+pub(crate) use folders::Leftovers;
+use outside::{Catalog, StoreUrl};
 
 const EMBEDDED_STORE_BYTES: u64 = 4 << 30;
 
@@ -22,6 +31,8 @@ pub(crate) struct Choice {
     store: StoreChoice,
     /// Absent for the embedded one.
     catalog: Option<Catalog>,
+    /// The store and the catalog as the command line names them.
+    names: [String; 2],
 }
 
 enum StoreChoice {
@@ -32,13 +43,14 @@ enum StoreChoice {
 
 impl Choice {
     /// No error quotes a URL, which may hold a secret.
-    pub(crate) fn new(store: &str, catalog: &str) -> anyhow::Result<Self> {
+    pub(crate) async fn new(store: &str, catalog: &str) -> anyhow::Result<Self> {
+        let names = [store, catalog].map(str::to_owned);
         let store = match &*store.to_lowercase() {
             "embedded" => StoreChoice::Embedded,
             "minio" => StoreChoice::Minio,
             _ if store.contains([':', '@']) => {
                 let url = StoreUrl::parse(store).context("--store")?;
-                StoreChoice::Outside { access: Box::new(url.access()?), prefix: url.prefix }
+                StoreChoice::Outside { access: Box::new(url.access().await?), prefix: url.prefix }
             }
             _ => return Err(anyhow!("--store: {}", nearest(store, ["embedded", "minio"]))),
         };
@@ -50,7 +62,7 @@ impl Choice {
             catalog.is_none() || matches!(store, StoreChoice::Outside { .. }),
             "a catalog writes metadata to the store itself, so --catalog URL needs --store URL"
         );
-        Ok(Self { store, catalog })
+        Ok(Self { store, catalog, names })
     }
 }
 
@@ -72,7 +84,14 @@ pub(crate) struct Infrastructure {
     store: Store,
     embedded_catalog: Option<EmbeddedCatalog>,
     login: Option<Login>,
+    /// The catalog's.
     secrets: Vec<String>,
+    /// The id of each of its folders begins with this one.
+    run: String,
+    folders: AtomicU32,
+    place: Place,
+    /// Only on a store that outlives the run.
+    claims: Option<Claims>,
 }
 
 impl Infrastructure {
@@ -93,7 +112,38 @@ impl Infrastructure {
             }
             StoreChoice::Outside { access, prefix } => (*access, prefix, Store::Outside),
         };
-        let (catalog, embedded_catalog) = match choice.catalog {
+        let mut started = Self::on(access, prefix, store, choice.catalog).await?;
+        if let Store::Outside = started.store {
+            let claims = Claims::open(&started.run, started.place.clone());
+            let claims = claims.context("cannot note the run's folders; set LAKEQUAKE_CACHE")?;
+            let [store, catalog] = choice.names;
+            reaper.remove_if_killed(Leftovers { store, catalog, claims: claims.folder().into() });
+            started.claims = Some(claims);
+            if let Err(error) = started.check().await {
+                started.claims.iter().for_each(Claims::close);
+                return Err(anyhow!(started.explain(&error)));
+            }
+            if let Err(error) = started.remove_abandoned().await {
+                eprintln!(
+                    "warning: cannot clean up after an earlier run: {}",
+                    started.explain(&error)
+                );
+            }
+        }
+        Ok(started)
+    }
+
+    async fn on(
+        access: StoreAccess,
+        prefix: String,
+        store: Store,
+        catalog: Option<Catalog>,
+    ) -> anyhow::Result<Self> {
+        let place = Place {
+            store: format!("{}{}/{prefix}", access.endpoint, access.bucket),
+            catalog: catalog.as_ref().map(|it| (it.url.to_string(), it.warehouse.clone())),
+        };
+        let (catalog, embedded_catalog) = match catalog {
             Some(catalog) => (catalog, None),
             None => {
                 let catalog = EmbeddedCatalog::start(&access).await;
@@ -102,8 +152,7 @@ impl Infrastructure {
             }
         };
         let Catalog { url, token, oauth, warehouse, ca_bundle } = catalog;
-        let mut secrets = vec![access.access_key.clone(), access.secret_key.clone()];
-        secrets.extend(access.session_token.iter().chain(&token).cloned());
+        let mut secrets = Vec::from_iter(token.clone());
         let mut login = None;
         if let Some(oauth) = oauth {
             secrets.push(oauth.secret.clone());
@@ -119,29 +168,42 @@ impl Infrastructure {
             upstream(access.clone()),
             CatalogUpstream { url, bearer_token, warehouse, ca_bundle },
         )?;
-        let started =
-            Self { access, upstreams, catalog, prefix, store, embedded_catalog, login, secrets };
-        started.check().await.map_err(|error| anyhow!(started.explain(&error)))?;
-        Ok(started)
+        Ok(Self {
+            access,
+            upstreams,
+            catalog,
+            prefix,
+            store,
+            embedded_catalog,
+            login,
+            secrets,
+            run: format!("{:016x}", rand::random::<u64>()),
+            folders: AtomicU32::new(0),
+            place,
+            claims: None,
+        })
     }
 
-    /// A folder of the bucket that nobody has used, with a slash at its end, and the id in its name.
-    pub(crate) fn fresh_prefix(&self) -> (String, String) {
-        let id = uuid::Uuid::new_v4().simple().to_string()[..16].to_owned();
-        (format!("{}lakequake-{id}/", self.prefix), id)
-    }
-
-    /// Finds a wrong address or key before any client could be blamed for it.
+    /// Finds a wrong address, key or permission before any client could be blamed for it.
     async fn check(&self) -> anyhow::Result<()> {
-        if let Store::Outside = self.store {
-            let unused = self.fresh_prefix().0;
-            let first = self.access.client()?.list(Some(&unused.into())).try_next().await;
-            first.context("cannot list the store's bucket")?;
-        }
+        let client = self.access.client()?;
+        let first = client.list(Some(&self.stem().into())).try_next().await;
+        first.context("cannot list the store's bucket")?;
         if self.embedded_catalog.is_none() {
             self.catalog.connect().await.context("cannot reach the catalog")?;
         }
-        Ok(())
+        let folder = self.fresh_folder()?;
+        let path = Path::from(format!("{}check", folder.prefix));
+        let used = async {
+            client
+                .put(&path, "check".into())
+                .await
+                .context("cannot write to the store's bucket")?;
+            client.get(&path).await.map(drop).context("cannot read from the store's bucket")
+        };
+        let used = used.await;
+        let cleaned = self.clean_up(&folder, false).await;
+        used.and(cleaned.with_context(|| format!("cannot delete {path} from the store's bucket")))
     }
 
     /// An error as text that may be shown. Services quote keys and signed headers when they refuse.
@@ -162,9 +224,7 @@ impl Infrastructure {
             );
         }
         let issued = self.login.as_ref().map(Login::issued).unwrap_or_default();
-        self.secrets
-            .iter()
-            .chain(&issued)
+        (self.secrets.iter().chain(&issued).chain(&self.access.keys.secrets()))
             .fold(text, |text, secret| text.replace(secret, "<secret>"))
     }
 
@@ -175,31 +235,14 @@ impl Infrastructure {
         let store = match &self.store {
             Store::Embedded(_) => embedded(),
             Store::Minio(minio, _) => Service::new("minio", Some(minio.version())),
-            Store::Outside => outside("s3"),
+            Store::Outside => Service { folders: Some(self.stem()), ..outside("s3") },
         };
         (store, if self.embedded_catalog.is_some() { embedded() } else { outside("rest") })
-    }
-
-    /// Removes what one trial made, and nothing else.
-    pub(crate) async fn clean_up(
-        &self,
-        prefix: &str,
-        namespace: Option<&str>,
-    ) -> anyhow::Result<()> {
-        let dropped = match namespace {
-            Some(namespace) => self.catalog.remove_namespace(namespace).await,
-            None => Ok(()),
-        };
-        match &self.store {
-            Store::Embedded(store) => store.remove_prefix(prefix)?,
-            Store::Minio(..) | Store::Outside => self.access.remove_prefix(prefix).await?,
-        }
-        dropped.with_context(|| format!("the catalog keeps {}", namespace.unwrap_or_default()))
     }
 }
 
 fn upstream(access: StoreAccess) -> StoreUpstream {
-    let StoreAccess { endpoint, region, bucket, access_key, secret_key, session_token, ca_bundle } =
-        access;
-    StoreUpstream { endpoint, region, bucket, access_key, secret_key, session_token, ca_bundle }
+    let StoreAccess { endpoint, region, bucket, keys, ca_bundle } = access;
+    let (keys, renewed_keys) = (keys.provider(), keys.renewer());
+    StoreUpstream { endpoint, region, bucket, keys, renewed_keys, ca_bundle }
 }
