@@ -14,6 +14,7 @@ use super::live::{Live, Reading};
 use super::numbering::Numbering;
 use super::paths::{InstantFile, PROPERTIES, Time, is_archive};
 use super::restore::{Restore, Undo};
+use super::schema::check_promotions;
 use super::services::{self, CleanPlan};
 use crate::location::Location;
 use crate::report::{Report, Stop};
@@ -181,6 +182,7 @@ impl Table {
         self.completed.insert(instant.time, completed);
         if let Some(columns) = commit.columns {
             let schema = labels.schema(&columns);
+            self.columns.iter().try_for_each(|(_, before)| check_promotions(before, &schema))?;
             self.columns = Some((columns, schema));
         }
         publication.refs = self.refs();

@@ -2,11 +2,11 @@
 
 use apache_avro::Schema as Avro;
 use arrow::datatypes::DataType;
-use lakequake_history::{Column, ColumnType};
+use lakequake_history::{Column, ColumnType, Schema};
 use strum::VariantArray;
 
 use super::values;
-use crate::report::Failure;
+use crate::report::{Failure, Stop};
 
 pub(super) const RECORD_KEY: &str = "_hoodie_record_key";
 
@@ -43,6 +43,24 @@ pub(super) fn decode(json: &str) -> Result<Vec<Column>, Failure> {
         }
     }
     Ok(columns)
+}
+
+/// Stops at a change of type after which a reader gives the values of older files in another form.
+pub(super) fn check_promotions(before: &Schema, after: &Schema) -> Result<(), Stop> {
+    let widest = |column: &Column| {
+        let wider = column.kind.parse().ok().and_then(ColumnType::wider);
+        wider.map_or_else(|| column.kind.clone(), |kind| kind.to_string())
+    };
+    for old in &before.0 {
+        if let Some(new) = after.0.iter().find(|new| new.id == old.id && widest(new) != widest(old))
+        {
+            return Err(Stop::unknown(format!(
+                "a column that went from {} to {}",
+                old.kind, new.kind
+            )));
+        }
+    }
+    Ok(())
 }
 
 fn name(kind: &DataType) -> String {

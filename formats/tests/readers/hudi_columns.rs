@@ -82,3 +82,19 @@ fn a_name_that_returns_is_another_column_except_to_a_writer_from_before() {
     let written = base_with(&mut store, 15, "note");
     assert_eq!(label(&published(complete(&mut store, "15_50.deltacommit", &[written]))), "note");
 }
+
+#[test]
+fn a_promotion_that_changes_the_values_of_older_files_ends_judging() {
+    for (promoted, is_judged) in [("long", true), ("string", false)] {
+        let mut store = table(9, "");
+        let [_, second] = [("10_11", "int"), ("20_21", promoted)].map(|(times, kind)| {
+            let mut content = commit("INSERT", &[]);
+            content["extraMetadata"] = json!({"schema": schema(&[("n", json!(kind))]).to_string()});
+            store.put(&instant(&format!("{times}.deltacommit")), content.to_string())
+        });
+        match is_judged {
+            true => drop(published(second)),
+            false => assert_unjudgeable(&second, "from int to string"),
+        }
+    }
+}

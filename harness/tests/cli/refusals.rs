@@ -81,7 +81,7 @@ fn keys_that_the_store_calls_expired_are_renewed_at_once() {
 }
 
 #[test]
-#[ignore = "it takes five minutes, and is one of the long runs"]
+#[ignore = "it takes five minutes; `.ci/long-runs FOLDER throttled` runs it"]
 fn a_search_passes_on_a_store_that_throttles_and_whose_keys_expire() {
     let (store, desk) =
         (MockStore::with_keys_for(Duration::from_mins(1), one_in_fifty), Desk::new());
