@@ -103,6 +103,20 @@ impl S3Client {
         Ok(reply.map(|reply| reply.body))
     }
 
+    pub(crate) async fn write(&self, key: &str, content: &str) -> Result<(), Error> {
+        let target = target_of(key)?;
+        let send = || self.send_once("PutObject", &Method::PUT, &target, content, None);
+        send.retry(net::backoff()).when(Error::is_passing).await.map(drop)
+    }
+
+    /// Whether the keys may list unfinished uploads. If not, a clean-up leaves those.
+    pub async fn lists_uploads(&self, prefix: &str) -> bool {
+        let listed = self
+            .list("ListMultipartUploads", &format!("?uploads=&prefix={}", escape(prefix)))
+            .await;
+        !listed.is_err_and(|error| error.has_status(403))
+    }
+
     async fn about(
         &self,
         name: &str,
@@ -110,10 +124,7 @@ impl S3Client {
         key: &str,
         range: Option<Range<u64>>,
     ) -> Result<Option<Reply>, Error> {
-        if has_dot_segment(key) {
-            return Err(Error::BadSetting("no URL can name a key with `.` or `..` as a folder"));
-        }
-        let target = format!("/{}", escape_key(key));
+        let target = target_of(key)?;
         let send = || self.send_once(name, &method, &target, "", range.as_ref());
         match send.retry(net::backoff()).when(Error::is_passing).await {
             Err(error) if error.has_status(404) => Ok(None),
@@ -126,7 +137,8 @@ impl S3Client {
     }
 
     pub(crate) async fn remove_folder(&self, folder: &str) -> Result<(), Error> {
-        self.abort_uploads(folder, |key| key.starts_with(folder)).await?;
+        // The objects go even if an upload stays.
+        let aborted = self.abort_uploads(folder, |key| key.starts_with(folder)).await;
         let mut resume = String::new();
         for _ in 0..MAX_PAGES {
             let target = format!("?list-type=2&prefix={}{resume}", escape(folder));
@@ -146,7 +158,7 @@ impl S3Client {
             }
             self.delete(&keys).await?;
             if !page.is_truncated {
-                return Ok(());
+                return aborted;
             }
             resume = format!("&continuation-token={}", escape(&page.next_continuation_token));
         }
@@ -161,7 +173,10 @@ impl S3Client {
         let mut resume = String::new();
         for _ in 0..MAX_PAGES {
             let target = format!("?uploads=&prefix={}{resume}", escape(prefix));
-            let (page, _) = self.list("ListMultipartUploads", &target).await?;
+            let (page, _) = match self.list("ListMultipartUploads", &target).await {
+                Err(error) if error.has_status(403) => return Ok(()),
+                listed => listed?,
+            };
             for Entry { key, upload_id, .. } in &page.upload {
                 if !wanted(key) || has_dot_segment(key) {
                     continue;
@@ -245,6 +260,13 @@ impl S3Client {
 struct Reply {
     headers: HeaderMap,
     body: Bytes,
+}
+
+fn target_of(key: &str) -> Result<String, Error> {
+    match has_dot_segment(key) {
+        true => Err(Error::BadSetting("no URL can name a key with `.` or `..` as a folder")),
+        false => Ok(format!("/{}", escape_key(key))),
+    }
 }
 
 /// A URL resolves such a segment, which would aim the request at another key.

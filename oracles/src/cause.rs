@@ -2,8 +2,10 @@
 
 use lakequake_history::{Access, Class, FaultKind, Fired};
 
-/// The fault that best explains it: the first on a commit, else the first at all.
+/// The fault that best explains it: the first on a commit, else the first at all. What the real
+/// store does by itself is chance, and must not change a finding's id.
 pub(crate) fn decisive<'a>(faults: impl Iterator<Item = &'a Fired> + Clone) -> Option<&'a Fired> {
+    let faults = faults.filter(|fired| !fired.is_the_services_own());
     let faults = || faults.clone().filter(|fired| class(fired.fault.kind()).is_some());
     let on_commit =
         |fired: &&Fired| (fired.point.class, fired.point.access) == (Class::Commit, Access::Write);

@@ -88,7 +88,7 @@ pub(crate) fn of(world: &World, attempt: &Attempt) -> Option<Excuse> {
         Some(_) if attempt.was_struck() => Some(Excuse::Fault),
         Some(Outcome::Hung) if attempt.was_at_work() => Some(Excuse::Unfinished),
         Some(_) if attempt.excuse.is_some() => attempt.excuse,
-        Some(_) if attempt.was_starved => Some(Excuse::Store),
+        Some(_) if attempt.was_starved() => Some(Excuse::Store),
         Some(_) if world.terms.is_outdated(&attempt.actor) => Some(Excuse::Unsupported),
         Some(_) if is_error && attempt.met_conflict && attempt.had_rival => Some(Excuse::Conflict),
         Some(_) if is_error && says(attempt, &UNSUPPORTED_WORDS) => Some(Excuse::Unsupported),

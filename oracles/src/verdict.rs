@@ -100,6 +100,13 @@ impl Judgement {
             (Some(Stop::Inconclusive(reason)), ..) => (Verdict::Inconclusive, reason.clone()),
             (Some(Stop::Hung(id)), ..) => hung(world, &world.attempts[id]),
             (None, Some(reason), _) => (Verdict::Inconclusive, reason),
+            (None, None, Some(absent)) if operations.excused.contains_key(&Excuse::Store) => {
+                let kind = &absent.kind;
+                (
+                    Verdict::Inconclusive,
+                    format!("the store failed a call, and {kind} did not appear"),
+                )
+            }
             (None, None, Some(absent)) => {
                 (Verdict::Fail, format!("the expected finding {} did not appear", absent.kind))
             }
@@ -218,7 +225,7 @@ fn shortfall(world: &World, coverage: &Coverage) -> Option<String> {
         return Some("no rows were committed".to_owned());
     }
     for attempt in attempts(Phase::Recovery).filter(|attempt| attempt.has_failed()) {
-        if attempt.was_starved {
+        if attempt.was_starved() {
             return Some(format!("{attempt} failed while the store was slow or failing"));
         }
         if excuse::of(world, attempt) == Some(Excuse::Invalid) {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use http::StatusCode;
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt};
 use serde_json::json;
@@ -11,7 +12,7 @@ use uuid::Uuid;
 use super::metadata::{Metadata, MetadataLogEntry};
 use super::refusal::{Refusal, Result};
 use super::registry::TableName;
-use crate::{Error, StoreAccess};
+use crate::{Error, S3Client, StoreAccess};
 
 const DEFAULT_LOGGED_FILES: usize = 100;
 
@@ -24,6 +25,7 @@ pub(super) struct Version {
 
 pub(super) struct Warehouse {
     store: Arc<dyn ObjectStore>,
+    writer: S3Client,
     bucket: String,
 }
 
@@ -37,6 +39,19 @@ pub(super) fn load_reply(file: Option<&str>, metadata_json: &str) -> Bytes {
     format!(r#"{{"metadata-location":{file},"metadata":{metadata_json},"config":{{}}}}"#).into()
 }
 
+/// If the store has refused the file, the client learns for sure that nothing was committed.
+fn unwritten(error: Error) -> Refusal {
+    match error {
+        Error::Refused { status: 400..500 | 503, .. } if error.is_passing() => {
+            Refusal::new(StatusCode::TOO_MANY_REQUESTS, "TooManyRequestsException", error)
+        }
+        Error::Refused { status: 400..500, .. } => {
+            Refusal::new(StatusCode::FORBIDDEN, "ForbiddenException", error)
+        }
+        _ => Refusal::internal(error),
+    }
+}
+
 impl Version {
     fn next_number(&self) -> u64 {
         let name = self.file.rsplit('/').next().unwrap_or_default();
@@ -47,7 +62,11 @@ impl Version {
 
 impl Warehouse {
     pub(super) fn new(access: &StoreAccess) -> Result<Self, Error> {
-        Ok(Self { store: access.client()?, bucket: access.bucket.clone() })
+        Ok(Self {
+            store: access.client()?,
+            writer: S3Client::new(access)?,
+            bucket: access.bucket.clone(),
+        })
     }
 
     pub(super) fn default_location(&self, table: &TableName) -> String {
@@ -79,7 +98,7 @@ impl Warehouse {
         let file = format!("{folder}metadata/{number:05}-{}.metadata.json", Uuid::new_v4());
         let json = to_json(&metadata);
         let reply = load_reply(Some(&file), &json);
-        self.store.put(&self.path(&file)?, json.into()).await.map_err(Refusal::internal)?;
+        self.writer.write(self.path(&file)?.as_ref(), &json).await.map_err(unwritten)?;
         Ok((Version { metadata, reply, file }, stale))
     }
 

@@ -1,5 +1,6 @@
 //! `lakequake scenarios`: lists the shipped scenarios, or copies them out to be edited.
 
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
@@ -36,11 +37,15 @@ fn list(sources: &[Source]) -> anyhow::Result<String> {
 fn copy(sources: &[Source], folder: &Path) -> anyhow::Result<String> {
     let targets: Vec<_> = sources.iter().map(|source| folder.join(&source.path)).collect();
     for target in &targets {
-        ensure!(!target.exists(), "{} exists already, so nothing was copied", target.display());
+        ensure!(
+            target.symlink_metadata().is_err(),
+            "{} exists already, so nothing was copied",
+            target.display()
+        );
     }
     for (target, source) in targets.iter().zip(sources) {
         std::fs::create_dir_all(target.parent().unwrap_or(folder))
-            .and_then(|()| std::fs::write(target, &source.bytes))
+            .and_then(|()| std::fs::File::create_new(target)?.write_all(&source.bytes))
             .with_context(|| format!("cannot write {}", target.display()))?;
     }
     Ok(targets.iter().map(|target| format!("{}\n", target.display())).collect())

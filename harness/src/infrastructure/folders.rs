@@ -108,13 +108,15 @@ impl Infrastructure {
     async fn remove_claimed(&self, claims: &Claims) -> anyhow::Result<()> {
         let has_catalog = claims.place.catalog.is_some();
         let is_ours = claims.place.catalog == self.place.catalog;
+        let mut outcome = Ok(());
         for id in claims.ids() {
-            self.clean_up(&self.folder(id.clone()), has_catalog && is_ours).await?;
-            if is_ours || !has_catalog {
+            let cleaned = self.clean_up(&self.folder(id.clone()), has_catalog && is_ours).await;
+            if cleaned.is_ok() && (is_ours || !has_catalog) {
                 claims.release(&id);
             }
+            outcome = outcome.and(cleaned);
         }
         claims.close();
-        Ok(())
+        outcome
     }
 }

@@ -10,7 +10,7 @@ use std::sync::atomic::AtomicU32;
 use anyhow::{Context, anyhow, ensure};
 use futures::TryStreamExt;
 use lakequake_backends::{
-    CatalogClient, EmbeddedCatalog, EmbeddedStore, Login, Minio, StoreAccess,
+    CatalogClient, EmbeddedCatalog, EmbeddedStore, Login, Minio, S3Client, StoreAccess,
 };
 use lakequake_gateway::{CatalogUpstream, StoreUpstream, Upstreams};
 use object_store::ObjectStoreExt;
@@ -202,6 +202,11 @@ impl Infrastructure {
             client.get(&path).await.map(drop).context("cannot read from the store's bucket")
         };
         let used = used.await;
+        if !S3Client::new(&self.access)?.lists_uploads(&folder.prefix).await {
+            eprintln!(
+                "warning: without s3:ListBucketMultipartUploads, the uploads of killed clients stay"
+            );
+        }
         let cleaned = self.clean_up(&folder, false).await;
         used.and(cleaned.with_context(|| format!("cannot delete {path} from the store's bucket")))
     }

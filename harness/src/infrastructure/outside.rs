@@ -111,6 +111,12 @@ impl StoreUrl {
 
 pub(crate) async fn access(bucket: &str, endpoint: Option<Url>) -> anyhow::Result<StoreAccess> {
     ensure!(!bucket.contains(['@', ':']), "an s3:// URL holds a bucket, and no keys or port");
+    // Otherwise a secret that is missing would make the run another identity's.
+    ensure!(
+        variable(&["AWS_ACCESS_KEY_ID"]).is_some()
+            == variable(&["AWS_SECRET_ACCESS_KEY"]).is_some(),
+        "set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither"
+    );
     let region = variable(&["AWS_REGION", "AWS_DEFAULT_REGION"]).unwrap_or("us-east-1".into());
     let from_environment = || {
         let endpoint = variable(&["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"])

@@ -39,3 +39,12 @@ fn the_summary_names_no_report_that_could_not_be_written() {
     assert!(ran.stdout.contains("Verdict:") && !ran.stdout.contains("full/"), "{}", ran.stdout);
     assert_eq!(desk.path("full").read_dir().unwrap().count(), 1);
 }
+
+#[test]
+fn a_scenario_is_not_copied_through_a_link() {
+    let desk = Desk::new();
+    std::fs::create_dir_all(desk.path("mine/smoke")).unwrap();
+    std::os::unix::fs::symlink("../../target", desk.path("mine/smoke/smoke.yaml")).unwrap();
+    desk.run("scenarios smoke --copy mine").exits(2).says("exists already");
+    assert!(!desk.path("target").exists());
+}

@@ -1,6 +1,6 @@
 //! What a user's store refuses by itself is never the client's fault, and ends no run needlessly.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use serde_json::json;
@@ -59,6 +59,38 @@ fn keys_that_cannot_write_read_or_delete_are_refused_before_any_trial() {
         ran.exits(4).says(words).hides(&desk, &[TOKEN]);
         assert_eq!(desk.result("run")["trials"]["total"], 0);
     }
+}
+
+#[test]
+fn a_refusal_of_the_catalogs_own_write_breaks_no_trial() {
+    for (times, refusal, code) in [(1, (400, "RequestTimeout"), 0), (99, (403, "AccessDenied"), 3)]
+    {
+        let count = AtomicU64::new(0);
+        let store = MockStore::new(move |request, _| {
+            let is_commit = request.starts_with("PUT") && request.contains("/00001-");
+            (is_commit && count.fetch_add(1, Ordering::SeqCst) < times).then_some(refusal)
+        });
+        let desk = Desk::with_case("script: [append]");
+        Ran::of(&mut store.command(&desk, "run case.yaml")).exits(code);
+        assert!(store.front.refused.load(Ordering::SeqCst) > 0);
+    }
+}
+
+#[test]
+fn keys_that_cannot_list_uploads_warn_and_leave_no_object() {
+    let store =
+        MockStore::new(|request, _| request.contains("?uploads").then_some((403, "AccessDenied")));
+    let desk = Desk::with_case("script: [append]");
+    Ran::of(&mut store.command(&desk, "run case.yaml")).exits(0).says("ListBucketMultipartUploads");
+    assert_eq!(store.keys(), [""; 0]);
+}
+
+#[test]
+fn half_a_pair_of_keys_does_not_fall_back_on_a_role() {
+    let (store, desk) = (MockStore::new(|_, _| None), Desk::new());
+    let half = [("AWS_ACCESS_KEY_ID", "another"), ("AWS_SECRET_ACCESS_KEY", "")];
+    Ran::of(store.command(&desk, "run smoke").envs(half)).exits(2).says("or neither");
+    assert_eq!(store.front.issued.load(Ordering::SeqCst), 0);
 }
 
 #[test]

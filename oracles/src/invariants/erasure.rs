@@ -20,6 +20,15 @@ impl Oracle for Erasure {
         if files.is_empty() || charges.is_unfounded(world, "the search for erased rows") {
             return;
         }
+        // Cleanups commonly log a deletion that failed and go on.
+        let mut cleaners = world.attempts.values().filter(|it| it.kind().is_cleanup());
+        if let Some(cleaner) = cleaners.find(|it| it.table == table.name && it.was_starved()) {
+            let reason = format!(
+                "the search for erased rows proves nothing, since the store failed {cleaner}"
+            );
+            charges.unfounded.get_or_insert(reason);
+            return;
+        }
         let refs = table.versions.last().into_iter().flat_map(|version| &version.refs);
         let holding = refs.filter(|(_, held)| {
             !table.ledger.select(Some(held.snapshot), &Selector::Filter(filter)).is_empty()

@@ -52,8 +52,8 @@ pub(super) fn unrecovered(world: &World) -> impl Iterator<Item = &Attempt> {
 /// dead writer has left behind, such as its lock, explains none.
 fn is_excused(world: &World, attempt: &Attempt) -> bool {
     match excuse::of(world, attempt) {
-        None | Some(Excuse::Conflict | Excuse::Cleanup) => attempt.was_starved,
-        Some(Excuse::Damage) => attempt.was_starved || world.tables[&attempt.table].is_broken,
+        None | Some(Excuse::Conflict | Excuse::Cleanup) => attempt.was_starved(),
+        Some(Excuse::Damage) => attempt.was_starved() || world.tables[&attempt.table].is_broken,
         Some(_) => true,
     }
 }

@@ -42,7 +42,7 @@ pub(crate) struct Attempt {
     /// Its commits, deletions and faulted requests.
     pub(crate) requests: Vec<Request>,
     /// Some request was slow, refused or failed with no fault of ours, so an error proves nothing.
-    pub(crate) was_starved: bool,
+    was_starved: bool,
     /// A commit of its own was answered with a conflict.
     pub(crate) met_conflict: bool,
     /// By its end, another attempt had published a version that it may not have seen.
@@ -137,6 +137,11 @@ impl Attempt {
         self.advanced_us > self.started_us.midpoint(self.returned_us)
     }
 
+    /// Whether the store was too slow for it, or refused it something for good.
+    pub(crate) fn was_starved(&self) -> bool {
+        self.was_starved || self.unhealed_faults().any(Fired::is_the_services_own)
+    }
+
     /// The faults that may have left it without something that it asked for.
     pub(crate) fn unhealed_faults(&self) -> impl Iterator<Item = &Fired> + Clone {
         self.faults.iter().filter(|fired| !self.healed.contains(&fired.request))
@@ -149,19 +154,19 @@ impl Attempt {
         let is_slow = now_us.saturating_sub(request.arrived_us) >= SLOW_REQUEST_US;
         self.was_starved |= if is_held { request.ending == Ending::Abandoned } else { is_slow }
             || request.ending == Ending::Fenced
-            || matches!(request.upstream_status, Some(403 | 408 | 429 | 500..))
-            || self.faults.iter().any(Fired::is_the_services_own);
+            // A history may have a service's refusal as a status alone.
+            || (matches!(request.upstream_status, Some(403 | 408 | 429 | 500..))
+                && !self.faults.iter().any(|it| it.request == request.id && it.is_the_services_own()));
         self.met_conflict |=
             point.access == Access::Write && matches!(request.upstream_status, Some(409 | 412));
         if point.resend == 0 {
             self.advanced_us = now_us;
         }
-        if point.access == Access::Read
-            && request.ending == Ending::Replied
-            && request.status == request.upstream_status
-        {
+        if request.ending == Ending::Replied && request.status == request.upstream_status {
+            // A write that a fault of ours has struck may have landed.
             let is_its_resend = |fired: &&Fired| {
-                fired.point.resend < point.resend
+                (point.access == Access::Read || fired.is_the_services_own())
+                    && fired.point.resend < point.resend
                     && Point { resend: point.resend, ..fired.point } == point
             };
             let struck = self.unhealed_faults().filter(is_its_resend);

@@ -86,3 +86,16 @@ fn a_file_that_a_cleanup_had_to_delete_is_the_clients_fault() {
         t.check(&[&format!("unerased_rows {blame} fail released_file")]);
     }
 }
+
+#[test]
+fn rows_that_the_store_would_not_delete_prove_nothing() {
+    let mut t = Trial::new(Delta);
+    t.run(delete(1..=2));
+    t.age();
+    let cleaner = t.begin(Op::Vacuum(HOUR));
+    t.throttle(cleaner);
+    t.ok(cleaner);
+    search(&mut t, &["data/2"]);
+    t.check(&[]);
+    assert_eq!(t.judge().verdict().0, Verdict::Inconclusive);
+}

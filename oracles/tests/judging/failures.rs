@@ -86,3 +86,25 @@ fn every_call_is_counted_as_judged_or_by_its_excuse() {
     let excused = BTreeMap::from([(Excuse::Fault, 1), (Excuse::Conflict, 1)]);
     assert_eq!(t.judge().operations, Operations { judged: 4, excused });
 }
+
+#[test]
+fn the_stores_own_refusal_excuses_a_call_until_its_resend_gets_through() {
+    for (is_resent, expected) in [(false, &[][..]), (true, UNPROVOKED)] {
+        let mut t = Trial::new(Delta);
+        let a = t.begin(compact());
+        t.throttle(a);
+        is_resent.then(|| t.request_with(a, |it| (it.id, it.point.resend) = (RequestId(9), 1)));
+        t.end(a, Outcome::Unknown);
+        t.check(expected);
+    }
+}
+
+#[test]
+fn an_expected_finding_that_the_store_may_have_prevented_is_no_failure() {
+    let mut t = Trial::new(Delta);
+    t.terms.expect = vec![Expectation { kind: "wrong_read".into(), blame: None }];
+    let r = t.begin(read(None));
+    t.throttle(r);
+    t.end(r, Outcome::Unknown);
+    assert_eq!(t.judge().verdict().0, Verdict::Inconclusive);
+}

@@ -50,6 +50,12 @@ fn a_wrong_read_keeps_its_id_whatever_rows_it_loses_or_fault_it_outlives() {
     let id = id_of_read(plain, loses);
     assert_eq!(id_of_read(plain, |rows| rows.filtered(|row| row.key > 2)), id);
     assert_eq!(id_of_read(struck, loses), id);
+    let throttled = |t: &mut Trial| {
+        let r = plain(t);
+        t.throttle(r);
+        r
+    };
+    assert_eq!(id_of_read(throttled, loses), id);
 }
 
 #[test]

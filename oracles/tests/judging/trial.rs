@@ -293,6 +293,12 @@ impl Trial {
         edit(fired);
     }
 
+    /// The real store throttles a request of the attempt.
+    pub(crate) fn throttle(&mut self, a: AttemptId) {
+        self.fire_with(a, Fault::Throttle, |fired| fired.bystander = true);
+        self.request(a, 503, 503);
+    }
+
     pub(crate) fn flaw(&mut self, kind: FlawKind) {
         self.emit(Body::Flawed(Flaw {
             kind,
