@@ -13,5 +13,5 @@ script:
   - erasure: 0..2
 require: [killed_with_files_written, used_files_removed]
 expect:
-  - {kind: unerased_rows, blame: configuration, client: iceberg-reference+cleanup-leaks}
+  - {kind: unerased_rows, blame: client, client: iceberg-reference+cleanup-leaks}
   - {kind: orphan_leak, blame: client, client: iceberg-reference+cleanup-leaks}
