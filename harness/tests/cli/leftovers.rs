@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use crate::mock_store::MockStore;
 use crate::rig::{Desk, Ran};
-use crate::running::Running;
+use crate::running::{Running, eventually};
 
 const LONG: &str = "script: [append, wait: 1h]";
 
@@ -42,6 +42,25 @@ fn the_reaper_removes_the_folder_and_the_namespace_of_a_run_that_is_killed() {
         create().unwrap();
         assert_eq!(desk.path("cache/claims").read_dir().unwrap().count(), 0);
     }
+}
+
+#[test]
+fn the_reaper_ends_the_clean_up_that_a_second_interrupt_cuts_short() {
+    let is_down = Arc::new(AtomicBool::new(false));
+    let down = is_down.clone();
+    let store = MockStore::new(move |request, _| {
+        (down.load(Ordering::SeqCst) && request.contains("?uploads")).then_some((503, "SlowDown"))
+    });
+    let desk = Desk::with_case(LONG);
+    let mut running = at_work(&store, &desk, "run", "");
+    is_down.store(true, Ordering::SeqCst);
+    running.signal(Signal::INT);
+    eventually("the clean-up", || (store.front.refused.load(Ordering::SeqCst) > 0).then_some(()));
+    running.signal(Signal::INT);
+    eventually("the reaper", || (store.front.issued.load(Ordering::SeqCst) > 1).then_some(()));
+    is_down.store(false, Ordering::SeqCst);
+    assert_eq!(running.exit_code(), Some(3));
+    assert_eq!(store.keys(), [""; 0]);
 }
 
 #[test]

@@ -67,8 +67,12 @@ impl Running {
         running
     }
 
-    pub(crate) fn end_with(&mut self, signal: Signal) -> Option<i32> {
+    pub(crate) fn signal(&self, signal: Signal) {
         kill_process(Pid::from_child(&self.harness), signal).unwrap();
+    }
+
+    pub(crate) fn end_with(&mut self, signal: Signal) -> Option<i32> {
+        self.signal(signal);
         self.exit_code()
     }
 
