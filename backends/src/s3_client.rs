@@ -104,9 +104,7 @@ impl S3Client {
     }
 
     pub(crate) async fn write(&self, key: &str, content: &str) -> Result<(), Error> {
-        let target = target_of(key)?;
-        let send = || self.send_once("PutObject", &Method::PUT, &target, content, None);
-        send.retry(net::backoff()).when(Error::is_passing).await.map(drop)
+        self.send("PutObject", Method::PUT, &target_of(key)?, content, None).await.map(drop)
     }
 
     /// Whether the keys may list unfinished uploads. If not, a clean-up leaves those.
@@ -124,16 +122,14 @@ impl S3Client {
         key: &str,
         range: Option<Range<u64>>,
     ) -> Result<Option<Reply>, Error> {
-        let target = target_of(key)?;
-        let send = || self.send_once(name, &method, &target, "", range.as_ref());
-        match send.retry(net::backoff()).when(Error::is_passing).await {
+        match self.send(name, method, &target_of(key)?, "", range).await {
             Err(error) if error.has_status(404) => Ok(None),
             reply => reply.map(Some),
         }
     }
 
     pub(crate) async fn create_bucket(&self) -> Result<(), Error> {
-        self.send("CreateBucket", Method::PUT, "").await.map(drop)
+        self.send("CreateBucket", Method::PUT, "", "", None).await.map(drop)
     }
 
     pub(crate) async fn remove_folder(&self, folder: &str) -> Result<(), Error> {
@@ -182,7 +178,7 @@ impl S3Client {
                     continue;
                 }
                 let target = format!("/{}?uploadId={}", escape_key(key), escape(upload_id));
-                let abort = self.send("AbortMultipartUpload", Method::DELETE, &target);
+                let abort = self.send("AbortMultipartUpload", Method::DELETE, &target, "", None);
                 match abort.await {
                     Err(error) if !error.has_status(404) => return Err(error),
                     _ => {}
@@ -218,13 +214,20 @@ impl S3Client {
     }
 
     async fn list(&self, name: &str, target: &str) -> Result<(Listing, bool), Error> {
-        let Reply { headers, body } = self.send(name, Method::GET, target).await?;
+        let Reply { headers, body } = self.send(name, Method::GET, target, "", None).await?;
         let is_minio = headers.get(SERVER).is_some_and(|it| it.as_bytes().starts_with(b"MinIO"));
         Ok((parse(name, &body)?, is_minio))
     }
 
-    async fn send(&self, name: &str, method: Method, target: &str) -> Result<Reply, Error> {
-        let send = || self.send_once(name, &method, target, "", None);
+    async fn send(
+        &self,
+        name: &str,
+        method: Method,
+        target: &str,
+        body: &str,
+        range: Option<Range<u64>>,
+    ) -> Result<Reply, Error> {
+        let send = || self.send_once(name, &method, target, body, range.as_ref());
         send.retry(net::backoff()).when(Error::is_passing).await
     }
 
