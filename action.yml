@@ -30,8 +30,8 @@ runs:
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH"
-        digest=$(find Cargo.* capabilities.yaml backends drivers formats gateway harness history \
-          oracles scenarios -type f -print0 | sort -z | xargs -0 sha256sum | sha256sum)
+        digest=$(find Cargo.* crates drivers harness oracles scenarios \
+          -type f -print0 | sort -z | xargs -0 sha256sum | sha256sum)
         echo "digest=${digest%% *}" >>"$GITHUB_OUTPUT"
 
     - id: cache

@@ -1,27 +1,4 @@
 //! Fuzz targets: each takes any bytes, and must neither panic nor hang.
-//!
-//! The harness is a binary that holds every client. So its modules are compiled here by their paths,
-//! with stand-ins for what they take from the clients and from DataFusion.
-
-#[allow(dead_code, unused_imports)]
-#[path = "../../harness/src/archive/mod.rs"]
-mod archive;
-#[path = "../../harness/src/ipc.rs"]
-mod ipc;
-#[allow(dead_code, unused_imports)]
-#[path = "../../harness/src/scenario/mod.rs"]
-mod scenario;
-#[path = "../../harness/src/shelf.rs"]
-mod shelf;
-
-#[allow(dead_code)]
-#[path = "stand_ins/client.rs"]
-mod client;
-#[path = "stand_ins/query.rs"]
-mod query;
-#[allow(dead_code)]
-#[path = "stand_ins/report.rs"]
-mod report;
 
 mod requests;
 mod table;
@@ -29,9 +6,12 @@ mod table;
 use std::collections::BTreeSet;
 
 use lakequake_history::protocol::{FromDriver, ToDriver};
+use lakequake_record::{Assessor, archive};
+use lakequake_scenario::{Loader, load, to_yaml};
+use lakequake_trial::{read_changes, read_rows};
 
-pub use requests::requests;
-pub use table::table;
+pub use crate::requests::requests;
+pub use crate::table::table;
 
 /// Stands between the parts of an input. Unlike a length, it stays true when a part is changed.
 const CUT: &[u8] = b"\n--8<--\n";
@@ -49,10 +29,10 @@ fn split<'a>(part: &'a [u8], mark: &[u8]) -> (&'a [u8], &'a [u8]) {
 
 /// A scenario file. One that is valid must also be written as a reproducer, and read back.
 pub fn scenario(input: &[u8]) {
-    let loaded = scenario::load(input, &mut scenario::Parameters::default());
+    let loaded = load(input, &mut Loader::default());
     for valid in loaded.iter().flatten().take(3) {
-        let text = scenario::to_yaml(valid).expect("a scenario can be written");
-        let again = scenario::load(text.as_bytes(), &mut scenario::Parameters::default());
+        let text = to_yaml(valid).expect("a scenario can be written");
+        let again = load(text.as_bytes(), &mut Loader::default());
         assert!(again.is_ok(), "{:?} in\n{text}", again.err());
     }
 }
@@ -63,7 +43,7 @@ pub fn protocol(input: &[u8]) {
     let _ = (serde_json::from_slice::<FromDriver>(line), serde_json::from_slice::<ToDriver>(line));
     let file = tempfile::NamedTempFile::new().expect("a temporary file");
     std::fs::write(&file, rows).expect("room for the file");
-    let _ = (client::output::read_rows(file.path()), client::output::read_changes(file.path()));
+    let _ = (read_rows(file.path()), read_changes(file.path()));
 }
 
 /// A trial's `history.jsonl`, and then its `rows.arrows`.
@@ -72,7 +52,7 @@ pub fn history(input: &[u8]) {
     for (name, content) in ["history.jsonl", "rows.arrows"].into_iter().zip(parts(input)) {
         std::fs::write(folder.path().join(name), content).expect("room for the file");
     }
-    let mut assessor = report::assessor::Assessor::new(&BTreeSet::new());
+    let mut assessor = Assessor::new(&BTreeSet::new());
     let _ = archive::read(folder.path(), |event| assessor.step(event));
     assessor.finish();
 }

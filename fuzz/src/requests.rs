@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use lakequake_backends::{EmbeddedCatalog, EmbeddedStore};
 use lakequake_gateway::{
-    Applied, Call, CatalogUpstream, Classifier, Config, Director, Gateway, Journal, Located,
+    Applied, Call, CatalogUpstream, Classifier, Config, Gateway, Injector, Journal, Located,
     Signal, StoreUpstream, Upstreams,
 };
 use lakequake_history::{Body, Fault, Format, Name};
@@ -29,7 +29,7 @@ impl Classifier for Idle {
 }
 
 #[async_trait::async_trait]
-impl Director for Idle {
+impl Injector for Idle {
     async fn before(&self, _: &Call) -> Option<Fault> {
         None
     }
@@ -87,7 +87,7 @@ async fn serve(input: &[u8]) -> anyhow::Result<()> {
         namespace: "ns".into(),
         spool: spool.path().into(),
         classifier: idle.clone(),
-        director: idle.clone(),
+        injector: idle.clone(),
         journal: idle,
     });
     let endpoint = gateway.endpoint("a".into()).await?;

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 use lakequake_formats::audit::{Object, Options, Source, audit};
-use lakequake_formats::{Cause, Files, classify, follower};
+use lakequake_formats::{Files, Sender, classify, follower};
 
 use crate::{parts, split};
 
@@ -53,7 +53,7 @@ pub fn table(input: &[u8]) {
         return;
     };
     let mut table = follower(format, &format!("s3://bucket/{ROOT}"));
-    let (mut bucket, mut request, cause) = (Bucket::default(), &b""[..], Cause::default());
+    let (mut bucket, mut request, sender) = (Bucket::default(), &b""[..], Sender::default());
     for (number, (call, content)) in parts.map(|part| split(part, b"\n")).enumerate() {
         let call = String::from_utf8_lossy(call);
         let (verb, path) = call.split_once(' ').unwrap_or((&call, ""));
@@ -61,15 +61,17 @@ pub fn table(input: &[u8]) {
         match verb {
             "put" => {
                 bucket.0.insert(format!("{ROOT}/{path}"), Bytes::copy_from_slice(content));
-                table.stored(path, &cause, &bucket).expect("the bucket never fails");
+                table.stored(path, &sender, &bucket).expect("the bucket never fails");
             }
             "delete" => {
                 bucket.0.remove(&format!("{ROOT}/{path}"));
-                table.deleted(path, &cause);
+                table.deleted(path, &sender);
             }
             "request" => request = content,
             _ => {
-                table.committed(request, content, &cause, &bucket).expect("the bucket never fails");
+                table
+                    .committed(request, content, &sender, &bucket)
+                    .expect("the bucket never fails");
                 // The file that the catalog would have written, for the audit.
                 let reply =
                     serde_json::from_slice::<serde_json::Value>(content).unwrap_or_default();

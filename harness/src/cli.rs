@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
-use lakequake_history::{Assumes, FaultKind, Format, OperationKind};
+use lakequake_clients::{Manifest, Master};
+use lakequake_history::text::nearest;
+use lakequake_history::{Assumes, ClientSpec, FaultKind, Format, OperationKind};
 use lakequake_oracles::OracleName;
+use lakequake_report::Shard;
+use lakequake_scenario::{SEED_LIMIT, Span};
 use strum::VariantNames;
-
-use crate::client::{ClientSpec, Master};
-use crate::scenario::{SEED_LIMIT, Span, nearest};
-use crate::shard::Shard;
 
 /// The end of a command's help.
 macro_rules! examples {
@@ -70,7 +70,7 @@ pub(crate) enum UserCommand {
         #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=2))]
         depth: u8,
         #[command(flatten)]
-        search: SearchOptions,
+        search: SearchArgs,
         #[command(flatten)]
         options: Box<RunOptions>,
     },
@@ -81,7 +81,7 @@ pub(crate) enum UserCommand {
         #[arg(long, conflicts_with_all = ["faults", "assume"])]
         no_faults: bool,
         #[command(flatten)]
-        search: SearchOptions,
+        search: SearchArgs,
         #[command(flatten)]
         options: Box<RunOptions>,
     },
@@ -172,13 +172,8 @@ pub(crate) struct ScenarioArgs {
 
 #[derive(Args, Clone)]
 pub(crate) struct RunOptions {
-    /// The client to test (repeatable) [default: delta-rs and iceberg-rust]
-    ///
-    /// delta-rs, iceberg-rust, iceberg-reference, hudi-reference, deltalake@V, pyiceberg@V,
-    /// spark-iceberg@V, spark-delta@V, spark-hudi@V or exec:COMMAND.
-    /// V is a release, `latest` or a wheel's path, and pins may follow it after commas.
-    /// NAME+DEFECT switches on a planted defect.
-    #[arg(long = "client", value_name = "SPEC")]
+    #[arg(help = client_help(false), long_help = client_help(true))]
+    #[arg(long = "client", value_name = "SPEC", value_parser = client)]
     pub clients: Vec<ClientSpec>,
     /// `embedded`, `minio` to start the one on PATH, or a bucket of yours
     ///
@@ -218,8 +213,8 @@ pub(crate) struct RunOptions {
     pub judging: JudgingOptions,
 }
 
-#[derive(Args, Clone, Debug, Default)]
-pub(crate) struct SearchOptions {
+#[derive(Args)]
+pub(crate) struct SearchArgs {
     /// Use the faults of `ordinary` deployments, or also those of an `intermediary` or a
     /// `broken_store` [default: ordinary]
     #[arg(long, value_name = "CLASS", value_parser = named::<Assumes>)]
@@ -256,13 +251,30 @@ pub(crate) fn assignment(text: &str) -> Result<(String, String), String> {
     Ok((name.trim().to_owned(), value.to_owned()))
 }
 
+fn client_help(is_long: bool) -> String {
+    let defaults =
+        Vec::from_iter(Manifest::specs(|it| it.is_default).iter().map(ToString::to_string));
+    let short = format!("The client to test (repeatable) [default: {}]", defaults.join(" and "));
+    let forms = Vec::from_iter(Manifest::all().iter().map(Manifest::form)).join(", ");
+    let long = format!(
+        "{short}\n\n{forms} or exec:COMMAND. V is a release, `latest` or a wheel's path, and \
+         pins may follow it after commas. NAME+DEFECT switches on a planted defect."
+    );
+    if is_long { long } else { short }
+}
+
+fn client(text: &str) -> Result<ClientSpec, String> {
+    let spec = text.parse()?;
+    Manifest::of(&spec).map(|_| spec)
+}
+
 fn format_version(text: &str) -> Result<(Format, u32), String> {
     let (name, version) = text.split_once('=').ok_or("write FORMAT=N, as in iceberg=2")?;
     let format: Format = name
         .trim()
         .parse()
         .map_err(|_| format!("unknown format `{name}`; {}", nearest(name, Format::VARIANTS)))?;
-    let known = Format::versions(format);
+    let known = lakequake_formats::rules(format).versions().known;
     let version = version.trim().parse().ok().filter(|version| known.contains(version));
     Ok((
         format,

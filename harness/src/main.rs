@@ -1,39 +1,34 @@
-//! The `lakequake` binary.
+//! The `lakequake` binary: arguments, wiring, progress and exit codes.
 
-mod archive;
-mod audit;
-mod budget;
+mod builtin;
 mod cli;
-mod client;
 mod commands;
-mod infrastructure;
-mod ipc;
-mod query;
-mod reaper;
-mod report;
-mod scenario;
-mod search;
-mod session;
-mod shard;
-mod shelf;
-mod sql;
-mod trial;
+mod progress;
 
-use std::io::Read;
-use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Context;
 use clap::Parser;
+use lakequake_history::text::printable;
+use lakequake_infrastructure::Leftovers;
+use lakequake_oracles::Verdict;
+use lakequake_run::Failure;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
 
-use cli::{Cli, Command};
-use commands::Failure;
+use crate::cli::{Cli, Command};
+
+const BAD_USAGE: u8 = 2;
 
 fn main() -> ExitCode {
     let command = match Cli::parse().command {
-        Command::Driver { name, defect } => return client::run_builtin(&name, defect.as_deref()),
-        Command::Reaper => return reaper::serve(),
+        Command::Driver { name, defect } => {
+            return builtin::driver(&name).map_or(BAD_USAGE.into(), |main| main(defect.as_deref()));
+        }
+        Command::Reaper => {
+            let removed = lakequake_clients::reap().map_or(Ok(()), Leftovers::remove);
+            return removed.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+        }
         Command::User(command) => command,
     };
     let filter = tracing_subscriber::EnvFilter::try_from_env("LAKEQUAKE_LOG")
@@ -46,10 +41,40 @@ fn main() -> ExitCode {
         runtime.shutdown_background();
         outcome
     });
-    ExitCode::from(outcome.unwrap_or_else(|failure| {
-        eprintln!("error: {}", report::printable(&format!("{:#}", failure.error)));
-        failure.exit_code
-    }))
+    let (code, error) = match outcome {
+        Ok(verdict) => return exit_code(verdict).into(),
+        Err(Failure::Usage(error)) => (BAD_USAGE, error),
+        Err(Failure::Broke(error)) => (exit_code(Verdict::Error), error),
+    };
+    eprintln!("error: {}", printable(&format!("{error:#}")));
+    code.into()
+}
+
+fn exit_code(verdict: Verdict) -> u8 {
+    match verdict {
+        Verdict::Pass => 0,
+        Verdict::Fail => 1,
+        Verdict::Inconclusive | Verdict::Unsupported => 3,
+        Verdict::Error => 4,
+    }
+}
+
+/// The first interrupt stops the trials and leaves a result. A second one ends the harness at once.
+fn on_interrupt() -> std::io::Result<CancellationToken> {
+    let stop = CancellationToken::new();
+    let (mut interrupt, mut terminate, token) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?, stop.clone());
+    tokio::spawn(async move {
+        for _ in 0..2 {
+            tokio::select! {
+                _ = interrupt.recv() => {}
+                _ = terminate.recv() => {}
+            }
+            token.cancel();
+        }
+        std::process::exit(exit_code(Verdict::Inconclusive).into());
+    });
+    Ok(stop)
 }
 
 /// An actor takes about 20, and the usual allowance is 1,024. If this fails, that may yet do.
@@ -59,19 +84,4 @@ fn allow_more_descriptors() {
     let wanted = limit.maximum.map_or(WANTED, |most| most.min(WANTED));
     let current = limit.current.map(|current| current.max(wanted));
     let _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
-}
-
-/// Locks plain bookkeeping, which stays usable even if a holder panicked.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
-
-/// A file of the user's as text, whichever byte-order mark their editor gave it.
-fn read_text(path: &Path) -> anyhow::Result<String> {
-    let mut text = String::new();
-    let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
-    std::fs::File::open(path)
-        .and_then(|file| decoder.strip_bom(true).build(file).read_to_string(&mut text))
-        .with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(text)
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
+use lakequake_clients::Manifest;
 use lakequake_oracles::OracleName;
 use serde_json::Value;
 use strum::VariantNames;
@@ -40,17 +41,10 @@ fn list<'a>(value: &'a Value, field: &str) -> &'a [Value] {
 
 /// Every planted defect, as a client's name.
 fn planted() -> BTreeSet<String> {
-    let drivers = [
-        ("delta-rs", lakequake_driver_delta_rs::defects()),
-        ("iceberg-reference", lakequake_driver_iceberg_reference::defects()),
-        ("hudi-reference", lakequake_driver_hudi_reference::defects()),
-    ];
-    drivers
-        .iter()
-        .flat_map(|(client, defects)| {
-            defects.iter().map(move |(name, _)| format!("{client}+{name}"))
-        })
-        .collect()
+    let defects = |it: &Manifest| {
+        Vec::from_iter(it.defects.iter().map(|defect| format!("{}+{defect}", it.name)))
+    };
+    Manifest::all().iter().flat_map(defects).collect()
 }
 
 #[test]

@@ -336,8 +336,3 @@ fn needs(charge: &Charge, table: &Table, offender: Option<&Attempt>) -> BTreeSet
     }
     needs
 }
-
-/// "1 row", "2 rows".
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}

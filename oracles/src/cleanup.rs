@@ -1,6 +1,7 @@
 //! Which files a cleanup that reported success had to delete.
 
-use lakequake_history::{Class, Format, OperationKind, Outcome, Stored};
+use lakequake_formats::FileRelease;
+use lakequake_history::{Class, OperationKind, Outcome, Stored};
 
 use crate::model::{Attempt, Object, Table, Use, World};
 
@@ -38,10 +39,10 @@ impl<'a> Cleanup<'a> {
     /// Whether it had to delete this file, which no version has ever used.
     pub(crate) fn owes_orphan(&self, object: &Object, stored: &Stored) -> bool {
         // A writer that committed may have files that no snapshot lists, such as change data.
-        // Hudi keeps the plan of a failed compaction, and its files until the plan runs again.
         let is_abandoned = self.world.attempt(stored.attempt).is_some_and(|writer| {
             writer.published.is_empty()
-                && (self.table.format, writer.kind()) != (Format::Hudi, OperationKind::Compact)
+                && !(self.table.rules.commits().begin_with_plan
+                    && writer.kind() == OperationKind::Compact)
         });
         object.current_use() == Use::Never && !object.spoiled && is_abandoned && self.sweeps(stored)
     }
@@ -60,14 +61,13 @@ impl<'a> Cleanup<'a> {
         let is_expired =
             tombstone_ms.is_some_and(|at_ms| at_ms.saturating_add(2) < self.cutoff_ms());
         at <= cleaner.floor
-            && match table.format {
-                Format::Delta if cleaner.kind() == OperationKind::Vacuum => {
+            && match table.rules.cleanups().release {
+                FileRelease::ByTombstone if cleaner.kind() == OperationKind::Vacuum => {
                     is_expired && !may_be_forgotten && self.is_old(stored)
                 }
-                Format::Delta => is_expired && self.sweeps(stored),
-                Format::Iceberg => self.sweeps(stored),
-                // Its cleaner goes by counts of commits and of file versions.
-                Format::Hudi => false,
+                FileRelease::ByTombstone => is_expired && self.sweeps(stored),
+                FileRelease::ByExpiry => self.sweeps(stored),
+                FileRelease::ByCount => false,
             }
     }
 

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use lakequake_history::text::counted;
 use lakequake_history::{OperationId, Row, RowSet};
 
 use crate::Kind;
-use crate::charge::{Charge, counted};
+use crate::charge::Charge;
 use crate::effect::Selector;
 use crate::model::{Attempt, Diff, Table, World};
 

@@ -31,7 +31,23 @@ impl<'a> Selector<'a> {
             | Operation::Read { filter, .. } => Self::Filter(filter),
             Operation::Upsert { .. } => Self::Keys(input),
             Operation::Restore { .. } => Self::Everything,
-            _ => Self::Nothing,
+            Operation::Create(_)
+            | Operation::Load
+            | Operation::Append { .. }
+            | Operation::ReadChanges { .. }
+            | Operation::History
+            | Operation::Compact { .. }
+            | Operation::Checkpoint
+            | Operation::RewriteManifests
+            | Operation::Expire(_)
+            | Operation::Vacuum(_)
+            | Operation::RemoveOrphans(_)
+            | Operation::Tag { .. }
+            | Operation::Branch { .. }
+            | Operation::SetProperties { .. }
+            | Operation::EvolveSchema(_)
+            | Operation::EvolvePartitioning { .. }
+            | Operation::Upgrade { .. } => Self::Nothing,
         }
     }
 
@@ -96,7 +112,28 @@ impl<'a> Effect<'a> {
             Operation::Update { suffix, .. } => {
                 Diff::new(&selected.iter().map(|row| row.with_suffix(suffix)).collect(), selected)
             }
-            _ => Diff::new(&self.input, selected),
+            Operation::Create(_)
+            | Operation::Load
+            | Operation::Append { .. }
+            | Operation::Overwrite { .. }
+            | Operation::Delete { .. }
+            | Operation::Upsert { .. }
+            | Operation::Read { .. }
+            | Operation::ReadChanges { .. }
+            | Operation::History
+            | Operation::Compact { .. }
+            | Operation::Checkpoint
+            | Operation::RewriteManifests
+            | Operation::Expire(_)
+            | Operation::Vacuum(_)
+            | Operation::RemoveOrphans(_)
+            | Operation::Restore { .. }
+            | Operation::Tag { .. }
+            | Operation::Branch { .. }
+            | Operation::SetProperties { .. }
+            | Operation::EvolveSchema(_)
+            | Operation::EvolvePartitioning { .. }
+            | Operation::Upgrade { .. } => Diff::new(&self.input, selected),
         }
     }
 

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use lakequake_history::{
-    Body, Event, Filter, FilterColumn, Format, Name, Observed, Operation, Row, RowSet,
+    Body, Event, Filter, FilterColumn, Name, Observed, OperationKind, Row, RowSet,
 };
 
 use crate::model::World;
@@ -19,7 +19,7 @@ impl EmptyPartitions {
     /// The event with null in place of each such value.
     pub(crate) fn folded<'a>(&mut self, world: &World, event: &'a Event) -> Cow<'a, Event> {
         let table = event.table.as_ref().and_then(|name| world.tables.get(name));
-        let Some(table) = table.filter(|table| table.format == Format::Delta) else {
+        let Some(table) = table.filter(|table| table.rules.stores_empty_partition_as_null()) else {
             return Cow::Borrowed(event);
         };
         if let Body::Invoked(invoked) = &event.body {
@@ -36,7 +36,10 @@ impl EmptyPartitions {
         }
         let mut event = event.clone();
         match &mut event.body {
-            Body::Invoked(invoked) if filter(&invoked.operation).is_some_and(tells_them_apart) => {
+            Body::Invoked(invoked)
+                if invoked.operation.kind() != OperationKind::Compact
+                    && invoked.operation.filter().is_some_and(tells_them_apart) =>
+            {
                 let feature =
                     "a filter for a null or empty `part`, which Delta stores alike".into();
                 event.body = Body::Unjudgeable { feature };
@@ -64,16 +67,6 @@ fn fold(rows: &mut RowSet) {
     let folded =
         |row: &Row| Row { part: row.part.clone().filter(|_| !is_empty(row)), ..row.clone() };
     *rows = rows.iter().map(folded).collect();
-}
-
-fn filter(operation: &Operation<RowSet>) -> Option<&Filter> {
-    match operation {
-        Operation::Overwrite { filter, .. }
-        | Operation::Delete { filter, .. }
-        | Operation::Update { filter, .. }
-        | Operation::Read { filter, .. } => Some(filter),
-        _ => None,
-    }
 }
 
 /// Clients differ on which of the two such a filter finds.

@@ -1,6 +1,6 @@
 //! Why an operation that did not succeed accuses nobody.
 
-use lakequake_history::{Class, Format, OperationKind, Outcome, Phase};
+use lakequake_history::{Class, OperationKind, Outcome, Phase};
 use serde::{Deserialize, Serialize};
 
 use crate::effect::Selector;
@@ -136,9 +136,9 @@ fn lost_race(world: &World, table: &Table, attempt: &Attempt) -> bool {
         others.filter(|other| other.table == table.name && !other.kind().is_read_only())
     };
     let is_beside = |other: &Attempt| other.returned_us > attempt.started_us;
-    // A lock, or a plan on Hudi's timeline, outlives the writer that made it.
+    // A lock, or a stored plan, outlives the writer that made it.
     let may_be_locked = || {
-        let has_locks = table.format == Format::Hudi
+        let has_locks = table.rules.commits().begin_with_plan
             || world.promises(attempt).is_some_and(|promises| promises.single_writer)
             || table.existing().any(|(_, stored)| stored.class == Class::Lock);
         has_locks && others().any(|other| is_beside(other) || other.outcome != Some(Outcome::Ok))

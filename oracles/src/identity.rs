@@ -8,7 +8,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use lakequake_history::{Operation, Row, Schema, rows};
+use lakequake_history::{Row, Schema, rows};
 use twox_hash::XxHash3_64;
 
 use crate::model::{Attempt, Table};
@@ -19,12 +19,7 @@ pub(crate) fn id(fingerprint: &str) -> String {
 
 /// The operation's options, by the names that its driver declares them with.
 pub(crate) fn of_operation(attempt: &Attempt) -> impl Iterator<Item = String> {
-    let is_filtered = match &attempt.operation {
-        Operation::Read { filter, .. }
-        | Operation::Delete { filter, .. }
-        | Operation::Update { filter, .. } => !filter.is_empty(),
-        _ => false,
-    };
+    let is_filtered = attempt.operation.filter().is_some_and(|filter| !filter.is_empty());
     let options = attempt.operation.options().into_iter();
     let options = options.chain(is_filtered.then_some("filter"));
     options.chain(attempt.handle.map(|_| "handle")).map(|option| format!("option {option}"))

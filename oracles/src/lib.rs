@@ -31,12 +31,11 @@ use std::sync::Arc;
 
 use lakequake_history::{Body, Event, Phase, RowSet, Schema};
 
-pub use charge::counted;
 pub use coverage::{Coverage, Orphans, situations};
 pub use excuse::Excuse;
 pub use finding::{Blame, Evidence, Finding, Kind, SecondOpinion, Severity};
 pub use invariants::OracleName;
-pub use model::Shelf;
+pub use model::Spill;
 pub use verdict::{Judgement, Operations, TableFacts, Verdict};
 
 use charge::Charges;
@@ -71,8 +70,8 @@ impl Judge {
     }
 
     /// Lets the judge move old rows out of memory. Call it before the first event.
-    pub fn with_shelf(mut self, shelf: Arc<dyn Shelf>) -> Self {
-        self.world.shelf = Some(shelf);
+    pub fn with_spill(mut self, spill: Arc<dyn Spill>) -> Self {
+        self.world.spill = Some(spill);
         self
     }
 

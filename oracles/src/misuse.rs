@@ -1,6 +1,6 @@
-//! Uses of a Hudi table that its manual rules out. Any kind of damage can follow, and is no client's bug.
+//! Uses of a table that its format rules out. Any kind of damage can follow, and is no client's bug.
 
-use lakequake_history::{Format, OperationKind, Outcome};
+use lakequake_history::{OperationKind, Outcome};
 
 use crate::model::{Attempt, Table, World};
 
@@ -19,13 +19,12 @@ pub(crate) fn is_misuse(world: &World, table: &Table, offender: Option<&Attempt>
             && world.promises(attempt).is_some_and(|promises| promises.single_writer)
             && attempts().any(|other| writes(other) && beside(attempt, other))
     };
-    // A restore deletes commits one by one. It needs the table to itself, and must run to its end.
     let is_disturbed_restore = |attempt: &Attempt| {
         attempt.kind() == OperationKind::Restore
             && (attempts().any(|other| beside(attempt, other))
                 || (!attempt.published.is_empty()
                     && attempt.outcome.is_some_and(|outcome| outcome != Outcome::Ok)))
     };
-    table.format == Format::Hudi
-        && (offender.is_some_and(raced_without_lock) || attempts().any(is_disturbed_restore))
+    (table.rules.commits().take_lock && offender.is_some_and(raced_without_lock))
+        || (table.rules.travel().restores_in_steps && attempts().any(is_disturbed_restore))
 }

@@ -1,7 +1,7 @@
 //! Whether a table can take an operation, so that a client has no reason to refuse it.
 
 use lakequake_history::{
-    At, ColumnType, Format, MAIN, Operation, Outcome, PartitionField, RefKind, RowSet, SchemaChange,
+    At, ColumnType, MAIN, Operation, Outcome, PartitionField, RefKind, SchemaChange,
 };
 
 use crate::effect::Selector;
@@ -30,7 +30,9 @@ pub(crate) fn is_valid(world: &World, table: &Table, attempt: &Attempt) -> bool 
             definition.columns.iter().find(|column| column.name == name).map(|column| column.kind)
         };
         return table.versions.iter().all(|version| version.attempt == Some(attempt.id))
-            && definition.format_version.is_none_or(|it| table.format.versions().contains(&it))
+            && definition
+                .format_version
+                .is_none_or(|it| table.rules.versions().known.contains(&it))
             && can_partition(&definition.partition_by, kind_of);
     }
     let end = attempt.published.first().copied().unwrap_or(table.versions.len());
@@ -60,7 +62,7 @@ impl Call<'_> {
     }
 
     fn fits(&self, version: &Version) -> bool {
-        let operation = &self.attempt.operation;
+        let (operation, kind) = (&self.attempt.operation, self.attempt.kind());
         let kind_of = |name: &str| version.schema.column(name)?.kind.parse().ok();
         let ref_kind = |name: &str| version.refs.get(name).map(|found| found.kind);
         let can_point =
@@ -68,7 +70,7 @@ impl Call<'_> {
         let has_branch =
             operation.branch() == MAIN || ref_kind(operation.branch()) == Some(RefKind::Branch);
         has_branch
-            && !is_forbidden(operation, version)
+            && !(kind.writes_rows() && self.table.rules.may_forbid(kind, &version.properties))
             && match operation {
                 Operation::Upsert { rows, .. } => {
                     let head = version.head(operation.branch());
@@ -93,7 +95,7 @@ impl Call<'_> {
                 }
                 Operation::Upgrade { format_version } => {
                     *format_version > version.protocol.writer
-                        && self.table.format.versions().contains(format_version)
+                        && self.table.rules.versions().known.contains(format_version)
                 }
                 Operation::Create(_)
                 | Operation::Load
@@ -158,7 +160,27 @@ impl Call<'_> {
             &Operation::ReadChanges { after, through, appends_only } => {
                 self.has_feed(after, through, appends_only)
             }
-            _ => true,
+            Operation::Create(_)
+            | Operation::Load
+            | Operation::Append { .. }
+            | Operation::Overwrite { .. }
+            | Operation::Delete { .. }
+            | Operation::Update { .. }
+            | Operation::Upsert { .. }
+            | Operation::Read { .. }
+            | Operation::History
+            | Operation::Compact { .. }
+            | Operation::Checkpoint
+            | Operation::RewriteManifests
+            | Operation::Expire(_)
+            | Operation::Vacuum(_)
+            | Operation::RemoveOrphans(_)
+            | Operation::Tag { .. }
+            | Operation::Branch { .. }
+            | Operation::SetProperties { .. }
+            | Operation::EvolveSchema(_)
+            | Operation::EvolvePartitioning { .. }
+            | Operation::Upgrade { .. } => true,
         }
     }
 
@@ -187,19 +209,19 @@ impl Call<'_> {
         })
     }
 
-    /// Delta's Spark refuses to travel past retention, whether or not the files are still there.
-    /// It dates a version by its log entry, whose time a store may round down to the second.
+    /// A store may round the time of a version's file down to the second.
     fn is_past_retention(&self, at: usize) -> bool {
         let (world, table) = (self.world, self.table);
         let cutoff_ms = world.lenient_cutoff_ms(table, world.now_us + 1_000_000);
-        table.format == Format::Delta && world.wall_ms(table.versions[at].answered_us) < cutoff_ms
+        table.rules.travel().goes_by_file_time
+            && world.wall_ms(table.versions[at].answered_us) < cutoff_ms
     }
 
     /// Whether a change that began before this version was published had not succeeded when the
-    /// attempt began. Hudi refuses to travel past such a commit.
+    /// attempt began.
     fn follows_a_pending_commit(&self, at: usize) -> bool {
         let (table, attempt) = (self.table, self.attempt);
-        table.format == Format::Hudi
+        table.rules.travel().goes_by_commit_start
             && self.world.attempts.values().any(|other| {
                 other.table == table.name
                     && !other.kind().is_read_only()
@@ -214,7 +236,7 @@ impl Call<'_> {
         let Some(commits) = ledger.descent(after, through) else { return false };
         let places = || commits.iter().filter_map(|&id| Some(ledger.node(id)?.born));
         let is_recorded = |at: usize| {
-            let switch = table.format.change_feed_property().filter(|_| !appends_only);
+            let switch = table.rules.feeds().switch.filter(|_| !appends_only);
             switch.is_none_or(|name| table.versions[at].enables(name))
         };
         // A feed has one schema, which a dropped, renamed or widened column does not fit.
@@ -225,14 +247,6 @@ impl Call<'_> {
             && places().all(|at| is_recorded(at) && !self.is_past_retention(at))
             && schemas.iter().all(|schema| schema.0.iter().all(|it| newest.0.contains(it)))
     }
-}
-
-/// Whether one of Delta's table properties may rule the operation out.
-fn is_forbidden(operation: &Operation<RowSet>, version: &Version) -> bool {
-    let is_constrained = version.properties.keys().any(|key| key.starts_with("delta.constraints."));
-    let removes = !matches!(operation, Operation::Append { .. });
-    operation.kind().writes_rows()
-        && (is_constrained || (removes && version.enables("delta.appendOnly")))
 }
 
 fn can_partition(fields: &[PartitionField], kind_of: impl Fn(&str) -> Option<ColumnType>) -> bool {

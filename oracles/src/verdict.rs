@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use lakequake_history::text::counted;
 use lakequake_history::{Format, Isolation, Name, OperationKind, Phase, Terms};
 use serde::{Deserialize, Serialize};
 
-use crate::charge::{Charges, counted};
+use crate::charge::Charges;
 use crate::model::{Attempt, Stop, Table, World};
 use crate::{Coverage, Excuse, Finding, Severity, excuse};
 
@@ -146,10 +147,7 @@ impl Judgement {
 }
 
 fn facts(table: &Table) -> TableFacts {
-    let version = table.versions.last().map(|version| match table.format {
-        Format::Delta => format!("{}/{}", version.protocol.reader, version.protocol.writer),
-        _ => version.protocol.writer.to_string(),
-    });
+    let version = table.versions.last().map(|version| table.rules.version_name(&version.protocol));
     TableFacts { format: table.format, version, features_written: table.features_written.clone() }
 }
 

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use lakequake_history::{Body, Event, Format, MAIN, OperationKind};
+use lakequake_formats::FileRelease;
+use lakequake_history::{Body, Event, MAIN, OperationKind};
 
 use crate::model::{Table, Use, World};
 
@@ -71,10 +72,11 @@ impl Windows {
     }
 }
 
-/// The version since which the files that this one released have been out of main. In Delta that is
-/// the version itself. Iceberg releases them later, when it expires the last snapshot that has them.
+/// The version since which the files that this one released have been out of main: the version itself,
+/// unless the format releases them only when it expires the last snapshot that has them.
 fn superseded_at(table: &Table, released: usize) -> usize {
-    let nodes = if table.format == Format::Iceberg { table.ledger.nodes() } else { &[] };
+    let is_by_expiry = table.rules.cleanups().release == FileRelease::ByExpiry;
+    let nodes = if is_by_expiry { table.ledger.nodes() } else { &[] };
     let expired = nodes.iter().rposition(|node| node.dropped == Some(released));
     expired.and_then(|at| nodes.get(at + 1)).map_or(released, |node| node.born.min(released))
 }

@@ -60,6 +60,7 @@ impl Driver for DeltaRs {
             reusable: true,
             settings: Default::default(),
             single_writer: false,
+            dialect: None,
         }
     }
 

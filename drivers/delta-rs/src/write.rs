@@ -10,7 +10,7 @@ use deltalake_core::kernel::Transaction;
 use deltalake_core::kernel::transaction::CommitProperties;
 use deltalake_core::operations::write::SchemaMode;
 use deltalake_core::protocol::SaveMode;
-use lakequake_history::{At, Filter, Literal, Txn};
+use lakequake_history::{At, Dialect, Filter, Literal, Txn};
 
 use crate::failure::{Result, Stop};
 use crate::{read, rows};
@@ -69,7 +69,8 @@ pub(crate) async fn update(
     commit: CommitProperties,
 ) -> Result {
     // Unlike `||`, `concat` takes a null trail for an empty one.
-    let trail = format!("concat(trail, {})", Literal::Text(suffix.into()));
+    let trail =
+        format!("concat(trail, {})", Dialect::Standard.literal(&Literal::Text(suffix.into())));
     let mut update = table.update().with_update("trail", trail);
     if !filter.is_empty() {
         update = update.with_predicate(filter.to_string());

@@ -50,6 +50,7 @@ impl Driver for Reference {
             reusable: true,
             settings: Default::default(),
             single_writer: true,
+            dialect: None,
         }
     }
 
@@ -137,7 +138,24 @@ impl Reference {
                 }
                 Ok(writer.finish()?)
             }
-            _ => unreachable!("the operation is not declared"),
+            Operation::Create(_)
+            | Operation::Load
+            | Operation::Overwrite { .. }
+            | Operation::Upsert { .. }
+            | Operation::ReadChanges { .. }
+            | Operation::History
+            | Operation::Checkpoint
+            | Operation::RewriteManifests
+            | Operation::Expire(_)
+            | Operation::Vacuum(_)
+            | Operation::RemoveOrphans(_)
+            | Operation::Restore { .. }
+            | Operation::Tag { .. }
+            | Operation::Branch { .. }
+            | Operation::SetProperties { .. }
+            | Operation::EvolveSchema(_)
+            | Operation::EvolvePartitioning { .. }
+            | Operation::Upgrade { .. } => unreachable!("the operation is not declared"),
         }
     }
 }

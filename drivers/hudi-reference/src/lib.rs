@@ -9,10 +9,9 @@ mod table;
 
 use std::process::ExitCode;
 
-use strum::{EnumMessage, EnumString, IntoStaticStr, VariantArray};
+use strum::EnumString;
 
-/// A variant's comment is shown to users, as one line.
-#[derive(Clone, Copy, PartialEq, Eq, EnumMessage, EnumString, IntoStaticStr, VariantArray)]
+#[derive(Clone, Copy, PartialEq, Eq, EnumString)]
 #[strum(serialize_all = "kebab-case")]
 enum Defect {
     /// Compaction passes over delete blocks.
@@ -21,20 +20,10 @@ enum Defect {
     ReadsFailedWrite,
 }
 
-/// Serves the driver protocol on standard input and output, with one of [`defects`] if it is named.
+/// Serves the driver protocol on standard input and output, with a planted defect if one is named.
 pub fn main(defect: Option<&str>) -> ExitCode {
-    match defect.map(str::parse).transpose() {
-        Ok(defect) => lakequake_driver_kit::serve(driver::Reference { defect, connection: None }),
-        Err(_) => {
-            eprintln!("there is no defect {:?}", defect.unwrap_or_default());
-            ExitCode::from(2)
-        }
-    }
-}
-
-/// The defects that can be planted: a name and one sentence each.
-pub fn defects() -> Vec<(&'static str, &'static str)> {
-    let describe =
-        |defect: &Defect| (defect.into(), defect.get_documentation().unwrap_or_default());
-    Defect::VARIANTS.iter().map(describe).collect()
+    lakequake_driver_kit::serve_with(defect, |defect| driver::Reference {
+        defect,
+        connection: None,
+    })
 }

@@ -1,17 +1,7 @@
 //! Planted defects. Search for `has(Defect::` to find every switch.
 
-/// A class of bug that real clients have had. A variant's comment is shown to users, as one line.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    strum::EnumMessage,
-    strum::EnumString,
-    strum::IntoStaticStr,
-    strum::VariantArray,
-)]
+/// A class of bug that real clients have had.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
 #[strum(serialize_all = "kebab-case")]
 pub(crate) enum Defect {
     /// Data files are uploaded after the commit that names them.

@@ -68,6 +68,7 @@ impl Driver for Reference {
             reusable: true,
             settings: Default::default(),
             single_writer: false,
+            dialect: None,
         }
     }
 

@@ -23,26 +23,7 @@ mod table;
 
 use std::process::ExitCode;
 
-use strum::{EnumMessage, VariantArray};
-
-use crate::defect::Defect;
-
-/// Serves the driver protocol on standard input and output, with one of [`defects`] if it is named.
+/// Serves the driver protocol on standard input and output, with a planted defect if one is named.
 pub fn main(defect: Option<&str>) -> ExitCode {
-    match defect.map(str::parse).transpose() {
-        Ok(defect) => lakequake_driver_kit::serve(driver::Reference::new(defect)),
-        Err(_) => {
-            let names: Vec<_> = defects().into_iter().map(|(name, _)| name).collect();
-            let unknown = defect.unwrap_or_default();
-            eprintln!("there is no defect {unknown:?}; choose from {}", names.join(", "));
-            ExitCode::from(2)
-        }
-    }
-}
-
-/// The defects that can be planted: a name and one sentence each.
-pub fn defects() -> Vec<(&'static str, &'static str)> {
-    let describe =
-        |defect: &Defect| (defect.into(), defect.get_documentation().unwrap_or_default());
-    Defect::VARIANTS.iter().map(describe).collect()
+    lakequake_driver_kit::serve_with(defect, driver::Reference::new)
 }

@@ -52,6 +52,7 @@ impl Driver for IcebergRust {
             reusable: true,
             settings: Default::default(),
             single_writer: false,
+            dialect: None,
         }
     }
 
@@ -101,7 +102,20 @@ impl IcebergRust {
             Op::SetProperties { properties } => schema::set_properties(&open().await?, properties)?,
             Op::EvolveSchema(change) => schema::evolve(&open().await?, change)?,
             Op::Upgrade { format_version } => schema::upgrade(&open().await?, *format_version)?,
-            _ => unreachable!("`{kind}` is not declared"),
+            Op::Overwrite { .. }
+            | Op::Delete { .. }
+            | Op::Update { .. }
+            | Op::Upsert { .. }
+            | Op::ReadChanges { .. }
+            | Op::Compact { .. }
+            | Op::Checkpoint
+            | Op::RewriteManifests
+            | Op::Vacuum(_)
+            | Op::RemoveOrphans(_)
+            | Op::Restore { .. }
+            | Op::Tag { .. }
+            | Op::Branch { .. }
+            | Op::EvolvePartitioning { .. } => unreachable!("`{kind}` is not declared"),
         };
         transaction.commit(catalog).await?;
         Ok(Answer::Done)

@@ -15,18 +15,8 @@ use lakequake_driver_kit as kit;
 
 use crate::driver::IcebergRust;
 
-/// Serves the driver protocol on standard input and output. Naming a defect is an error.
+/// Serves the driver protocol on standard input and output. It has no planted defect.
 pub fn main(defect: Option<&str>) -> ExitCode {
-    match defect {
-        None => kit::serve(IcebergRust::default()),
-        Some(name) => {
-            eprintln!("iceberg-rust has no defect `{name}`, nor any other");
-            ExitCode::from(2)
-        }
-    }
-}
-
-/// The defects that can be planted: none.
-pub fn defects() -> Vec<(&'static str, &'static str)> {
-    Vec::new()
+    assert_eq!(defect, None, "the manifest lists a defect that the driver lacks");
+    kit::serve(IcebergRust::default())
 }

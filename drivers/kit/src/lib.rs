@@ -5,6 +5,7 @@ mod operations;
 use std::io::{BufRead, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
+use std::str::FromStr;
 
 use anyhow::Context;
 use lakequake_history::protocol::{
@@ -42,6 +43,20 @@ pub enum Failure {
 impl From<anyhow::Error> for Failure {
     fn from(error: anyhow::Error) -> Self {
         Self::Broken(error)
+    }
+}
+
+/// As [`serve`], with the planted defect that is named, if one is.
+pub fn serve_with<Defect: FromStr, D: Driver>(
+    defect: Option<&str>,
+    driver: impl FnOnce(Option<Defect>) -> D,
+) -> ExitCode {
+    match defect.map(str::parse).transpose() {
+        Ok(defect) => serve(driver(defect)),
+        Err(_) => {
+            eprintln!("there is no defect {:?}", defect.unwrap_or_default());
+            ExitCode::from(2)
+        }
     }
 }
 

@@ -8,9 +8,10 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use lakequake_history::*;
+use lakequake_record::archive;
 
 use crate::rig::{Rig, lakequake};
-use crate::{archive, table};
+use crate::table;
 
 const LIVE_FILES: usize = 10;
 const ROWS_IN_A_FILE: i64 = 10;

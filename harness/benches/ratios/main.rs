@@ -2,13 +2,6 @@
 //!
 //! `cargo bench --bench ratios -- NAME...` runs only those. `docs/performance.md` has the methods.
 
-#[allow(dead_code, unused_imports)]
-#[path = "../../src/archive/mod.rs"]
-mod archive;
-#[allow(dead_code)]
-#[path = "../../src/ipc.rs"]
-mod ipc;
-
 mod check;
 mod gateway;
 mod load;

@@ -86,9 +86,9 @@ impl Rig {
         let packages = [&DELTALAKE.replace('@', "=="), "pyarrow"];
         let install = ["pip", "install", "--quiet", "--compile-bytecode", "--python"];
         uv(Command::new("uv").args(install).arg(&python).args(packages))?;
-        let path = concat!("PYTHONPATH=", env!("CARGO_MANIFEST_DIR"), "/../drivers/python");
+        let path = concat!("PYTHONPATH=", env!("CARGO_MANIFEST_DIR"), "/..");
         let python = python.to_str().context("the target folder's name is no text")?;
-        let words = ["env", path, python, "-B", "-m", "lakequake_drivers", "deltalake"];
+        let words = ["env", path, python, "-B", "-m", "drivers.pykit", "deltalake"];
         Ok(words.map(str::to_owned).into())
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use criterion::Criterion;
-use lakequake_formats::{Cause, Files};
+use lakequake_formats::{Files, Sender};
 use lakequake_history::*;
 use lakequake_oracles::{Judge, Judgement};
 use parquet::arrow::ArrowWriter;
@@ -125,10 +125,10 @@ impl Table {
         for (version, rows) in (0..).zip(self.inputs.clone()) {
             let attempt = AttemptId(version as u64);
             step(table::invoked(attempt, table::append(rows)));
-            let cause = Cause { attempt: Some(attempt), ..Cause::default() };
+            let sender = Sender { attempt: Some(attempt), ..Sender::default() };
             for path in paths(version) {
                 step(table::stored(attempt, &path, self.objects[&path].len() as u64, 0));
-                follower.stored(&path, &cause, self)?.into_iter().for_each(&mut step);
+                follower.stored(&path, &sender, self)?.into_iter().for_each(&mut step);
             }
             step(table::returned(attempt, None));
         }

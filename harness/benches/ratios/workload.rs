@@ -12,9 +12,10 @@ use lakequake_history::protocol::{
     Connection, FromDriver, Reported, TableAddress, Task, ToDriver, VERSION,
 };
 use lakequake_history::{Body, Invoked, Phase};
+use lakequake_record::archive;
 
 use crate::rig::{Rig, Run, Server, exec};
-use crate::{archive, median, table};
+use crate::{median, table};
 
 const ROUNDS: usize = 9;
 const SCENARIO: &str = "
@@ -67,7 +68,15 @@ fn tasks(rig: &Rig, table: &TableAddress, calls: Vec<Invoked>) -> Result<Vec<Tas
             writer.write(&batch).and_then(|()| writer.finish())?;
         }
         let operation = call.operation.map_rows(|_| input);
-        Ok(Task { id: call.attempt, table: table.clone(), held: false, operation, output })
+        let predicate = operation.filter().filter(|it| !it.is_empty()).map(ToString::to_string);
+        Ok(Task {
+            id: call.attempt,
+            table: table.clone(),
+            held: false,
+            operation,
+            predicate,
+            output,
+        })
     };
     calls.into_iter().map(task).collect()
 }

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::anyhow;
+use lakequake_audit::Target;
 use lakequake_formats::audit::{Options, audit as examine};
-
-use super::Failure;
-use crate::audit::Target;
-use crate::report::{RunFolder, audit};
+use lakequake_oracles::Verdict;
+use lakequake_report::RunFolder;
+use lakequake_run::Failure;
 
 #[derive(clap::Args)]
 pub(crate) struct AuditArgs {
@@ -27,7 +27,7 @@ pub(crate) struct AuditArgs {
     out: Option<PathBuf>,
 }
 
-pub(super) async fn audit(arguments: AuditArgs) -> Result<u8, Failure> {
+pub(super) async fn audit(arguments: AuditArgs) -> Result<Verdict, Failure> {
     let (started, out) = (Instant::now(), arguments.out.as_deref());
     let target = Target::parse(&arguments.table).await.map_err(Failure::usage)?;
     // The folder is claimed only once the table's is known, so this spares a long audit in vain.
@@ -56,12 +56,13 @@ pub(super) async fn audit(arguments: AuditArgs) -> Result<u8, Failure> {
         )));
     }
     let folder = RunFolder::create(out).map_err(Failure::usage)?;
-    let mut result = audit::result(&table, if is_local { "local" } else { "s3" }, &outcome);
+    let mut result =
+        lakequake_audit::result(&table, if is_local { "local" } else { "s3" }, &outcome);
     result.elapsed_s = started.elapsed().as_millis() as f64 / 1e3;
     let written = folder.write_all(&mut result, &folder);
     let out = written.is_ok().then_some(&*folder.path);
-    super::print(&audit::summary(&table, outcome.as_ref().ok(), &result, out));
-    written.map(|()| result.exit_code()).map_err(Failure::broke)
+    super::print(&lakequake_audit::summary(&table, outcome.as_ref().ok(), &result, out));
+    written.map(|()| result.verdict).map_err(Failure::broke)
 }
 
 /// Where a path leads, even if its end does not exist yet.

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::anyhow;
+use lakequake_oracles::Verdict;
+use lakequake_report::{Baseline, RunFolder};
+use lakequake_run::Failure;
 
-use super::Failure;
 use crate::cli::ReportOptions;
-use crate::report::{self, Baseline, RunFolder};
 
-pub(super) fn merge(runs: &[PathBuf], options: &ReportOptions) -> Result<u8, Failure> {
+pub(super) fn merge(runs: &[PathBuf], options: &ReportOptions) -> Result<Verdict, Failure> {
     let baseline = Baseline::open(options.baseline.as_deref()).map_err(Failure::usage)?;
     let (mut results, mut trials) = (Vec::new(), Vec::new());
     for run in runs {
@@ -22,7 +23,7 @@ pub(super) fn merge(runs: &[PathBuf], options: &ReportOptions) -> Result<u8, Fai
         results.push((run.display().to_string(), result));
         trials.push((folder, kept));
     }
-    let mut result = report::merge(results, baseline).map_err(Failure::usage)?;
+    let mut result = lakequake_report::merge(results, baseline).map_err(Failure::usage)?;
     let folder = RunFolder::create(options.out.as_deref()).map_err(Failure::usage)?;
     for (source, kept) in &trials {
         kept.iter().try_for_each(|it| folder.copy_trial(source, it)).map_err(Failure::broke)?;

@@ -1,63 +1,53 @@
-//! One file a command. Each returns the process's exit code.
+//! Hands each command to the crate that does its work, and prints what comes back.
 
 mod audit;
 mod certify;
-mod check;
-mod diff;
-mod doctor;
-mod explore;
 mod merge;
-mod replay;
-mod run;
 mod scenarios;
 mod sql;
-mod sweep;
-mod validate;
 
 use std::io::Write;
+use std::sync::Arc;
 
 use clap::CommandFactory;
+use lakequake_clients::Manifest;
+use lakequake_history::text::printable;
+use lakequake_oracles::Verdict;
+use lakequake_report::{Baseline, Diff, RunFolder, RunResult, summary};
+use lakequake_run::{Failure, Finished, Options};
+use lakequake_scenario::{Loader, Lookups, Scenario, json_schema, library};
+use lakequake_search::{Overlap, Pairs, SearchOptions};
 
-use crate::cli::{Cli, ScenarioArgs, UserCommand, named};
-use crate::report::{RunFolder, RunResult, summary};
-use crate::scenario::{Parameters, Scenario, json_schema, library};
-use crate::search::{Overlap, Pairs};
+pub(crate) use self::audit::AuditArgs;
+pub(crate) use self::certify::CertifyArgs;
+pub(crate) use self::sql::SqlArgs;
+use crate::cli::{
+    Cli, JudgingOptions, ReportOptions, RunOptions, ScenarioArgs, SearchArgs, UserCommand, named,
+};
+use crate::progress::Terminal;
 
-pub(crate) use audit::AuditArgs;
-pub(crate) use certify::CertifyArgs;
-pub(crate) use sql::SqlArgs;
+const LOOKUPS: Lookups = Lookups {
+    check_client: |spec| Manifest::of(spec).map(drop),
+    client_names: Manifest::names,
+    figure_names: lakequake_record::figure_names,
+    sql: &lakequake_sql::DataFusion,
+};
 
-/// A command that ends without a verdict.
-pub(crate) struct Failure {
-    pub exit_code: u8,
-    pub error: anyhow::Error,
-}
-
-impl Failure {
-    /// Bad usage or input. Nothing ran.
-    pub(crate) fn usage(error: impl Into<anyhow::Error>) -> Self {
-        Self { exit_code: 2, error: error.into() }
-    }
-
-    pub(crate) fn broke(error: impl Into<anyhow::Error>) -> Self {
-        Self { exit_code: 4, error: error.into() }
-    }
-}
-
-pub(crate) async fn execute(command: UserCommand) -> Result<u8, Failure> {
+/// A command that judges nothing passes if it has done its work.
+pub(crate) async fn execute(command: UserCommand) -> Result<Verdict, Failure> {
     match command {
         UserCommand::Run { scenarios, options } => {
             let (scenarios, overlap) = load_with_overlap(scenarios)?;
-            run::run(&scenarios, overlap, *options).await
+            finish(lakequake_run::run(&scenarios, overlap, wired(*options)?).await?)
         }
         UserCommand::Sweep { scenarios, depth, search, options } => {
             let (scenarios, None) = load_with_overlap(scenarios)? else {
                 return Err(Failure::usage(anyhow::anyhow!("`overlap` is run, and not swept")));
             };
-            sweep::sweep(&scenarios, &search, depth, *options).await
+            finish(lakequake_run::sweep(&scenarios, &search.into(), depth, wired(*options)?).await?)
         }
         UserCommand::Explore { no_faults, search, options } => {
-            explore::explore(&search, !no_faults, *options).await
+            finish(lakequake_run::explore(&search.into(), !no_faults, wired(*options)?).await?)
         }
         UserCommand::Certify(arguments) => certify::certify(*arguments).await,
         UserCommand::Replay { options, .. } | UserCommand::Doctor { options }
@@ -65,35 +55,90 @@ pub(crate) async fn execute(command: UserCommand) -> Result<u8, Failure> {
         {
             Err(Failure::usage(anyhow::anyhow!("--shard is for run, sweep, explore and certify")))
         }
-        UserCommand::Replay { trial, options } => replay::replay(&trial, *options).await,
-        UserCommand::Check { run, judging } => check::check(&run, &judging),
-        UserCommand::Diff { earlier, later } => diff::diff(&earlier, &later),
+        UserCommand::Replay { trial, options } => {
+            finish(lakequake_run::replay(&trial, wired(*options)?).await?)
+        }
+        UserCommand::Doctor { options } => {
+            let (finished, diagnoses) = lakequake_run::doctor(wired(*options)?).await?;
+            finish(finished).inspect(|_| print(&diagnoses))
+        }
+        UserCommand::Check { run, judging: JudgingOptions { report, skipped_oracles } } => {
+            let baseline = Baseline::open(report.baseline.as_deref()).map_err(Failure::usage)?;
+            let checked =
+                lakequake_report::check(&run, &skipped_oracles.into_iter().collect(), baseline);
+            let (source, mut result) = checked.map_err(Failure::usage)?;
+            let folder = RunFolder::create(report.out.as_deref()).map_err(Failure::usage)?;
+            publish(&folder, &source, &mut result)
+        }
+        UserCommand::Diff { earlier, later } => {
+            let open = |run| RunFolder::open(run).map(|(_, result)| result).map_err(Failure::usage);
+            let (earlier, later) = (open(&earlier)?, open(&later)?);
+            let diff = Diff::new(&earlier, &later);
+            print(&diff.to_string());
+            Ok(diff.verdict())
+        }
         UserCommand::Merge { runs, report } => merge::merge(&runs, &report),
         UserCommand::Sql(arguments) => sql::sql(&arguments).await,
-        UserCommand::Doctor { options } => doctor::doctor(*options).await,
         UserCommand::Audit(arguments) => audit::audit(arguments).await,
         UserCommand::Validate { scenarios } => {
             let (mut scenarios, overlap) = load_with_overlap(scenarios)?;
             scenarios.extend(overlap.map(|_| Overlap::scenario()));
-            Ok(validate::validate(&scenarios))
+            let line = |it: &Scenario| {
+                format!("valid: {}: {}\n", printable(&it.name), printable(&it.claim))
+            };
+            answer(&scenarios.iter().map(line).collect::<String>())
         }
-        UserCommand::Scenarios { names, copy } => scenarios::scenarios(&names, copy.as_deref()),
-        UserCommand::Schema => {
-            print(&format!("{:#}\n", json_schema()));
-            Ok(0)
+        UserCommand::Scenarios { names, copy } => {
+            answer(&scenarios::scenarios(&names, copy.as_deref())?)
         }
+        UserCommand::Schema => answer(&format!("{:#}\n", json_schema())),
         UserCommand::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "lakequake", &mut script);
-            print(&String::from_utf8_lossy(&script));
-            Ok(0)
+            answer(&String::from_utf8_lossy(&script))
         }
     }
 }
 
-fn load(arguments: &ScenarioArgs) -> Result<Vec<Scenario>, Failure> {
-    library::resolve(&arguments.names, &mut Parameters::new(arguments.set.clone()))
-        .map_err(Failure::usage)
+fn wired(typed: RunOptions) -> Result<Options, Failure> {
+    let RunOptions {
+        clients,
+        store,
+        catalog,
+        spark_master,
+        format_versions,
+        features,
+        seed,
+        jobs,
+        budget,
+        shard,
+        judging,
+    } = typed;
+    let ReportOptions { out, baseline } = judging.report;
+    Ok(Options {
+        clients,
+        store,
+        catalog,
+        spark_master,
+        format_versions,
+        features,
+        seed,
+        jobs,
+        budget,
+        shard,
+        out,
+        baseline,
+        skipped_oracles: judging.skipped_oracles.into_iter().collect(),
+        lookups: LOOKUPS,
+        progress: Arc::new(Terminal::new()),
+        stop: crate::on_interrupt().map_err(Failure::broke)?,
+    })
+}
+
+impl From<SearchArgs> for SearchOptions {
+    fn from(SearchArgs { assume, faults, operations }: SearchArgs) -> Self {
+        Self { assume, faults, operations }
+    }
 }
 
 /// The suite `overlap` has no files: its trials follow from what each client can do.
@@ -110,18 +155,28 @@ fn load_with_overlap(
             *(if name == "a" { &mut pairs.a } else { &mut pairs.b }) = Some(kind);
         }
     }
-    Ok((load(&arguments)?, overlap))
+    let loaded = library::resolve(&arguments.names, &mut Loader::new(arguments.set, Some(LOOKUPS)));
+    Ok((loaded.map_err(Failure::usage)?, overlap))
+}
+
+fn finish(Finished { folder, mut result }: Finished) -> Result<Verdict, Failure> {
+    publish(&folder, &folder, &mut result)
 }
 
 /// Writes a finished run's files and prints its summary. The trials are in `histories`.
-pub(crate) fn publish(
+fn publish(
     folder: &RunFolder,
     histories: &RunFolder,
     result: &mut RunResult,
-) -> Result<u8, Failure> {
+) -> Result<Verdict, Failure> {
     let written = folder.write_all(result, histories);
     print(&summary(result, written.is_ok().then_some(&folder.path), &histories.path));
-    written.map(|()| result.exit_code()).map_err(Failure::broke)
+    written.map(|()| result.verdict).map_err(Failure::broke)
+}
+
+fn answer(text: &str) -> Result<Verdict, Failure> {
+    print(text);
+    Ok(Verdict::Pass)
 }
 
 /// A reader that has closed the pipe has seen enough, and does not change the exit code.

@@ -4,30 +4,27 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
+use lakequake_run::Failure;
+use lakequake_scenario::library::Source;
+use lakequake_scenario::{Loader, library, load};
 
-use super::Failure;
-use crate::scenario::library::{self, Source};
-use crate::scenario::{Parameters, load};
-
-pub(super) fn scenarios(names: &[String], copy_to: Option<&Path>) -> Result<u8, Failure> {
+pub(super) fn scenarios(names: &[String], copy_to: Option<&Path>) -> Result<String, Failure> {
     let mut sources = if names.is_empty() { library::shipped_files() } else { Vec::new() };
     for name in names {
         sources.extend(library::shipped_as(name).map_err(Failure::usage)?);
     }
     sources.sort_by(|a, b| a.path.cmp(&b.path));
     sources.dedup_by(|a, b| a.path == b.path);
-    let done = match copy_to {
+    match copy_to {
         Some(folder) => copy(&sources, folder).map_err(Failure::usage),
         None => list(&sources).map_err(Failure::broke),
-    };
-    super::print(&done?);
-    Ok(0)
+    }
 }
 
 fn list(sources: &[Source]) -> anyhow::Result<String> {
     let mut listing = String::new();
     for Source { path, bytes, .. } in sources {
-        let loaded = load(bytes, &mut Parameters::default());
+        let loaded = load(bytes, &mut Loader::default());
         let claim = &loaded.map_err(|problem| problem.in_file(path.display()))?[0].claim;
         listing += &format!("{}: {claim}\n", path.with_extension("").display());
     }

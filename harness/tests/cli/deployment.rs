@@ -82,6 +82,7 @@ fn compose_sets_up_a_key_that_suffices_for_a_run_and_for_nothing_else() {
 }
 
 #[test]
+#[ignore = "it needs a cluster's API server; `.ci/long-runs` runs it"]
 fn an_api_server_takes_the_jobs_and_their_commands_make_one_scorecard() {
     if !["etcd", "kube-apiserver", "kubectl", "openssl", "curl"].into_iter().all(has_program) {
         return;

@@ -10,7 +10,7 @@ mod exploring;
 mod faults;
 mod figures;
 mod installation;
-#[path = "../../../backends/tests/java-catalog/launcher.rs"]
+#[path = "../java-catalog/launcher.rs"]
 mod java_catalog;
 mod leftovers;
 mod limits;

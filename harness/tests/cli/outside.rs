@@ -47,6 +47,7 @@ fn a_run_uses_the_given_services_and_leaves_nothing_in_them() {
 }
 
 #[test]
+#[ignore = "it needs a JVM; `.ci/long-runs` runs it"]
 fn icebergs_own_catalog_gives_the_verdicts_of_ours() {
     let (desk, runtime) = (Desk::new(), Runtime::new().unwrap());
     let store = store_with_a_neighbour(&runtime);

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::rig::{Desk, each};
+use crate::rig::{Desk, each, has_program};
 
 #[test]
 fn a_gate_fails_warns_or_blocks_its_steps() {
@@ -119,4 +119,18 @@ script: [append, delete: 0..3, age: 2h, $cleanup, erasure: 0..3]",
     desk.run("run case.yaml").exits(1).says("3 rows").says("a version that is still retained");
     desk.run("run case.yaml --set cleanup=expire --out run").exits(0);
     assert_eq!(desk.result("run")["matrix"][0]["situations"]["rows_erased"], 1);
+}
+
+#[test]
+fn a_table_with_hadoops_folder_markers_is_backed_up_and_restored() {
+    if !has_program("curl") {
+        return;
+    }
+    let desk = Desk::with_case("script: [append, backup, append, restore_backup, read]");
+    let mark = r#"[[ $request =~ \"endpoint\":\"([^\"]*) ]] && endpoint=${BASH_REMATCH[1]}
+        if [[ $request =~ s3://([^\"]*).*\"append\" ]]; then
+            curl --silent --fail -X PUT --data '' "$endpoint/${BASH_REMATCH[1]}/folder/" >&2 || exit
+        fi"#;
+    desk.run(&format!("run case.yaml {} --out run", desk.relay("delta-rs", mark, ""))).exits(0);
+    assert!(desk.read("run/trials/000001/history.jsonl").contains(r#""path":"folder/""#));
 }

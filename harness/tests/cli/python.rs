@@ -39,6 +39,17 @@ fn client_facts(desk: &Desk, run: &str) -> Value {
 }
 
 #[test]
+fn the_drivers_pass_their_unit_tests() {
+    if !has_uv() {
+        return;
+    }
+    let mut uv = Command::new("uv");
+    uv.args("run --no-project --with-requirements drivers/tests/requirements.txt".split(' '));
+    uv.args("python -B -m pytest -p no:cacheprovider drivers/tests".split(' '));
+    Ran::of(uv.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))).exits(0);
+}
+
+#[test]
 fn a_missing_uv_says_how_to_get_one() {
     let desk = Desk::with_case(CASE);
     let mut command = desk.command("run case.yaml --client deltalake@1.7.0");
@@ -93,14 +104,12 @@ fn latest_is_reported_as_the_release_that_it_was() {
         return;
     }
     let desk = Desk::with_case(CASE);
-    desk.run("run case.yaml --client deltalake@latest --out run").exits(0);
-
-    let facts = client_facts(&desk, "run");
-    let version = facts["version"].as_str().unwrap();
-    let numbers: Vec<u32> = version.split('.').map(|number| number.parse().unwrap()).collect();
-    assert!(numbers >= vec![1, 7, 0], "{version}");
-    assert_eq!(facts["packages"]["deltalake"], version);
-    assert_eq!(desk.result("run")["matrix"][0]["client"], format!("deltalake@{version}"));
+    // The index then ends at a known release.
+    desk.write("constraints.txt", "deltalake<=1.7.0");
+    let mut command = desk.command("run case.yaml --client deltalake@latest --out run");
+    Ran::of(command.env("UV_CONSTRAINT", desk.path("constraints.txt"))).exits(0);
+    assert_eq!(client_facts(&desk, "run")["packages"]["deltalake"], "1.7.0");
+    assert_eq!(desk.result("run")["matrix"][0]["client"], "deltalake@1.7.0");
 }
 
 #[test]
@@ -167,6 +176,7 @@ fn two_clients_write_one_table() {
 }
 
 #[test]
+#[ignore = "it needs an old release; `.ci/long-runs` runs it"]
 fn an_old_release_refuses_a_format_that_it_does_not_know() {
     if has_uv() {
         Desk::new()
@@ -227,18 +237,21 @@ fn a_stale_delete_fails_on_deltalake_1_6_6_and_not_on_1_7_0() {
 }
 
 #[test]
+#[ignore = "it needs an old release; `.ci/long-runs` runs it"]
 fn a_crash_within_a_checkpoint_fails_on_deltalake_0_16_0_and_not_on_0_16_1() {
     let scenario = "crash-before-checkpoint-pointer";
     tells_a_bug_from_its_fix(scenario, "deltalake@0.16.0", "deltalake@0.16.1", "no_recovery");
 }
 
 #[test]
+#[ignore = "it needs an old release; `.ci/long-runs` runs it"]
 fn a_resent_commit_fails_on_pyiceberg_0_12_0_and_not_on_0_11_1() {
     let scenario = "resent-commit-cleanup";
     tells_a_bug_from_its_fix(scenario, "pyiceberg@0.12.0", "pyiceberg@0.11.1", "missing_file");
 }
 
 #[test]
+#[ignore = "it needs an old release; `.ci/long-runs` runs it"]
 fn rows_that_a_vacuum_fails_to_erase_are_the_clients_fault() {
     if !has_uv() {
         return;

@@ -47,6 +47,7 @@ fn spark_iceberg_survives_a_crash() {
 }
 
 #[test]
+#[ignore = "it needs further JVMs; `.ci/long-runs` runs it"]
 fn spark_delta_survives_a_crash() {
     let Some(cells) = survives_a_crash("delta", "4.4.1", "delta-spark_4.1_2.13") else { return };
     assert_eq!(cells[0]["writers_took_turns"], true);
@@ -54,6 +55,7 @@ fn spark_delta_survives_a_crash() {
 }
 
 #[test]
+#[ignore = "it needs further JVMs; `.ci/long-runs` runs it"]
 fn spark_hudi_survives_a_crash() {
     let Some(cells) = survives_a_crash("hudi", "1.2.1", "hudi-spark4.0-bundle_2.13") else {
         return;
@@ -62,6 +64,7 @@ fn spark_hudi_survives_a_crash() {
 }
 
 #[test]
+#[ignore = "it needs a cluster; `.ci/long-runs` runs it"]
 fn on_a_cluster_an_executor_dies_and_its_driver_goes_on() {
     if !has_spark() {
         return;

@@ -87,7 +87,7 @@ impl Probe {
     pub(crate) fn attempt(&mut self, held: bool, operation: Op) -> Done {
         let (kind, options) = (operation.kind(), operation.options());
         let (table, output) = (self.table.clone(), self.folder.path().join("output"));
-        let task = Task { id: AttemptId(1), table, held, operation, output };
+        let task = Task { id: AttemptId(1), table, held, operation, output, predicate: None };
         let FromDriver::Done(done) = self.ask(ToDriver::Perform(task.into())) else { panic!() };
         if done.outcome == Reported::Ok {
             self.succeeded.entry(kind).or_default().extend(options.into_iter().map(Into::into));

@@ -3,13 +3,13 @@
 
 use std::collections::BTreeSet;
 
+use lakequake_history::text::counted;
 use lakequake_history::{
-    Body, ChangeType, Changed, Format, Observed, Operation, OperationKind, RowSet, Schema,
-    SnapshotId,
+    Body, ChangeType, Changed, Observed, Operation, OperationKind, RowSet, Schema, SnapshotId,
 };
 
 use super::Oracle;
-use crate::charge::{Charge, Charges, counted};
+use crate::charge::{Charge, Charges};
 use crate::model::{Attempt, Diff, Table, World, relabel};
 use crate::{Excuse, Kind};
 
@@ -57,8 +57,7 @@ impl Oracle for ChangeFeed {
             false => diff,
         };
         let changes = || ids.iter().map(|&id| table.ledger.diff(id));
-        // Hudi's incremental query gives each new or changed row as it is at the end.
-        let is_by_end = appends_only && table.format == Format::Hudi;
+        let is_by_end = appends_only && table.rules.feeds().give_end_state;
         let right = match is_by_end {
             true => only_added(Diff::sum(changes())),
             false => Diff::sum(changes().map(only_added)),
@@ -119,7 +118,7 @@ fn commits<'a>(
         owner(id).map(Attempt::kind) != Some(OperationKind::Append)
             && !table.ledger.diff(id).added.is_empty()
     };
-    if appends_only && table.format != Format::Hudi && ids.iter().any(is_open) {
+    if appends_only && !table.rules.feeds().give_end_state && ids.iter().any(is_open) {
         return Err(Excuse::Undefined);
     }
     Ok(ids)
@@ -161,7 +160,7 @@ impl Feed<'_> {
         }
         // A feed that follows from whole files also takes out and puts back the rows that only moved.
         let lists_its_changes = match commit.operation {
-            Some(OperationKind::Compact) => self.table.format == Format::Delta,
+            Some(OperationKind::Compact) => self.table.rules.feeds().have_exact_types,
             Some(OperationKind::Delete | OperationKind::Update) => commit.has_change_data,
             _ => false,
         };
@@ -180,8 +179,8 @@ impl Feed<'_> {
         if !unpaired.is_empty() {
             return Some(self.charge("wrong type", &unpaired, "half of an update".to_owned()));
         }
-        // Other formats leave it to the reader whether a replaced row is an update.
-        if self.table.format != Format::Delta || self.labelled.is_empty() {
+        // Some formats leave it to the reader whether a replaced row is an update.
+        if !self.table.rules.feeds().have_exact_types || self.labelled.is_empty() {
             return None;
         }
         let updates = commits.iter().filter(|commit| {

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use lakequake_history::text::counted;
 use lakequake_history::{Body, MAIN};
 
 use super::Oracle;
-use crate::charge::{Charge, Charges, counted};
+use crate::charge::{Charge, Charges};
 use crate::cleanup::Cleanup;
 use crate::effect::Selector;
 use crate::model::{Table, Use, World};

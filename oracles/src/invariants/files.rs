@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use lakequake_history::{AttemptId, Body, FileRef, Format, Name, Publication, Stored};
+use lakequake_history::{AttemptId, Body, FileRef, Name, Publication, Stored};
 
 use super::Oracle;
 use crate::charge::{Charge, Charges};
@@ -49,9 +49,7 @@ impl Oracle for Files {
 }
 
 fn deleted(world: &World, table: &Table, path: &str, attempt: Option<AttemptId>) -> Option<Charge> {
-    if table.format == Format::Iceberg
-        && table.versions.last().is_some_and(|newest| newest.path == path)
-    {
+    if table.is_current_metadata(path) {
         return Some(Charge::new(
             Kind::MissingFile,
             attempt,
@@ -142,9 +140,9 @@ fn accuse_cleaner(
     summary: String,
 ) -> Charge {
     let victim = object.used_since().and_then(|at| table.versions[at].attempt);
-    // Every Hudi writer cleans after its commit.
     let cleaner = world.attempt(deletion.attempt);
-    let cleaner = cleaner.filter(|it| it.kind().is_cleanup() || table.format == Format::Hudi);
+    let cleaner =
+        cleaner.filter(|it| it.kind().is_cleanup() || table.rules.cleanups().follow_each_commit);
     let Some(first) = cleaner.map(|cleaner| world.oldest_seen(cleaner)) else {
         return Charge::new(Kind::MissingFile, deletion.attempt, summary);
     };

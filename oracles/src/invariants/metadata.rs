@@ -4,8 +4,8 @@
 use std::collections::BTreeSet;
 
 use lakequake_history::{
-    Body, Column, ColumnDefinition, Format, Name, Operation, OperationKind, PartitionField,
-    RefKind, RowSet, Schema, SchemaChange,
+    Body, Column, ColumnDefinition, Name, Operation, OperationKind, PartitionField, RefKind,
+    RowSet, Schema, SchemaChange,
 };
 
 use super::Oracle;
@@ -69,7 +69,8 @@ impl Metadata {
                 old.reader, old.writer, new.reader, new.writer
             ));
         }
-        if let (Operation::Restore { to }, Format::Delta | Format::Hudi) = (operation, table.format)
+        if let Operation::Restore { to } = operation
+            && table.rules.travel().restores_schema
         {
             let targets =
                 table.resolve(world, to, world.oldest_seen(attempt)).into_iter().flatten();
@@ -91,7 +92,7 @@ impl Metadata {
             faults.push("changes the protocol".to_owned());
         }
         if let Operation::Upgrade { format_version } = operation
-            && table.format != Format::Delta
+            && !table.rules.versions().are_least
             && new.writer > old.writer.max(*format_version)
         {
             faults.push("raises the format version further than was asked".to_owned());
@@ -137,7 +138,7 @@ impl Metadata {
     }
 }
 
-/// What a restore has not brought back. Hudi keeps its properties outside its timeline.
+/// What a restore has not brought back.
 fn unrestored(table: &Table, target: &Version, before: &Version, after: &Version) -> Vec<String> {
     let mut faults = Vec::new();
     if after.schema != target.schema {
@@ -147,7 +148,7 @@ fn unrestored(table: &Table, target: &Version, before: &Version, after: &Version
     if after.partition_by != target.partition_by {
         faults.push("does not give the restored version's partitioning".to_owned());
     }
-    let right = if table.format == Format::Hudi { before } else { target };
+    let right = if table.rules.travel().restores_properties { target } else { before };
     let wrong =
         table.asked.keys().find(|&key| after.properties.get(key) != right.properties.get(key));
     faults
@@ -186,7 +187,28 @@ fn is_right_schema(operation: &Operation<RowSet>, before: &Schema, after: &Schem
             without(before, column) == without(after, column)
                 && id(before, column) == id(after, column)
         }
-        _ => false,
+        Operation::Create(_)
+        | Operation::Load
+        | Operation::Append { .. }
+        | Operation::Overwrite { .. }
+        | Operation::Delete { .. }
+        | Operation::Update { .. }
+        | Operation::Upsert { .. }
+        | Operation::Read { .. }
+        | Operation::ReadChanges { .. }
+        | Operation::History
+        | Operation::Compact { .. }
+        | Operation::Checkpoint
+        | Operation::RewriteManifests
+        | Operation::Expire(_)
+        | Operation::Vacuum(_)
+        | Operation::RemoveOrphans(_)
+        | Operation::Restore { .. }
+        | Operation::Tag { .. }
+        | Operation::Branch { .. }
+        | Operation::SetProperties { .. }
+        | Operation::EvolvePartitioning { .. }
+        | Operation::Upgrade { .. } => false,
     }
 }
 
@@ -217,10 +239,9 @@ pub(super) fn unmet(
             let is_wanted = |it: &Column| definition.columns.iter().any(|own| own.name == it.name);
             let has_columns =
                 definition.columns.iter().all(has) && version.schema.0.iter().all(is_wanted);
-            // Delta's is the least version, which a column's type or a property may raise.
-            let has_version = definition.format_version.is_none_or(|asked| match table.format {
-                Format::Delta => version.protocol.writer >= asked,
-                Format::Iceberg | Format::Hudi => version.protocol.writer == asked,
+            let has_version = definition.format_version.is_none_or(|asked| {
+                let got = version.protocol.writer;
+                got == asked || (got > asked && table.rules.versions().are_least)
             });
             asked.extend([
                 ("schema", has_columns),
@@ -250,7 +271,23 @@ pub(super) fn unmet(
         Operation::Upgrade { format_version } => {
             asked.push(("format version", version.protocol.writer >= *format_version))
         }
-        _ => {}
+        Operation::Load
+        | Operation::Append { .. }
+        | Operation::Overwrite { .. }
+        | Operation::Delete { .. }
+        | Operation::Update { .. }
+        | Operation::Upsert { .. }
+        | Operation::Read { .. }
+        | Operation::ReadChanges { .. }
+        | Operation::History
+        | Operation::Compact { .. }
+        | Operation::Checkpoint
+        | Operation::RewriteManifests
+        | Operation::Expire(_)
+        | Operation::Vacuum(_)
+        | Operation::RemoveOrphans(_)
+        | Operation::Restore { .. }
+        | Operation::SetProperties { .. } => {}
     }
     asked.into_iter().filter(|(_, is_held)| !is_held).map(|(what, _)| what)
 }

@@ -3,11 +3,12 @@
 
 use std::collections::HashSet;
 
+use lakequake_history::text::counted;
 use lakequake_history::{Body, Name, Operation, OperationKind, Outcome, Publication, Row, Txn};
 
 use super::Oracle;
 use super::outcomes::may_refuse_after_a_commit;
-use crate::charge::{Charge, Charges, counted};
+use crate::charge::{Charge, Charges};
 use crate::effect::Selector;
 use crate::model::{Attempt, Table, World};
 use crate::{Blame, Kind};
@@ -87,7 +88,28 @@ fn repeated_retry(world: &World, table: &Table, attempt: &Attempt) -> Option<Cha
             let twice = |row: &&Row| row.trail().split(',').filter(|step| *step == id).count() > 1;
             (Kind::WrongValues, "updated twice", added.iter().filter(twice).cloned().collect())
         }
-        _ => {
+        Operation::Create(_)
+        | Operation::Load
+        | Operation::Append { .. }
+        | Operation::Overwrite { .. }
+        | Operation::Delete { .. }
+        | Operation::Upsert { .. }
+        | Operation::Read { .. }
+        | Operation::ReadChanges { .. }
+        | Operation::History
+        | Operation::Compact { .. }
+        | Operation::Checkpoint
+        | Operation::RewriteManifests
+        | Operation::Expire(_)
+        | Operation::Vacuum(_)
+        | Operation::RemoveOrphans(_)
+        | Operation::Restore { .. }
+        | Operation::Tag { .. }
+        | Operation::Branch { .. }
+        | Operation::SetProperties { .. }
+        | Operation::EvolveSchema(_)
+        | Operation::EvolvePartitioning { .. }
+        | Operation::Upgrade { .. } => {
             let now = table
                 .ledger
                 .select(table.versions[table.newest()].head(branch), &Selector::Keys(&added));

@@ -1,10 +1,11 @@
 //! Orphan removal that succeeds leaves no file that it promises to remove.
 
 use lakequake_history::Body;
+use lakequake_history::text::counted;
 
 use super::Oracle;
 use crate::Kind;
-use crate::charge::{Charge, Charges, counted};
+use crate::charge::{Charge, Charges};
 use crate::cleanup::Cleanup;
 use crate::model::{Table, World};
 

@@ -77,19 +77,18 @@ fn had_nothing_to_do(world: &World, table: &Table, attempt: &Attempt) -> bool {
             return true;
         }
     }
-    match attempt.kind() {
-        OperationKind::Create => !seen.is_empty(),
-        kind if kind.writes_rows() => {
-            Effect::readings(world, table, attempt).iter().any(|effect| {
-                seen.iter().rev().any(|state| {
-                    let selected = table
-                        .ledger
-                        .select(state.head(attempt.operation.branch()), &effect.selector());
-                    let is_empty = |change| table.visible_diff(change, &state.schema).is_empty();
-                    effect.right_changes(&selected).iter().any(is_empty)
-                })
+    if attempt.kind() == OperationKind::Create {
+        !seen.is_empty()
+    } else if attempt.kind().writes_rows() {
+        Effect::readings(world, table, attempt).iter().any(|effect| {
+            seen.iter().rev().any(|state| {
+                let selected =
+                    table.ledger.select(state.head(attempt.operation.branch()), &effect.selector());
+                let is_empty = |change| table.visible_diff(change, &state.schema).is_empty();
+                effect.right_changes(&selected).iter().any(is_empty)
             })
-        }
-        _ => seen.iter().any(|state| unmet(table, &attempt.operation, state).next().is_none()),
+        })
+    } else {
+        seen.iter().any(|state| unmet(table, &attempt.operation, state).next().is_none())
     }
 }

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use lakequake_history::{At, Body, Filter, Format, MAIN, Observed, Operation, RowSet, Schema};
+use lakequake_history::text::counted;
+use lakequake_history::{At, Body, Filter, MAIN, Observed, Operation, RowSet, Schema};
 
 use super::Oracle;
-use crate::charge::{Charge, Charges, counted};
+use crate::charge::{Charge, Charges};
 use crate::effect::Selector;
 use crate::identity::RowDamage;
 use crate::model::{Attempt, Diff, Head, Table, World, digest, relabel};
@@ -116,9 +117,11 @@ impl<'a> Read<'a> {
         }
     }
 
-    /// Whether the Hudi commits that began by its target differ from those that completed by then.
+    /// Whether the commits that began by its target differ from those that completed by then.
     fn travels_among_overtakers(&self) -> bool {
-        let Some(at) = self.at.filter(|_| self.table.format == Format::Hudi) else { return false };
+        let Some(at) = self.at.filter(|_| self.table.rules.travel().goes_by_commit_start) else {
+            return false;
+        };
         let ledger = &self.table.ledger;
         let targets = self.table.resolve(self.world, at, self.attempt.floor);
         targets.into_iter().flatten().filter_map(|id| ledger.node(id)).any(|target| {

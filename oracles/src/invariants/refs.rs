@@ -1,6 +1,6 @@
 //! A branch or a tag changes only when an operation names it.
 
-use lakequake_history::{Body, Format, MAIN, Operation, OperationKind};
+use lakequake_history::{Body, MAIN, Operation, OperationKind};
 
 use super::Oracle;
 use crate::charge::{Charge, Charges};
@@ -19,14 +19,33 @@ impl Oracle for Refs {
             return;
         };
         let kind = attempt.kind();
-        // Every Delta or Hudi commit moves main, whether or not it changes a row.
         let rewrites = kind.writes_rows()
             || matches!(kind, OperationKind::Compact | OperationKind::RewriteManifests);
-        let may_move =
-            (rewrites || table.format != Format::Iceberg).then(|| attempt.operation.branch());
+        let may_move = (rewrites || table.rules.commits().always_move_main)
+            .then(|| attempt.operation.branch());
         let named = match &attempt.operation {
             Operation::Tag { name, .. } | Operation::Branch { name, .. } => Some(&**name),
-            _ => None,
+            Operation::Create(_)
+            | Operation::Load
+            | Operation::Append { .. }
+            | Operation::Overwrite { .. }
+            | Operation::Delete { .. }
+            | Operation::Update { .. }
+            | Operation::Upsert { .. }
+            | Operation::Read { .. }
+            | Operation::ReadChanges { .. }
+            | Operation::History
+            | Operation::Compact { .. }
+            | Operation::Checkpoint
+            | Operation::RewriteManifests
+            | Operation::Expire(_)
+            | Operation::Vacuum(_)
+            | Operation::RemoveOrphans(_)
+            | Operation::Restore { .. }
+            | Operation::SetProperties { .. }
+            | Operation::EvolveSchema(_)
+            | Operation::EvolvePartitioning { .. }
+            | Operation::Upgrade { .. } => None,
         };
         for (name, new) in &after.refs {
             if !before.refs.contains_key(name) && ![named, may_move].contains(&Some(name)) {

@@ -1,11 +1,11 @@
 //! A commit keeps its place in the table's history until it is past retention.
 
-use lakequake_history::{
-    AttemptId, Body, Format, MAIN, OperationKind, Publication, Replaced, SnapshotId,
-};
+use lakequake_formats::FileRelease;
+use lakequake_history::text::counted;
+use lakequake_history::{AttemptId, Body, MAIN, OperationKind, Publication, Replaced, SnapshotId};
 
 use super::Oracle;
-use crate::charge::{Charge, Charges, Scope, counted};
+use crate::charge::{Charge, Charges, Scope};
 use crate::model::{Table, World};
 use crate::{Blame, Kind};
 
@@ -44,7 +44,7 @@ fn replaced(world: &World, table: &Table, publication: &Publication, how: Replac
         return charge(summary).blame(Blame::Configuration);
     }
     let stored = table.objects.get(path).and_then(|object| object.stored.as_ref());
-    let (blame, reason) = if table.format == Format::Iceberg {
+    let (blame, reason) = if table.rules.commits().go_through_catalog {
         (Blame::Catalog, "The catalog built it on an older version than its newest.")
     } else if stored.is_some_and(|stored| stored.if_absent) {
         (Blame::Store, "The write was conditional, and the store accepted it.")
@@ -77,10 +77,8 @@ fn expired(world: &World, table: &Table, publication: &Publication) -> Option<Ch
             .and_then(|node| world.attempt(table.versions[node.born].attempt));
         maker.is_some_and(|maker| world.wall_ms(maker.started_us) > cutoff_ms)
     };
-    let wrong = match attempt.kind() {
-        OperationKind::Expire => publication.expired.iter().filter(is_young).count(),
-        _ => publication.expired.len(),
-    };
+    let may_expire = attempt.kind() == OperationKind::Expire;
+    let wrong = publication.expired.iter().filter(|id| !may_expire || is_young(id)).count();
     let summary = format!(
         "dropped {} that it should have kept, in {}.",
         counted(wrong, "snapshot"),
@@ -100,8 +98,8 @@ fn cut(
     let is_retained = |born: usize| {
         let started_us =
             world.attempt(table.versions[born].attempt).map_or(0, |maker| maker.started_us);
-        // Hudi's cleaner and archiver count commits, and its tables state no time to hold them to.
-        let is_young = table.format != Format::Hudi && world.wall_ms(started_us) > cutoff_ms;
+        let is_by_count = table.rules.cleanups().release == FileRelease::ByCount;
+        let is_young = !is_by_count && world.wall_ms(started_us) > cutoff_ms;
         born == table.newest() || is_young
     };
     let retained: Vec<i64> = lost

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use lakequake_history::{RowSet, Snapshot, SnapshotId};
 
 use super::live::LiveRows;
-use super::shelf::Diffs;
+use super::spill::Diffs;
 use super::{Diff, digest};
 use crate::effect::Selector;
 

@@ -5,7 +5,7 @@ mod diff;
 mod ledger;
 mod live;
 mod object;
-mod shelf;
+mod spill;
 mod table;
 mod travel;
 
@@ -22,7 +22,7 @@ pub(crate) use attempt::Attempt;
 pub(crate) use diff::{Diff, digest};
 pub(crate) use ledger::Head;
 pub(crate) use object::{Deletion, Object, Use};
-pub use shelf::Shelf;
+pub use spill::Spill;
 pub(crate) use table::{Table, Version, relabel};
 
 /// Why a trial did not run to its end.
@@ -46,7 +46,7 @@ pub(crate) struct World {
     pub(crate) stop: Option<Stop>,
     /// The first thing that the trial was to check or to do, and did not.
     pub(crate) left_undone: Option<String>,
-    pub(crate) shelf: Option<Arc<dyn Shelf>>,
+    pub(crate) spill: Option<Arc<dyn Spill>>,
     /// When the trial was aged, and by how many milliseconds.
     ages: Vec<(u64, u64)>,
     past_judging: bool,
@@ -63,7 +63,7 @@ impl World {
             Body::Begun(terms) => {
                 self.terms = (**terms).clone();
                 let table = |(name, terms): (&Name, _)| {
-                    (name.clone(), Table::new(name, terms, self.shelf.clone()))
+                    (name.clone(), Table::new(name, terms, self.spill.clone()))
                 };
                 self.tables = terms.tables.iter().map(table).collect();
             }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+use lakequake_formats::{FileRelease, Rules, rules};
 use lakequake_history::{
     AttemptId, Body, Class, FlawKind, Format, MAIN, Name, Operation, PartitionField, Protocol,
     Publication, Ref, RowSet, Schema, Stored, TableTerms,
@@ -10,8 +11,8 @@ use lakequake_history::{
 
 use super::ledger::{Ledger, Node};
 use super::object::{Deletion, LatestDeletions};
-use super::shelf::Diffs;
-use super::{Diff, Head, Object, Shelf, Use};
+use super::spill::Diffs;
+use super::{Diff, Head, Object, Spill, Use};
 
 /// The table's state after one publication. Versions are named by their index in the table.
 #[derive(Clone, Default)]
@@ -46,6 +47,7 @@ impl Version {
 pub(crate) struct Table {
     pub(crate) name: Name,
     pub(crate) format: Format,
+    pub(crate) rules: &'static dyn Rules,
     pub(crate) retention_ms: i64,
     pub(crate) versions: Vec<Version>,
     pub(crate) ledger: Ledger,
@@ -78,13 +80,14 @@ pub(crate) struct Table {
 }
 
 impl Table {
-    pub(super) fn new(name: &Name, terms: &TableTerms, shelf: Option<Arc<dyn Shelf>>) -> Self {
+    pub(super) fn new(name: &Name, terms: &TableTerms, spill: Option<Arc<dyn Spill>>) -> Self {
         Self {
             name: name.clone(),
             format: terms.format,
+            rules: rules(terms.format),
             retention_ms: terms.retention_ms,
             versions: Vec::new(),
-            ledger: Ledger::new(Diffs::new(shelf)),
+            ledger: Ledger::new(Diffs::new(spill)),
             objects: HashMap::new(),
             existing: BTreeSet::new(),
             features_written: BTreeSet::new(),
@@ -143,12 +146,11 @@ impl Table {
     }
 
     fn delete(&mut self, path: &str, deletion: Deletion) {
+        self.is_broken |= self.is_current_metadata(path);
         let object = self.objects.entry(path.to_owned()).or_default();
         object.deleted.get_or_insert(deletion);
         self.existing.remove(path);
         self.deleted.note(deletion);
-        self.is_broken |= self.format == Format::Iceberg
-            && self.versions.last().is_some_and(|newest| newest.path == path);
         let class = object.stored.as_ref().map(|stored| stored.class);
         match object.current_use() {
             Use::Needed => self.is_broken = true,
@@ -166,7 +168,30 @@ impl Table {
         self.asked.extend(operation.properties().cloned().into_iter().flatten());
         let version = match operation {
             Operation::Upgrade { format_version } => Some(*format_version),
-            _ => operation.definition().and_then(|definition| definition.format_version),
+            Operation::Create(_)
+            | Operation::Load
+            | Operation::Append { .. }
+            | Operation::Overwrite { .. }
+            | Operation::Delete { .. }
+            | Operation::Update { .. }
+            | Operation::Upsert { .. }
+            | Operation::Read { .. }
+            | Operation::ReadChanges { .. }
+            | Operation::History
+            | Operation::Compact { .. }
+            | Operation::Checkpoint
+            | Operation::RewriteManifests
+            | Operation::Expire(_)
+            | Operation::Vacuum(_)
+            | Operation::RemoveOrphans(_)
+            | Operation::Restore { .. }
+            | Operation::Tag { .. }
+            | Operation::Branch { .. }
+            | Operation::SetProperties { .. }
+            | Operation::EvolveSchema(_)
+            | Operation::EvolvePartitioning { .. } => {
+                operation.definition().and_then(|definition| definition.format_version)
+            }
         };
         self.asked_version = version.or(self.asked_version);
     }
@@ -222,6 +247,12 @@ impl Table {
         objects.filter_map(|object| Some((object, object.stored.as_ref()?)))
     }
 
+    /// Whether the table's catalog names this file.
+    pub(crate) fn is_current_metadata(&self, path: &str) -> bool {
+        self.rules.commits().go_through_catalog
+            && self.versions.last().is_some_and(|newest| newest.path == path)
+    }
+
     /// The scenario's name for the table, which its backups share.
     pub(crate) fn base_name(&self) -> &str {
         self.name.split('@').next().unwrap_or_default()
@@ -235,8 +266,8 @@ impl Table {
             .iter()
             .rposition(|node| node.dropped.is_some())
             .map_or(0, |at| at + 1);
-        // Iceberg releases a file only when every snapshot that has it is dropped.
-        let intact_from = if self.format == Format::Iceberg { 0 } else { self.intact_from };
+        let is_by_expiry = self.rules.cleanups().release == FileRelease::ByExpiry;
+        let intact_from = if is_by_expiry { 0 } else { self.intact_from };
         self.ledger.nodes()[first..].iter().filter(move |node| node.born >= intact_from)
     }
 

@@ -1,6 +1,6 @@
 //! What a client may mean when it names a version.
 
-use lakequake_history::{At, Format, MAIN};
+use lakequake_history::{At, MAIN};
 
 use super::{Head, Table, World};
 
@@ -15,16 +15,16 @@ impl Table {
                 self.since(first).iter().map(|v| v.head(name)).filter(Head::is_some).collect()
             }
             At::Timestamp(ms) => {
-                // A version's own time lies between the start of its attempt and its answer. Delta
-                // may go by its log files' times instead. Ageing puts those far in the past, and
-                // S3's `Last-Modified` cuts them to the second.
-                let grain_ms = if self.format == Format::Delta { 1000 } else { 1 };
+                // A version's own time lies between the start of its attempt and its answer. Ageing puts a
+                // file's time far in the past, and S3's `Last-Modified` cuts it to the second.
+                let by_file = self.rules.travel().goes_by_file_time;
+                let grain_ms = if by_file { 1000 } else { 1 };
                 let surely = self
                     .versions
                     .iter()
                     .rposition(|v| world.wall_ms(v.answered_us) < *ms)
                     .unwrap_or(0);
-                let aged_us = world.last_aged_us(u64::MAX).filter(|_| self.format == Format::Delta);
+                let aged_us = world.last_aged_us(u64::MAX).filter(|_| by_file);
                 let possibly = self.versions.iter().rposition(|version| {
                     let started_us =
                         world.attempt(version.attempt).map_or(0, |attempt| attempt.started_us);

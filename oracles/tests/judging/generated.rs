@@ -113,8 +113,8 @@ proptest! {
     fn a_valid_history_raises_nothing(iceberg: bool, moves in moves()) {
         let t = play(iceberg, &moves);
         t.check(&[]);
-        let shelving = t.feed(Judge::new(&[].into()).with_shelf(Arc::new(Copies::default()))).finish();
-        prop_assert_eq!((shelving.findings, shelving.isolation), (vec![], Some(Isolation::CommitOrder)));
+        let spilling = t.feed(Judge::new(&[].into()).with_spill(Arc::new(Copies::default()))).finish();
+        prop_assert_eq!((spilling.findings, spilling.isolation), (vec![], Some(Isolation::CommitOrder)));
     }
 
     #[test]

@@ -9,7 +9,7 @@ use crate::trial::*;
 #[derive(Default)]
 pub(crate) struct Copies(Mutex<Vec<RowSet>>);
 
-impl Shelf for Copies {
+impl Spill for Copies {
     fn spare_rows(&self) -> usize {
         0
     }
@@ -51,7 +51,7 @@ fn overwritten_rows_leave_memory_and_can_still_be_read() {
         let r = t.begin(Op::Read { filter: keys(0..=9), at: Some(At::Version(version)) });
         t.saw(r, rows.clone());
     }
-    let judge = || Judge::new(&[].into()).with_shelf(Arc::new(Copies::default()));
+    let judge = || Judge::new(&[].into()).with_spill(Arc::new(Copies::default()));
     let findings = t.feed(judge()).finish().findings;
     assert_eq!(
         findings.iter().map(|it| (it.kind, it.count)).collect::<Vec<_>>(),

@@ -22,54 +22,39 @@ use self::store::{Acks, DefectiveStore};
 use crate::driver::DeltaRs;
 use crate::failure::{Result, Stop};
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr, strum::VariantArray,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
 #[strum(serialize_all = "kebab-case")]
 pub(crate) enum Defect {
+    /// Writes the log entry even if that version exists.
     UnconditionalCommit,
+    /// Uploads data files only after the commit that names them.
     CommitBeforeFile,
+    /// Reports a failed commit as a success, and never sends one append's commit in three.
     FalseAck,
+    /// Removes unreferenced files of any age as orphans.
     VacuumNoAgeGuard,
+    /// Says that it removed orphans, and leaves files never used.
     VacuumLeaks,
+    /// Deletes one live file with each vacuum or orphan removal.
     VacuumLiveFile,
+    /// Silently drops about half of the rows of each read.
     PartialRead,
+    /// Leaves one live file out of each checkpoint.
     CheckpointDropsFile,
+    /// Leaves every tombstone out of each checkpoint.
     CheckpointDropsTombstones,
+    /// Gives each file too many rows in a checkpoint.
     CheckpointFalseStatistics,
+    /// Restores a version's rows, and not its metadata.
     RestoreKeepsMetadata,
+    /// Gives each update in a change feed as a delete and an insert.
     ChangesHideUpdates,
+    /// Gives each change in a feed the version after its own.
     ChangesMisnumbered,
+    /// Expires the log entries behind the newest checkpoint, whatever their age.
     LogCleanupTooEager,
+    /// Guards each write with a lock object that never expires.
     StuckAfterCrash,
-}
-
-impl Defect {
-    pub(crate) fn description(self) -> &'static str {
-        match self {
-            Self::UnconditionalCommit => "Writes the log entry even if that version exists.",
-            Self::CommitBeforeFile => "Uploads data files only after the commit that names them.",
-            Self::FalseAck => {
-                "Reports a failed commit as a success, and never sends one append's commit in three."
-            }
-            Self::VacuumNoAgeGuard => "Removes unreferenced files of any age as orphans.",
-            Self::VacuumLeaks => "Says that it removed orphans, and leaves files never used.",
-            Self::VacuumLiveFile => "Deletes one live file with each vacuum or orphan removal.",
-            Self::PartialRead => "Silently drops about half of the rows of each read.",
-            Self::CheckpointDropsFile => "Leaves one live file out of each checkpoint.",
-            Self::CheckpointDropsTombstones => "Leaves every tombstone out of each checkpoint.",
-            Self::CheckpointFalseStatistics => "Gives each file too many rows in a checkpoint.",
-            Self::RestoreKeepsMetadata => "Restores a version's rows, and not its metadata.",
-            Self::ChangesHideUpdates => {
-                "Gives each update in a change feed as a delete and an insert."
-            }
-            Self::ChangesMisnumbered => "Gives each change in a feed the version after its own.",
-            Self::LogCleanupTooEager => {
-                "Expires the log entries behind the newest checkpoint, whatever their age."
-            }
-            Self::StuckAfterCrash => "Guards each write with a lock object that never expires.",
-        }
-    }
 }
 
 pub(crate) struct Defective {

@@ -87,7 +87,25 @@ async fn break_down(session: &Session<'_>, operation: &Operation<RecordBatch>) -
         Op::Load | Op::History | Op::ReadChanges { .. } | Op::Read { at: Some(_), .. } => {
             session.has(Defect::LookingBackFails)
         }
-        _ => false,
+        Op::Create(_)
+        | Op::Append { .. }
+        | Op::Overwrite { .. }
+        | Op::Update { .. }
+        | Op::Upsert { .. }
+        | Op::Read { .. }
+        | Op::Compact { .. }
+        | Op::Checkpoint
+        | Op::RewriteManifests
+        | Op::Expire(_)
+        | Op::Vacuum(_)
+        | Op::RemoveOrphans(_)
+        | Op::Restore { .. }
+        | Op::Tag { .. }
+        | Op::Branch { .. }
+        | Op::SetProperties { .. }
+        | Op::EvolveSchema(_)
+        | Op::EvolvePartitioning { .. }
+        | Op::Upgrade { .. } => false,
     };
     // So that the error is no refusal, which beside a rival would tell of a conflict.
     session.may_have_changed.set(fails);

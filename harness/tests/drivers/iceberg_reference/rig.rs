@@ -191,6 +191,7 @@ impl Actor {
 
     fn begin(&mut self, operation: Value) {
         self.send(&ToDriver::Perform(Box::new(Task {
+            predicate: None,
             id: AttemptId(1),
             table: self.table.clone(),
             held: self.held,

@@ -1,0 +1,161 @@
+//! A client from Maven: its jars, and the engine that runs them in a JVM.
+//!
+//! The engine's folder is a Python package. Its module `placeholders` prints the values for the
+//! names of the jars, `__main__` is the driver, and `cluster` starts workers. With the argument
+//! `rehearse`, the driver leaves an archive of the classes that it loads, for quicker starts.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+use lakequake_history::protocol::FromDriver;
+use lakequake_history::{ClientRelease, Format};
+use serde::Serialize;
+use twox_hash::XxHash3_64;
+
+use crate::python::{self, Python};
+use crate::{Cluster, Manifest, Master, Process, Reaper, cache, maven};
+
+/// The argument of the engine's modules, and of the client's servers.
+#[derive(Serialize)]
+struct Installation<'a> {
+    name: &'a str,
+    folder: &'a str,
+    format: Format,
+    version: &'a str,
+    java_home: Option<PathBuf>,
+    jars: Vec<PathBuf>,
+    classes: PathBuf,
+    master: Option<String>,
+    workers: u32,
+    speculate_after_ms: Option<u128>,
+}
+
+/// They serve until they are dropped.
+#[derive(Default)]
+pub(crate) struct Servers {
+    /// Those that this client is the run's first to need.
+    own: Vec<Process>,
+    pub cluster: Option<Process>,
+}
+
+/// Resolves `latest`, and returns the command that runs the driver.
+pub(crate) async fn install(
+    manifest: &Manifest,
+    engine: &str,
+    release: &mut ClientRelease,
+    pins: &[String],
+    cluster: Option<&Cluster>,
+    reaper: &Arc<Reaper>,
+) -> anyhow::Result<(Vec<OsString>, Servers)> {
+    // A driver would try for a minute.
+    if let Some(Master::At(address)) = cluster.map(|cluster| cluster.master) {
+        let answer = tokio::net::TcpStream::connect(address).await;
+        answer.with_context(|| format!("no Spark master answers at {address}"))?;
+    }
+    let name = &manifest.name;
+    let java_home =
+        std::env::var_os("JAVA_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
+    let java = which::which(java_home.as_ref().map_or("java".into(), |home| home.join("bin/java")))
+        .with_context(|| {
+            format!("{name} needs Java {}, in JAVA_HOME or on PATH", manifest.engine.java)
+        })?;
+    let python = Python::find(reaper)?;
+    // The environment, and the artifacts that go with the engine in it.
+    let prepare = async |version: Option<&str>| {
+        let needs = manifest.needs(version);
+        let title = needs.packages.first().map_or(name.clone(), |it| python::package(it));
+        let wanted = python::requirements(&needs.packages, pins);
+        let environment = python.environment(&title, None, &wanted, &[]).await?;
+        let words = python.command(
+            &environment,
+            &format!("{engine}.placeholders"),
+            version.unwrap_or_default(),
+        );
+        let values = cache::output(
+            tokio::process::Command::new(&words[0]).args(&words[1..]).env_clear(),
+            reaper,
+        )
+        .await?;
+        anyhow::Ok((environment, filled(&needs.jars, &serde_json::from_str(&values)?)))
+    };
+    let version = match release {
+        ClientRelease::Version(version) => version.clone(),
+        ClientRelease::Latest | ClientRelease::Wheel(_) => {
+            let (_, artifacts) = prepare(None).await?;
+            maven::latest(artifacts[0].trim_end_matches(':'), manifest.oldest(), reaper)
+                .await
+                .with_context(|| format!("cannot find the latest release of {name}"))?
+        }
+    };
+    *release = ClientRelease::Version(version.clone());
+    let (environment, artifacts) = prepare(Some(&version)).await?;
+
+    // An archive of classes fits one build of Java and one class path.
+    let built = std::fs::metadata(&java)?.modified()?;
+    let key = XxHash3_64::oneshot(format!("{java:?} {built:?} {environment:?}").as_bytes());
+    let folder = cache::folder(engine)?.join(format!("{name}-{version}-{key:016x}"));
+    let (list, _turn) = (folder.join("jars.json"), cache::lock(&folder).await?);
+    let known = std::fs::read(&list).ok().and_then(|list| serde_json::from_slice(&list).ok());
+    let known = known.filter(|jars: &Vec<PathBuf>| jars.iter().all(|jar| jar.exists()));
+    let is_new = known.is_none();
+    let mut installation = Installation {
+        name,
+        folder: manifest.folder,
+        format: manifest.format,
+        version: &version,
+        java_home,
+        jars: if let Some(jars) = known { jars } else { maven::jars(&artifacts, reaper).await? },
+        classes: folder.join("classes.jsa"),
+        master: None,
+        workers: cluster.map_or(0, |cluster| cluster.workers),
+        speculate_after_ms: cluster.and_then(|cluster| cluster.speculate_after_ms),
+    };
+    let command = |module: &str, installation: &Installation| {
+        anyhow::Ok(python.command(&environment, module, &serde_json::to_string(installation)?))
+    };
+
+    let mut servers = Servers::default();
+    for module in manifest.servers.iter().map(|server| format!("{}.{server}", manifest.folder)) {
+        // Two releases in one run share it.
+        let started = reaper.scratch().join(&module);
+        if !started.exists() {
+            let server = start(&command(&module, &installation)?, reaper).await;
+            servers.own.push(server.with_context(|| format!("cannot start {module}"))?);
+            std::fs::File::create(started)?;
+        }
+    }
+    if is_new {
+        std::fs::create_dir_all(&folder)?;
+        let rehearsal = [command(engine, &installation)?, vec!["rehearse".into()]].concat();
+        start(&rehearsal, reaper).await.with_context(|| format!("cannot start {engine}"))?;
+        std::fs::write(list, serde_json::to_vec(&installation.jars)?)?;
+    }
+    installation.master = match cluster.map(|cluster| cluster.master) {
+        None => None,
+        Some(Master::At(address)) => Some(format!("spark://{address}")),
+        Some(Master::Own) => {
+            let server =
+                start(&command(&format!("{engine}.cluster"), &installation)?, reaper).await;
+            let server = servers.cluster.insert(server.context("cannot start the cluster")?);
+            Some(std::fs::read_to_string(server.group.address())?)
+        }
+    };
+    Ok((command(engine, &installation)?, servers))
+}
+
+/// Runs a command until it says that it is ready.
+async fn start(command: &[OsString], reaper: &Arc<Reaper>) -> anyhow::Result<Process> {
+    let mut process = Process::spawn(command, reaper)?;
+    let reply = process.ask_calmly(None, cache::STEP_DEADLINE).await?;
+    ensure!(reply == FromDriver::Ready, "the driver did not get ready");
+    Ok(process)
+}
+
+fn filled(jars: &[String], values: &BTreeMap<String, String>) -> Vec<String> {
+    let fill =
+        |jar: String, (name, value): (_, &String)| jar.replace(&format!("{{{name}}}"), value);
+    jars.iter().map(|jar| values.iter().fold(jar.clone(), fill)).collect()
+}

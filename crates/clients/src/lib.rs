@@ -1,0 +1,146 @@
+//! Clients: from a manifest to driver processes that are ready for work.
+
+mod cache;
+mod cluster;
+mod engine;
+mod launcher;
+mod manifest;
+mod maven;
+mod pool;
+mod process;
+mod promises;
+mod python;
+mod reaper;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::sync::Arc;
+
+use lakequake_history::protocol::Greeting;
+use lakequake_history::{ClientSpec, Format, Name, Promises};
+
+pub use crate::cache::folder as cache_folder;
+pub use crate::cluster::{Cluster, Master};
+use crate::launcher::Launcher;
+use crate::manifest::Source;
+pub use crate::manifest::{Costs, Engine, Manifest};
+use crate::pool::Pool;
+pub use crate::process::{Process, Silence, connection, overdue};
+pub use crate::reaper::{Group, Reaper, reap};
+
+pub struct Client {
+    pub spec: ClientSpec,
+    /// The name under which results list it.
+    pub label: Name,
+    pub greeting: Arc<Greeting>,
+    /// Anyone's driver has none.
+    manifest: Option<&'static Manifest>,
+    pool: Pool,
+    servers: engine::Servers,
+}
+
+impl Client {
+    /// Starts the client once, to learn what it is and what it can do.
+    pub async fn prepare(
+        spec: &ClientSpec,
+        cluster: Option<&Cluster>,
+        reaper: &Arc<Reaper>,
+    ) -> anyhow::Result<Self> {
+        let manifest = Manifest::of(spec).map_err(anyhow::Error::msg)?;
+        let (mut spec, mut servers) = (spec.clone(), engine::Servers::default());
+        let launcher = match &mut spec {
+            ClientSpec::Exec(command) => {
+                Launcher::Command(shlex::Shlex::new(command).map(OsString::from).collect())
+            }
+            ClientSpec::Builtin { name, defect } => {
+                let mut command = vec![std::env::current_exe()?.into(), "internal-driver".into()];
+                command.extend([&*name].into_iter().chain(&*defect).map(OsString::from));
+                Launcher::Command(command)
+            }
+            ClientSpec::Fetched { release, pins, .. } => {
+                let manifest = manifest.expect("a client with a name has a manifest");
+                if let Source::Maven { engine } = &manifest.source {
+                    let command;
+                    (command, servers) =
+                        engine::install(manifest, engine, release, pins, cluster, reaper).await?;
+                    Launcher::Command(command)
+                } else {
+                    Launcher::forking(
+                        python::install(manifest, release, pins, reaper).await?,
+                        reaper,
+                    )
+                    .await?
+                }
+            }
+        };
+        let costs = manifest.map(|it| it.engine.costs).unwrap_or_default();
+        let (pool, greeting) = Pool::open(launcher, costs, reaper).await?;
+        Ok(Self {
+            label: spec.to_string().into(),
+            spec,
+            greeting: greeting.into(),
+            manifest,
+            pool,
+            servers,
+        })
+    }
+
+    /// What it promises under a scenario's settings and table properties.
+    pub fn promises_with(
+        &self,
+        settings: &BTreeMap<String, String>,
+        properties: &[(String, String)],
+    ) -> Promises {
+        let mut promises =
+            promises::of((&self.greeting.name, &self.greeting.version), settings, properties);
+        promises.single_writer |= self.greeting.single_writer;
+        promises
+    }
+
+    /// The processes of the cluster that was started for it.
+    pub fn cluster(&self) -> Option<Arc<Group>> {
+        self.servers.cluster.as_ref().map(|cluster| cluster.group.clone())
+    }
+
+    pub fn format(&self) -> Format {
+        self.greeting.format
+    }
+
+    /// Its name without a version, which fingerprints and settings go by.
+    pub fn family(&self) -> String {
+        match &self.spec {
+            ClientSpec::Builtin { .. } => self.spec.to_string(),
+            ClientSpec::Fetched { .. } | ClientSpec::Exec(_) => self.greeting.name.clone(),
+        }
+    }
+
+    pub fn costs(&self) -> Costs {
+        self.pool.costs()
+    }
+
+    /// Whether several actors can be threads of one of its processes.
+    pub fn serves_threads(&self) -> bool {
+        self.manifest.is_some_and(|it| it.engine.serves_threads)
+    }
+
+    pub fn can_use_cluster(&self) -> bool {
+        self.manifest.is_some_and(|it| it.engine.has_cluster)
+    }
+
+    /// A process that has said hello, and that waits for `connect`.
+    pub async fn acquire(&self) -> anyhow::Result<Process> {
+        self.pool.acquire().await
+    }
+
+    /// Has a process ready to replace one that is killed, if its processes are slow to start.
+    pub fn keep_spare(&self) {
+        self.pool.keep_spare();
+    }
+
+    /// Takes back a process that is between operations.
+    pub fn release(&self, process: Process) {
+        if self.greeting.reusable {
+            self.pool.release(process);
+        }
+    }
+}

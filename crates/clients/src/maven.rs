@@ -1,0 +1,67 @@
+//! Jars, fetched by the user's own Maven into its own repository.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Context;
+use tokio::process::Command;
+
+use crate::cache;
+use crate::reaper::Reaper;
+
+const GOAL: &str = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath";
+const MOST_CANDIDATES: usize = 10;
+
+/// The jars of these artifacts and of all that they need, the first artifact's first. Each is
+/// `GROUP:ARTIFACT:VERSION`, in characters that XML takes as they are.
+pub(crate) async fn jars(
+    artifacts: &[String],
+    reaper: &Arc<Reaper>,
+) -> anyhow::Result<Vec<PathBuf>> {
+    let mvn = which::which("mvn")
+        .context("this client is fetched with Maven, and `mvn` is not on PATH")?;
+    let project = tempfile::tempdir_in(reaper.scratch())?;
+    let dependencies: String = artifacts.iter().map(|artifact| dependency(artifact)).collect();
+    let pom = format!(
+        "<project><modelVersion>4.0.0</modelVersion><groupId>lakequake</groupId>\
+         <artifactId>client</artifactId><version>0</version>\
+         <dependencies>{dependencies}</dependencies></project>"
+    );
+    std::fs::write(project.path().join("pom.xml"), pom)?;
+    let mut command = Command::new(mvn);
+    command.current_dir(&project).args(["--batch-mode", "--quiet", "--update-snapshots", GOAL]);
+    command.args(["-DincludeScope=runtime", "-Dmdep.outputFile=classpath"]);
+    let fetched = cache::output(&mut command, reaper).await;
+    fetched.with_context(|| format!("cannot fetch {}", artifacts.join(" and ")))?;
+    let classpath = std::fs::read_to_string(project.path().join("classpath"))?;
+    Ok(std::env::split_paths(classpath.trim()).collect())
+}
+
+/// The newest release of `GROUP:ARTIFACT` from `since` on that is no candidate or snapshot.
+pub(crate) async fn latest(
+    artifact: &str,
+    since: &pep440_rs::Version,
+    reaper: &Arc<Reaper>,
+) -> anyhow::Result<String> {
+    let mut below = String::new();
+    for _ in 0..MOST_CANDIDATES {
+        let jars = jars(&[format!("{artifact}:[{since},{below})")], reaper).await?;
+        let version = jars.first().and_then(|jar| jar.parent()?.file_name()?.to_str());
+        below = version.context("Maven named no jar")?.to_owned();
+        if below.chars().all(|c| c.is_ascii_digit() || c == '.') {
+            return Ok(below);
+        }
+    }
+    anyhow::bail!("the newest versions of {artifact} are all candidates")
+}
+
+fn dependency(artifact: &str) -> String {
+    let tagged = ["groupId", "artifactId", "version"].iter().zip(artifact.split(':'));
+    let mut fields: String = tagged.map(|(tag, text)| format!("<{tag}>{text}</{tag}>")).collect();
+    // These hold all that they need, though some also list it.
+    if artifact.contains("-bundle") || artifact.contains("-runtime") {
+        fields += "<exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId>\
+                   </exclusion></exclusions>";
+    }
+    format!("<dependency>{fields}</dependency>")
+}

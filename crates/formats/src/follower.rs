@@ -1,0 +1,85 @@
+//! What a format's reader is given, and what it gives.
+
+use std::io;
+
+use bytes::Bytes;
+use lakequake_history::{AttemptId, Body, Class, Format, RequestId, RowSet};
+
+use crate::location::Location;
+use crate::{data, delta, hudi, iceberg};
+
+/// A table's content as it was written, by path relative to the table.
+pub trait Files {
+    /// `None` if the object was never written or is long gone. One that was deleted lately may
+    /// still be found.
+    fn get(&self, path: &str) -> io::Result<Option<Bytes>>;
+}
+
+/// The request behind a write.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Sender {
+    pub attempt: Option<AttemptId>,
+    pub request: Option<RequestId>,
+    pub answered_us: u64,
+    /// The same by the wall clock, in milliseconds since 1970.
+    pub wall_ms: i64,
+}
+
+/// Follows one table. Calls come in the order in which the writes were sent to the store.
+///
+/// The only errors are those of [`Files`]. After an error the follower is of no further use, and
+/// after [`Body::Unjudgeable`] it stays silent.
+pub trait Follower: Send {
+    /// Any object was written or overwritten.
+    fn stored(&mut self, path: &str, sender: &Sender, files: &dyn Files) -> io::Result<Vec<Body>>;
+
+    fn deleted(&mut self, path: &str, sender: &Sender) -> Vec<Body>;
+
+    /// A REST catalog created, registered or changed the table on this request, and gave this reply.
+    fn committed(
+        &mut self,
+        request: &[u8],
+        reply: &[u8],
+        sender: &Sender,
+        files: &dyn Files,
+    ) -> io::Result<Vec<Body>>;
+
+    /// As [`rows_in`], with the names that this table gives to its columns.
+    fn rows_in(&self, content: Bytes) -> Option<RowSet> {
+        rows_in(content)
+    }
+
+    /// A follower that goes on from here by itself, for a backup of the table.
+    fn fork(&self) -> Box<dyn Follower>;
+    /// Reports the commits that still wait for a predecessor.
+    fn finish(&mut self) -> Vec<Body>;
+}
+
+/// A follower for the table at `location`, such as `s3://bucket/trial/table`.
+pub fn follower(format: Format, location: &str) -> Box<dyn Follower> {
+    let location = Location::new(location);
+    match format {
+        Format::Delta => Box::new(delta::reader::Table::new(location)),
+        Format::Iceberg => Box::new(iceberg::reader::Table::new(location)),
+        Format::Hudi => Box::new(hudi::reader::Table::new(location)),
+    }
+}
+
+/// What an object is, from its path relative to the table.
+pub fn classify(format: Format, path: &str) -> Class {
+    match format {
+        Format::Delta => delta::reader::classify(path),
+        Format::Iceberg => iceberg::reader::classify(path),
+        Format::Hudi => hudi::reader::classify(path),
+    }
+}
+
+/// The rows that a data file holds, whatever its table says of them. `None` if it cannot be read.
+pub fn rows_in(content: Bytes) -> Option<RowSet> {
+    if hudi::reader::is_log(&content) {
+        return hudi::reader::rows_in_log(&content);
+    }
+    data::DataFile::decode(content, |field| Ok(field.name().clone()), &[])
+        .ok()
+        .map(|file| file.rows())
+}

@@ -1,0 +1,185 @@
+//! Tells the catalog's routes apart, and fences them.
+
+use bytes::Bytes;
+use http::request::Parts;
+use http::{Method, StatusCode};
+use lakequake_history::{Class, Name};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serde_json::Value;
+
+use super::{Request, Verb};
+use crate::route::{Label, Refusal, has_dot_segment, pick_headers};
+use crate::trial::Trial;
+use crate::upstream::Outgoing;
+use crate::{Blob, Config, s3};
+
+const FORWARDED_HEADERS: [&str; 6] = [
+    "accept",
+    "content-type",
+    "idempotency-key",
+    "if-none-match",
+    "user-agent",
+    "x-client-version",
+];
+const TRANSACTION: &str = "/transactions/commit";
+const IN_NAMES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+/// Properties that tell a catalog where to write.
+const LOCATION_PROPERTIES: [&str; 3] = ["location", "write.data.path", "write.metadata.path"];
+
+/// Fills in `label` as far as the request can be understood.
+pub(crate) fn route(
+    trial: &Trial,
+    head: &Parts,
+    mut body: Blob,
+    label: &mut Label,
+) -> Result<Request, Refusal> {
+    let mut json = match body.in_memory() {
+        Some(bytes) if head.method == Method::POST && !bytes.is_empty() => {
+            serde_json::from_slice(bytes).map_err(Refusal::malformed)?
+        }
+        _ => Value::Null,
+    };
+    let mut target = head.uri.path_and_query().map(ToString::to_string).unwrap_or_default();
+    let is_transaction = head.method == Method::POST && head.uri.path().ends_with(TRANSACTION);
+    if is_transaction {
+        (target, json) = as_commit(&trial.config, head.uri.path(), json)?;
+        body = Bytes::from(json.to_string()).into();
+    }
+    let segments = segments(target.split('?').next().unwrap_or_default())?;
+    let segments: Vec<_> = segments.iter().map(String::as_str).collect();
+    if head.method == Method::GET && segments == ["namespaces"] {
+        return namespaces(&trial.config, head);
+    }
+    let verb = verb(&trial.config, &head.method, &segments, &json, label)?;
+    if !stays_inside(&trial.config, &json) {
+        return Err(Refusal::Fenced);
+    }
+    if label.class == Class::Commit {
+        label.identity = format!("{} {:x}", label.path, body.digest());
+    }
+    Ok(Request { outgoing: outgoing(head, target, body), verb, is_transaction })
+}
+
+fn outgoing(head: &Parts, target: String, body: Blob) -> Outgoing {
+    let headers = pick_headers(&head.headers, |name| FORWARDED_HEADERS.contains(&name));
+    Outgoing { method: head.method.clone(), target, headers, body }
+}
+
+/// The target and the body of the plain commit that a transaction on one table equals. Only that
+/// commit's reply tells which metadata it wrote.
+fn as_commit(config: &Config, path: &str, json: Value) -> Result<(String, Value), Refusal> {
+    let changes = json["table-changes"].as_array().map_or(&[][..], Vec::as_slice);
+    if !changes.iter().all(|change| names_ours(config, &change["identifier"])) {
+        return Err(Refusal::Fenced);
+    }
+    let [change] = changes else {
+        let message = "lakequake takes a transaction on exactly one table.".to_owned();
+        return Err(Refusal::Invalid(StatusCode::NOT_ACCEPTABLE, message));
+    };
+    let table = change["identifier"]["name"].as_str().ok_or(Refusal::Fenced)?;
+    let (base, table) = (path.trim_end_matches(TRANSACTION), utf8_percent_encode(table, IN_NAMES));
+    Ok((format!("{base}/namespaces/{}/tables/{table}", config.namespace), change.clone()))
+}
+
+/// The top level is shown with the trial's namespace alone, so the catalog is asked only for that.
+fn namespaces(config: &Config, head: &Parts) -> Result<Request, Refusal> {
+    let (path, query) = (head.uri.path(), head.uri.query().unwrap_or_default());
+    let pairs = url::form_urlencoded::parse(query.as_bytes());
+    let parents = pairs.filter(|(name, value)| name == "parent" && !value.is_empty());
+    let (target, verb) = match &Vec::from_iter(parents)[..] {
+        [] => (format!("{path}/{}", config.namespace), Verb::ListNamespaces),
+        [(_, parent)] if *parent == config.namespace => (format!("{path}?{query}"), Verb::Other),
+        _ => return Err(Refusal::Fenced),
+    };
+    Ok(Request { outgoing: outgoing(head, target, Blob::default()), verb, is_transaction: false })
+}
+
+/// The decoded segments after `/v1/` and after the catalog's own prefix, if it has one.
+fn segments(path: &str) -> Result<Vec<String>, Refusal> {
+    let decode = |segment| Some(percent_decode_str(segment).decode_utf8().ok()?.into_owned());
+    let segments: Option<Vec<_>> = path.split('/').skip(2).map(decode).collect();
+    let mut segments = segments.ok_or(Refusal::Fenced)?;
+    // A URL parser reads a backslash as a slash, and Java servers drop what follows a semicolon.
+    if path.contains(['\\', ';']) || segments.iter().any(|segment| has_dot_segment(segment)) {
+        return Err(Refusal::Fenced);
+    }
+    // A prefix may have several segments, as Glue's `catalogs/ID` has.
+    let start = segments.iter().position(|segment| matches!(&**segment, "namespaces" | "tables"));
+    segments.drain(..start.unwrap_or(0));
+    Ok(segments)
+}
+
+fn verb(
+    config: &Config,
+    method: &Method,
+    segments: &[&str],
+    json: &Value,
+    label: &mut Label,
+) -> Result<Verb, Refusal> {
+    let within = match (method, segments) {
+        (&Method::GET, ["config"]) => return Ok(Verb::Config),
+        (&Method::POST, ["namespaces"]) if names_ours(config, json) => return Ok(Verb::Other),
+        (&Method::POST, ["tables", "rename"])
+            if names_ours(config, &json["source"]) && names_ours(config, &json["destination"]) =>
+        {
+            return Ok(Verb::Other);
+        }
+        (_, ["namespaces", namespace, within @ ..]) if *namespace == config.namespace => within,
+        // For `t.snapshots` or `t.branch_b`, Spark first asks for a table in the namespace `t`.
+        (&Method::GET | &Method::HEAD, ["namespaces", namespace, "tables", _])
+            if is_below(config, namespace) =>
+        {
+            return Ok(Verb::Other);
+        }
+        _ => return Err(Refusal::Fenced),
+    };
+    let table = match within {
+        ["tables", table, ..] => Some(*table),
+        ["tables" | "register"] => json["name"].as_str(),
+        _ => None,
+    };
+    let Some(table) = table.map(Name::from) else { return Ok(Verb::Other) };
+    // A catalog may make a folder of the name.
+    if has_dot_segment(&table) {
+        return Err(Refusal::Fenced);
+    }
+    label.table = Some(table.clone());
+    let (class, verb) = match (method, within) {
+        (&Method::GET | &Method::HEAD, ["tables", _]) => (Class::CatalogLoad, Verb::Load(table)),
+        // The table comes to be with a later request, which a fault at `commit` must not miss.
+        (&Method::POST, ["tables"]) if json["stage-create"] == true => (Class::Other, Verb::Other),
+        (&Method::POST, ["tables"] | ["tables", _]) => (Class::Commit, Verb::Commit(table)),
+        (&Method::POST, ["register"]) => (Class::Commit, Verb::Register(table)),
+        (&Method::DELETE, ["tables", _]) => (Class::Commit, Verb::Other),
+        _ => (Class::Other, Verb::Other),
+    };
+    label.class = class;
+    Ok(verb)
+}
+
+/// Levels are joined by the unit separator, or by a dot if the catalog asks for that.
+fn is_below(config: &Config, namespace: &str) -> bool {
+    namespace.strip_prefix(&config.namespace).is_some_and(|rest| rest.starts_with(['\x1f', '.']))
+}
+
+fn names_ours(config: &Config, holder: &Value) -> bool {
+    holder["namespace"].as_array().is_some_and(|levels| *levels == [config.namespace.as_str()])
+}
+
+/// Whether every table and place that the body names is the trial's.
+fn stays_inside(config: &Config, json: &Value) -> bool {
+    let is_inside = |location: &Value| {
+        location.as_str().is_none_or(|location| s3::key_of_location(config, location).is_some())
+    };
+    // An entry of a commit's `updates` holds its places under the same names as a create does.
+    let updates = json["updates"].as_array().into_iter().flatten();
+    let places_are_inside = updates.chain([json]).all(|part| {
+        let mut properties = LOCATION_PROPERTIES
+            .iter()
+            .flat_map(|name| [&part["properties"][name], &part["updates"][name]]);
+        is_inside(&part["location"])
+            && is_inside(&part["metadata-location"])
+            && properties.all(is_inside)
+    });
+    places_are_inside && (json["identifier"].is_null() || names_ours(config, &json["identifier"]))
+}

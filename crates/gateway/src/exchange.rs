@@ -1,0 +1,302 @@
+//! The life of one request, from its arrival to its line in the history.
+
+use std::net::SocketAddr;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
+
+use http::{Method, Response, StatusCode};
+use hyper::body::Incoming;
+use lakequake_history::{Body, Ending, Fault, Request};
+use tokio::sync::oneshot;
+
+use crate::connection::Cut;
+use crate::endpoint::Actor;
+use crate::gauge::Counted;
+use crate::intake::{self, IntakeError};
+use crate::process::Process;
+use crate::reply::{Reply, ReplyBody};
+use crate::route::{self, Plan, Refusal, Service};
+use crate::trial::Trial;
+use crate::upstream::Broke;
+use crate::{Call, Signal};
+
+type Answer = Result<Response<ReplyBody>, Cut>;
+
+/// Runs the request in a task of its own, which a client that hangs up cannot cancel.
+pub(crate) fn start(
+    actor: &Actor,
+    process: &Arc<Process>,
+    sender: Option<SocketAddr>,
+    request: http::Request<Incoming>,
+) -> oneshot::Receiver<Answer> {
+    let (client, answer) = oneshot::channel();
+    let (trial, process, name) = (actor.trial.clone(), process.clone(), actor.name.clone());
+    let (in_flight, busy) = (trial.in_flight.enter(), process.busy.enter());
+    let (id, arrived_us) = (trial.next_request(), trial.config.journal.now_us());
+    let points = actor.points.lock().clone();
+    tokio::spawn(async move {
+        let (mut head, body) = request.into_parts();
+        let body = intake::read(&mut head, body, &trial.config.spool).await;
+        let content = body.as_ref().cloned().unwrap_or_default();
+        let sent_bytes = content.len();
+        let (label, plan) = route::route(&trial, &head, content);
+        let (attempt, point) = (points.attempt, points.next(&label));
+        let (table, path) = (label.table, label.path);
+        let call = Call { id, actor: name, attempt, table, path, point, sender, process };
+        let service = Service::of(&head);
+        let record =
+            Record { call, method: head.method, arrived_us, sent_bytes, upstream_status: None };
+        let mut exchange = Exchange { trial, record, service, client, busy: Some(busy) };
+        let outcome = exchange.decide(body.map(|_| plan)).await;
+        exchange.conclude(outcome).await;
+        drop(in_flight);
+    });
+    answer
+}
+
+/// What the history will say of a request.
+#[derive(Clone)]
+pub(crate) struct Record {
+    pub(crate) call: Call,
+    pub(crate) method: Method,
+    arrived_us: u64,
+    sent_bytes: u64,
+    upstream_status: Option<u16>,
+}
+
+impl Record {
+    pub(crate) async fn apply(&mut self, trial: &Trial, plan: &Plan) -> Result<Reply, Broke> {
+        let reply = plan.apply(trial, &self.call).await?;
+        if !matches!(plan, Plan::Probe(_)) {
+            self.upstream_status = Some(reply.status.as_u16());
+        }
+        if let Some(fault) = plan.fault_in(&reply) {
+            trial.fire(&self.call, fault, true);
+        }
+        Ok(reply)
+    }
+
+    /// `told` is the status and the number of body bytes that the client is sent.
+    pub(crate) fn write(&self, trial: &Trial, ending: Ending, told: Option<(StatusCode, u64)>) {
+        let call = &self.call;
+        let request = Request {
+            id: call.id,
+            actor: call.actor.clone(),
+            attempt: call.attempt,
+            method: self.method.to_string(),
+            path: call.path.clone(),
+            point: call.point,
+            arrived_us: self.arrived_us,
+            upstream_status: self.upstream_status,
+            status: told.map(|(status, _)| status.as_u16()),
+            ending,
+            sent_bytes: self.sent_bytes,
+            received_bytes: told.map_or(0, |(_, bytes)| bytes),
+        };
+        trial.config.journal.record(call.table.clone(), Body::Request(request));
+    }
+}
+
+/// How a request ends for its client.
+pub(crate) enum Outcome {
+    Reply(Reply),
+    Fenced,
+    /// A fault takes the reply. `told` is what got through, as in [`Record::write`].
+    Cut {
+        cut: Cut,
+        told: Option<(StatusCode, u64)>,
+    },
+    Kill(Signal),
+    /// It is recorded when it is delivered.
+    Late(Box<Plan>),
+    Abandoned,
+}
+
+pub(crate) struct Exchange {
+    pub(crate) trial: Arc<Trial>,
+    pub(crate) record: Record,
+    pub(crate) service: Service,
+    pub(crate) client: oneshot::Sender<Answer>,
+    busy: Option<Counted>,
+}
+
+impl Exchange {
+    async fn decide(&mut self, read: Result<Result<Plan, Refusal>, IntakeError>) -> Outcome {
+        let outcome = match read {
+            Ok(Ok(plan)) => self.direct(plan).await,
+            Ok(Err(Refusal::Fenced)) => Ok(Outcome::Fenced),
+            Ok(Err(Refusal::Invalid(status, message))) => Ok(self.error(status, &message)),
+            Err(IntakeError::Incomplete) => Ok(Outcome::Abandoned),
+            Err(IntakeError::Spool(error)) => Err(error.into()),
+            Err(error @ IntakeError::TooLarge { .. }) => {
+                Ok(self.error(StatusCode::PAYLOAD_TOO_LARGE, &error.to_string()))
+            }
+            Err(error @ IntakeError::Malformed(_)) => {
+                Ok(self.error(StatusCode::BAD_REQUEST, &error.to_string()))
+            }
+        };
+        outcome.unwrap_or_else(|broke| {
+            self.trial.broke(&self.record.call, &broke);
+            self.error(StatusCode::BAD_GATEWAY, "The gateway's upstream failed.")
+        })
+    }
+
+    async fn direct(&mut self, plan: Plan) -> Result<Outcome, Broke> {
+        if !self.wait_for_holds(Fault::PauseBefore { for_ms: 0 }).await {
+            return Ok(Outcome::Abandoned);
+        }
+        let outcome = self.run(plan).await?;
+        // A kill is aimed at this moment, and a late request must be kept before its process settles.
+        let is_due = matches!(outcome, Outcome::Kill(_) | Outcome::Late(_));
+        if is_due || self.wait_for_holds(Fault::PauseAfter { for_ms: 0 }).await {
+            Ok(outcome)
+        } else {
+            Ok(Outcome::Abandoned)
+        }
+    }
+
+    async fn run(&mut self, plan: Plan) -> Result<Outcome, Broke> {
+        if let Some(refused) = self.meet_outage() {
+            return Ok(refused);
+        }
+        let (injector, call) = (&self.trial.config.injector, &self.record.call);
+        if let Some(fault) = parked(&mut self.busy, call, injector.before(call)).await {
+            return self.inject(fault, plan).await;
+        }
+        // The injector may have kept the request until an outage began.
+        if let Some(refused) = self.meet_outage() {
+            return Ok(refused);
+        }
+        let reply = self.apply(&plan).await?;
+        let (injector, call) = (&self.trial.config.injector, &self.record.call);
+        match parked(&mut self.busy, call, injector.after(call, reply.status.as_u16())).await {
+            Some(fault) => self.inject_after(fault, &plan, reply).await,
+            None => Ok(Outcome::Reply(reply)),
+        }
+    }
+
+    /// Records the request before the client learns of its end, so that it stands before the
+    /// client's return.
+    async fn conclude(mut self, outcome: Outcome) {
+        let answer = match outcome {
+            Outcome::Reply(reply) if !self.client.is_closed() => self.tell(Ending::Replied, reply),
+            Outcome::Reply(_) | Outcome::Abandoned => {
+                self.record.write(&self.trial, Ending::Abandoned, None);
+                Err(Cut::Reset)
+            }
+            Outcome::Fenced => {
+                let message = "The request reaches outside the trial.";
+                self.tell(
+                    Ending::Fenced,
+                    Reply::error(self.service, StatusCode::FORBIDDEN, message),
+                )
+            }
+            Outcome::Cut { cut, told } => {
+                self.record.write(&self.trial, Ending::Dropped, told);
+                Err(cut)
+            }
+            Outcome::Kill(signal) => {
+                self.record.write(&self.trial, Ending::Dropped, None);
+                self.signal(signal).await;
+                Err(Cut::Reset)
+            }
+            Outcome::Late(plan) => {
+                self.trial.keep_for_later(self.record, *plan);
+                Err(Cut::Reset)
+            }
+        };
+        // The client may have gone since we looked.
+        let _ = self.client.send(answer);
+    }
+
+    fn tell(&self, ending: Ending, reply: Reply) -> Answer {
+        let body_bytes = if self.record.method == Method::HEAD { 0 } else { reply.len() };
+        self.record.write(&self.trial, ending, Some((reply.status, body_bytes)));
+        let (trial, call) = (self.trial.clone(), self.record.call.clone());
+        Ok(reply.into_response(move |broke| trial.broke(&call, broke)))
+    }
+
+    /// False if the process died while the request was held. `pause` names an injector's own hold.
+    async fn wait_for_holds(&self, pause: Fault) -> bool {
+        let call = &self.record.call;
+        let Some(holder) = call.process.holder_of(call.id) else { return true };
+        self.trial.fire(call, holder.pause.unwrap_or(pause), true);
+        call.process.released(call.id).await
+    }
+
+    fn meet_outage(&self) -> Option<Outcome> {
+        let fault = self.trial.outage(self.service)?;
+        self.trial.fire(&self.record.call, fault, true);
+        Some(match fault {
+            Fault::Restart { .. } => Outcome::Cut { cut: Cut::Reset, told: None },
+            Fault::KillBefore
+            | Fault::KillAfter
+            | Fault::KillExecutor
+            | Fault::Freeze { .. }
+            | Fault::PauseBefore { .. }
+            | Fault::PauseAfter { .. }
+            | Fault::ErrorBefore { .. }
+            | Fault::ErrorAfter { .. }
+            | Fault::Throttle
+            | Fault::Deny
+            | Fault::Conflict
+            | Fault::CloseAfter
+            | Fault::ResetAfter
+            | Fault::Hang { .. }
+            | Fault::DeliverLate
+            | Fault::TruncateRead
+            | Fault::Latency { .. }
+            | Fault::Outage { .. }
+            | Fault::DeliverTwice
+            | Fault::StaleRead
+            | Fault::IgnoreCondition
+            | Fault::StaleListing
+            | Fault::Damage
+            | Fault::Vanish => self.unavailable(),
+        })
+    }
+
+    pub(crate) fn unavailable(&self) -> Outcome {
+        self.error(StatusCode::SERVICE_UNAVAILABLE, "The service is unavailable.")
+    }
+
+    pub(crate) fn error(&self, status: StatusCode, message: &str) -> Outcome {
+        Outcome::Reply(Reply::error(self.service, status, message))
+    }
+
+    pub(crate) async fn apply(&mut self, plan: &Plan) -> Result<Reply, Broke> {
+        self.record.apply(&self.trial, plan).await
+    }
+
+    pub(crate) async fn signal(&mut self, signal: Signal) {
+        let (injector, call) = (&self.trial.config.injector, &self.record.call);
+        parked(&mut self.busy, call, injector.signal(call, signal)).await;
+    }
+
+    /// A fault's wait. It ends early when the gateway drains or the process dies.
+    pub(crate) fn sleep(&self, for_ms: u64) -> impl Future<Output = ()> + use<> {
+        let (trial, process) = (self.trial.clone(), self.record.call.process.clone());
+        async move {
+            tokio::select! {
+                () = tokio::time::sleep(Duration::from_millis(for_ms)) => {}
+                () = trial.draining.until_raised() => {}
+                () = process.died.cancelled() => {}
+            }
+        }
+    }
+}
+
+/// Awaits the injector. The request stops being busy only if the injector really waits, so that
+/// `settle` never overlooks a write that is merely passing through.
+async fn parked<T>(busy: &mut Option<Counted>, call: &Call, asked: impl Future<Output = T>) -> T {
+    let mut asked = pin!(asked);
+    if let Poll::Ready(answer) = futures::poll!(asked.as_mut()) {
+        return answer;
+    }
+    *busy = None;
+    let answer = asked.await;
+    *busy = Some(call.process.busy.enter());
+    answer
+}

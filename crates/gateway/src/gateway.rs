@@ -1,0 +1,61 @@
+//! The gateway of one trial.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use lakequake_history::Name;
+
+use crate::trial::Trial;
+use crate::{Classifier, Endpoint, Injector, Journal, Upstreams};
+
+pub struct Config {
+    pub upstreams: Upstreams,
+    /// The key prefix of the trial. It ends in `/`.
+    pub prefix: String,
+    /// The one catalog namespace that the trial may use.
+    pub namespace: String,
+    /// An existing folder for large bodies.
+    pub spool: PathBuf,
+    pub classifier: Arc<dyn Classifier>,
+    pub injector: Arc<dyn Injector>,
+    pub journal: Arc<dyn Journal>,
+}
+
+/// Cheap to make: it opens nothing until it is asked for an endpoint.
+pub struct Gateway {
+    trial: Arc<Trial>,
+}
+
+impl Gateway {
+    /// # Panics
+    ///
+    /// If the prefix does not end in `/`: the fence would let in the trial's neighbours.
+    pub fn new(config: Config) -> Self {
+        assert!(config.prefix.ends_with('/'), "a trial's prefix ends in a slash");
+        Self { trial: Arc::new(Trial::new(config)) }
+    }
+
+    /// Opens a loopback listener whose requests are the actor's.
+    pub async fn endpoint(&self, actor: Name) -> io::Result<Endpoint> {
+        Endpoint::open(self.trial.clone(), actor).await
+    }
+
+    /// Makes everything that exists now look older in listings, and in HEAD and GET replies.
+    pub fn age(&self, by: Duration) {
+        self.trial.objects.age(by);
+    }
+
+    /// Ends outages, hangs and timed pauses, delivers late requests, and waits until no request is
+    /// in flight. The injector must have let go. The gateway stays usable.
+    pub async fn drain(&self) {
+        let _draining = self.trial.draining.enter();
+        self.trial.end_outages();
+        self.trial.in_flight.until_zero().await;
+        self.trial.deliver_late(None).await;
+        self.trial.in_flight.until_zero().await;
+        // A request that was in flight may have begun another.
+        self.trial.end_outages();
+    }
+}

@@ -1,0 +1,40 @@
+//! The fault proxy between clients and their store and catalog.
+//!
+//! One [`Gateway`] serves a trial. Each actor has an [`Endpoint`] that speaks both S3 (path style)
+//! and Iceberg REST (under `/v1/`). A request takes this way:
+//!
+//! ```text
+//! read whole ─► fence ─► holds ─► Injector::before ─► upstream ─► Injector::after ─► holds ─► reply
+//!                                                        │
+//!                                           Journal::reserve, then the effects
+//! ```
+//!
+//! Once its body is in, a request runs to its end whatever its client does.
+
+mod aws_chunked;
+mod blob;
+mod call;
+mod catalog;
+mod connection;
+mod endpoint;
+mod exchange;
+mod faults;
+mod gateway;
+mod gauge;
+mod intake;
+mod points;
+mod pool;
+mod ports;
+mod process;
+mod reply;
+mod route;
+mod s3;
+mod trial;
+mod upstream;
+
+pub use blob::Blob;
+pub use call::{Call, Hold};
+pub use endpoint::Endpoint;
+pub use gateway::{Config, Gateway};
+pub use ports::{Applied, Classifier, Effect, Injector, Journal, Located, Signal};
+pub use upstream::{CatalogUpstream, Error, StoreUpstream, Upstreams};

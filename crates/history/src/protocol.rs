@@ -1,0 +1,147 @@
+//! The driver protocol: one JSON object a line, each request answered by one reply.
+//!
+//! The harness writes to the driver's standard input and reads its standard output. A driver exits
+//! when its input ends. Rows travel as files in Arrow's IPC stream format.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{AttemptId, Dialect, Format, Operation, OperationKind};
+
+pub const VERSION: u32 = 1;
+
+/// The option that a cleanup declares if it can work from `cutoff_ms`, and not only from the clock.
+pub const CUTOFF: &str = "cutoff";
+
+/// A line from the harness.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum ToDriver {
+    /// The first line. Answered by `hello`.
+    Hello { protocol: u32 },
+    /// Says where to send traffic, and drops every handle and cache. Answered by `ready` or `rejected`.
+    Connect(Connection),
+    /// Answered by `done`.
+    Perform(Box<Task>),
+}
+
+/// A line from the driver.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum FromDriver {
+    Hello(Greeting),
+    Ready,
+    /// The connection cannot be used, as when a setting is unknown.
+    Rejected {
+        error: String,
+    },
+    Done(Done),
+}
+
+/// Who the driver is and what it can do.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Greeting {
+    pub protocol: u32,
+    /// The client's name, with no version in it.
+    pub name: String,
+    pub version: String,
+    pub format: Format,
+    /// The operations that the client has, each with the options that it supports.
+    pub operations: BTreeMap<OperationKind, BTreeSet<String>>,
+    /// The versions of the libraries that the client runs on.
+    #[serde(default)]
+    pub packages: BTreeMap<String, String>,
+    /// Whether a second `connect` makes the process as good as new, so that trials may share it.
+    #[serde(default)]
+    pub reusable: bool,
+    /// Settings that the driver changes from their defaults, because this release cannot write to
+    /// S3 without them. They are reported beside the scenario's.
+    #[serde(default)]
+    pub settings: BTreeMap<String, String>,
+    /// Whether the client documents that only one process at a time may write a table on S3.
+    #[serde(default)]
+    pub single_writer: bool,
+    /// Asks that each task give its filter in this dialect of SQL too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dialect: Option<Dialect>,
+}
+
+impl Greeting {
+    /// What the client lacks of an operation with these options, if anything.
+    pub fn lacks(&self, kind: OperationKind, options: &[&str]) -> Option<String> {
+        let Some(declared) = self.operations.get(&kind) else { return Some(format!("`{kind}`")) };
+        let option = options.iter().find(|option| !declared.contains(**option))?;
+        Some(format!("`{kind}` with `{option}`"))
+    }
+
+    /// Whether the client's `vacuum`, if it has one, can work from a cut-off that it is given.
+    pub fn ages_tombstones(&self) -> bool {
+        self.operations.get(&OperationKind::Vacuum).is_none_or(|options| options.contains(CUTOFF))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Connection {
+    /// S3 over plain HTTP, with the bucket in the path.
+    pub endpoint: String,
+    pub region: String,
+    pub access_key: String,
+    pub secret_key: String,
+    /// The Iceberg REST catalog's base URL, without `/v1`.
+    pub catalog: String,
+    /// Client settings from the scenario, in the library's own names.
+    pub settings: BTreeMap<String, String>,
+}
+
+/// One attempt at an operation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Task {
+    pub id: AttemptId,
+    pub table: TableAddress,
+    /// Use the handle that the last `load` of this table kept. Otherwise open the table afresh.
+    pub held: bool,
+    pub operation: Operation<PathBuf>,
+    /// Where `read` and `read_changes` write their rows.
+    pub output: PathBuf,
+    /// The operation's filter as SQL, if it has conditions and the driver has named a `dialect`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub predicate: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct TableAddress {
+    /// An `s3://` URL with no trailing slash.
+    pub location: String,
+    /// A catalog namespace of one level, which exists already.
+    pub namespace: String,
+    pub name: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Done {
+    pub id: AttemptId,
+    pub outcome: Reported,
+    /// The library's own words, unless the outcome is `ok`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// The answer to `history`, in any order.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub versions: Option<Vec<i64>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Reported {
+    Ok,
+    /// The library says that nothing was committed.
+    Refused,
+    /// Any other error of the library.
+    Unknown,
+    /// The library cannot do this on this table, and did not try.
+    Unsupported,
+    /// The driver itself failed. The trial ends as an error and accuses nobody.
+    Broken,
+}

@@ -1,0 +1,263 @@
+//! The store and the catalog that a run's trials share.
+
+mod claims;
+mod folders;
+pub mod outside;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+
+use anyhow::{Context, anyhow, ensure};
+use futures::TryStreamExt;
+use lakequake_backends::{
+    CatalogClient, EmbeddedCatalog, EmbeddedStore, Login, Minio, S3Client, StoreAccess,
+};
+use lakequake_clients::{Group, Reaper};
+use lakequake_gateway::{CatalogUpstream, StoreUpstream, Upstreams};
+use lakequake_history::text::nearest;
+use lakequake_record::Service;
+use object_store::ObjectStoreExt;
+use object_store::path::Path;
+use tokio::sync::watch;
+
+use crate::claims::{Claims, Place};
+pub use crate::folders::Leftovers;
+use crate::outside::{Catalog, StoreUrl};
+
+const EMBEDDED_STORE_BYTES: u64 = 4 << 30;
+
+/// What the command line asks for, with the credentials for it.
+pub struct Choice {
+    store: StoreChoice,
+    /// Absent for the embedded one.
+    catalog: Option<Catalog>,
+    /// The store and the catalog as the command line names them.
+    names: [String; 2],
+}
+
+enum StoreChoice {
+    Embedded,
+    Minio,
+    Outside { access: Box<StoreAccess>, prefix: String },
+}
+
+impl Choice {
+    /// No error quotes a URL, which may hold a secret.
+    pub async fn new(store: &str, catalog: &str) -> anyhow::Result<Self> {
+        let names = [store, catalog].map(str::to_owned);
+        let store = match &*store.to_lowercase() {
+            "embedded" => StoreChoice::Embedded,
+            "minio" => StoreChoice::Minio,
+            _ if store.contains([':', '@']) => {
+                let url = StoreUrl::parse(store).context("--store")?;
+                StoreChoice::Outside { access: Box::new(url.access().await?), prefix: url.prefix }
+            }
+            _ => return Err(anyhow!("--store: {}", nearest(store, ["embedded", "minio"]))),
+        };
+        let is_embedded = catalog.eq_ignore_ascii_case("embedded");
+        let catalog =
+            (!is_embedded).then(|| Catalog::from_environment(catalog).context("--catalog"));
+        let catalog = catalog.transpose()?;
+        ensure!(
+            catalog.is_none() || matches!(store, StoreChoice::Outside { .. }),
+            "a catalog writes metadata to the store itself, so --catalog URL needs --store URL"
+        );
+        Ok(Self { store, catalog, names })
+    }
+}
+
+enum Store {
+    Embedded(EmbeddedStore),
+    Minio(
+        Minio,
+        #[expect(dead_code, reason = "held so that it is killed with the run")] Vec<Group>,
+    ),
+    Outside,
+}
+
+pub struct Infrastructure {
+    pub access: StoreAccess,
+    pub upstreams: Upstreams,
+    pub catalog: CatalogClient,
+    /// The folder in which trials make theirs. Empty, or with a slash at its end.
+    prefix: String,
+    store: Store,
+    embedded_catalog: Option<EmbeddedCatalog>,
+    login: Option<Login>,
+    /// The catalog's.
+    secrets: Vec<String>,
+    /// The id of each of its folders begins with this one.
+    run: String,
+    folders: AtomicU32,
+    place: Place,
+    /// Only on a store that outlives the run.
+    claims: Option<Claims>,
+}
+
+impl Infrastructure {
+    /// `warn` is told of what the user should know, and that does not stop the run.
+    pub async fn start(
+        choice: Choice,
+        reaper: &Arc<Reaper>,
+        warn: &dyn Fn(&str),
+    ) -> anyhow::Result<Self> {
+        let (access, prefix, store) = match choice.store {
+            StoreChoice::Embedded => {
+                let store = EmbeddedStore::start(EMBEDDED_STORE_BYTES).await?;
+                (store.access().clone(), String::new(), Store::Embedded(store))
+            }
+            StoreChoice::Minio => {
+                let folder = reaper.scratch().join("minio");
+                std::fs::create_dir(&folder)?;
+                let mut groups = Vec::new();
+                // Only the last process is alive: an earlier one lost the race for its port.
+                let minio =
+                    Minio::start(&folder, |leader| groups = vec![reaper.adopt(leader)]).await?;
+                (minio.access().clone(), String::new(), Store::Minio(minio, groups))
+            }
+            StoreChoice::Outside { access, prefix } => (*access, prefix, Store::Outside),
+        };
+        let mut started = Self::on(access, prefix, store, choice.catalog).await?;
+        if let Store::Outside = started.store {
+            started.claim(choice.names, reaper, warn).await?;
+        }
+        Ok(started)
+    }
+
+    /// Sees to it that nothing stays in a user's bucket: neither of this run, nor of an earlier one.
+    async fn claim(
+        &mut self,
+        [store, catalog]: [String; 2],
+        reaper: &Reaper,
+        warn: &dyn Fn(&str),
+    ) -> anyhow::Result<()> {
+        let claims = Claims::open(&self.run, self.place.clone());
+        let claims = claims.context("cannot note the run's folders; set LAKEQUAKE_CACHE")?;
+        reaper.remove_if_killed(&Leftovers { store, catalog, claims: claims.folder().into() })?;
+        self.claims = Some(claims);
+        if let Err(error) = self.check(warn).await {
+            self.claims.iter().for_each(Claims::close);
+            return Err(anyhow!(self.explain(&error)));
+        }
+        if let Err(error) = self.remove_abandoned().await {
+            warn(&format!("cannot clean up after an earlier run: {}", self.explain(&error)));
+        }
+        Ok(())
+    }
+
+    async fn on(
+        access: StoreAccess,
+        prefix: String,
+        store: Store,
+        catalog: Option<Catalog>,
+    ) -> anyhow::Result<Self> {
+        let place = Place {
+            store: format!("{}{}/{prefix}", access.endpoint, access.bucket),
+            catalog: catalog.as_ref().map(|it| (it.url.to_string(), it.warehouse.clone())),
+        };
+        let (catalog, embedded_catalog) = match catalog {
+            Some(catalog) => (catalog, None),
+            None => {
+                let catalog = EmbeddedCatalog::start(&access).await;
+                let catalog = catalog.context("cannot start the catalog")?;
+                (Catalog::open(catalog.url().clone()), Some(catalog))
+            }
+        };
+        let Catalog { url, token, oauth, warehouse, ca_bundle } = catalog;
+        let mut secrets = Vec::from_iter(token.clone());
+        let mut login = None;
+        if let Some(oauth) = oauth {
+            secrets.push(oauth.secret.clone());
+            login = Some(oauth.log_in().await.context("cannot log in to the catalog")?);
+        }
+        let bearer_token =
+            token.map(|it| watch::channel(it).1).or(login.as_ref().map(Login::token));
+        let catalog = CatalogClient::new(&url)
+            .with_token(bearer_token.clone())
+            .with_warehouse(warehouse.clone())
+            .with_ca_bundle(ca_bundle.clone());
+        let upstreams = Upstreams::new(
+            upstream(access.clone()),
+            CatalogUpstream { url, bearer_token, warehouse, ca_bundle },
+        )?;
+        Ok(Self {
+            access,
+            upstreams,
+            catalog,
+            prefix,
+            store,
+            embedded_catalog,
+            login,
+            secrets,
+            run: format!("{:016x}", rand::random::<u64>()),
+            folders: AtomicU32::new(0),
+            place,
+            claims: None,
+        })
+    }
+
+    /// Finds a wrong address, key or permission before any client could be blamed for it.
+    async fn check(&self, warn: &dyn Fn(&str)) -> anyhow::Result<()> {
+        let client = self.access.client()?;
+        let first = client.list(Some(&self.stem().into())).try_next().await;
+        first.context("cannot list the store's bucket")?;
+        if self.embedded_catalog.is_none() {
+            self.catalog.connect().await.context("cannot reach the catalog")?;
+        }
+        let folder = self.fresh_folder()?;
+        let path = Path::from(format!("{}check", folder.prefix));
+        let used = async {
+            client
+                .put(&path, "check".into())
+                .await
+                .context("cannot write to the store's bucket")?;
+            client.get(&path).await.map(drop).context("cannot read from the store's bucket")
+        };
+        let used = used.await;
+        if !S3Client::new(&self.access)?.lists_uploads(&folder.prefix).await {
+            warn("without s3:ListBucketMultipartUploads, the uploads of killed clients stay");
+        }
+        let cleaned = self.clean_up(&folder, false).await;
+        used.and(cleaned.with_context(|| format!("cannot delete {path} from the store's bucket")))
+    }
+
+    /// An error as text that may be shown. Services quote keys and signed headers when they refuse.
+    pub fn explain(&self, error: &anyhow::Error) -> String {
+        // The store's client quotes each cause in its own message, which would bury the last one.
+        let mut text = error.to_string();
+        for cause in error.chain().map(|cause| cause.to_string()) {
+            if !text.contains(&cause) {
+                text = format!("{text}: {cause}");
+            }
+        }
+        if let Some((head, rest)) = text.split_once("<Error>") {
+            let code = rest.split_once("<Code>").and_then(|(_, code)| code.split('<').next());
+            text = format!(
+                "{}{}",
+                head.split("<?xml").next().unwrap_or(head),
+                code.unwrap_or_default()
+            );
+        }
+        let issued = self.login.as_ref().map(Login::issued).unwrap_or_default();
+        (self.secrets.iter().chain(&issued).chain(&self.access.keys.secrets()))
+            .fold(text, |text, secret| text.replace(secret, "<secret>"))
+    }
+
+    /// The store and the catalog, for the result.
+    pub fn describe(&self) -> (Service, Service) {
+        let embedded = || Service::new("embedded", Some(env!("CARGO_PKG_VERSION")));
+        let outside = |kind| Service::new(kind, None);
+        let store = match &self.store {
+            Store::Embedded(_) => embedded(),
+            Store::Minio(minio, _) => Service::new("minio", Some(minio.version())),
+            Store::Outside => Service { folders: Some(self.stem()), ..outside("s3") },
+        };
+        (store, if self.embedded_catalog.is_some() { embedded() } else { outside("rest") })
+    }
+}
+
+fn upstream(access: StoreAccess) -> StoreUpstream {
+    let StoreAccess { endpoint, region, bucket, keys, ca_bundle } = access;
+    let (keys, renewed_keys) = (keys.provider(), keys.renewer());
+    StoreUpstream { endpoint, region, bucket, keys, renewed_keys, ca_bundle }
+}

@@ -1,0 +1,137 @@
+//! A store or a catalog that the user runs: where it is, and its credentials from the environment.
+
+use anyhow::{Context, ensure};
+use bytes::Bytes;
+use lakequake_backends::{Keys, OAuthClient, StoreAccess};
+use url::Url;
+
+const AWS_DOMAINS: [&str; 3] = [".amazonaws.com", ".amazonaws.com.cn", ".api.aws"];
+
+/// A folder of a bucket, in which each trial gets a fresh one.
+#[derive(Clone, Debug)]
+pub struct StoreUrl {
+    /// Absent if the environment is to say.
+    endpoint: Option<Url>,
+    bucket: String,
+    /// Empty, or with a slash at its end.
+    pub prefix: String,
+}
+
+/// An Iceberg REST catalog, and how to get into it.
+pub struct Catalog {
+    pub url: Url,
+    pub token: Option<String>,
+    pub oauth: Option<OAuthClient>,
+    pub warehouse: Option<String>,
+    pub ca_bundle: Option<Bytes>,
+}
+
+/// The first of these variables that has a value.
+fn variable(names: &[&str]) -> Option<String> {
+    names.iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
+}
+
+/// The error does not quote the text, which may hold a secret.
+pub fn http_url(text: &str) -> anyhow::Result<Url> {
+    let is_plain = |url: &Url| {
+        matches!(url.scheme(), "http" | "https")
+            && !url.authority().contains('@')
+            && url.query().or(url.fragment()).is_none()
+    };
+    let url = Url::parse(text).ok().filter(is_plain);
+    url.context("write an http:// or https:// URL with no keys, query or fragment")
+}
+
+fn ca_bundle() -> anyhow::Result<Option<Bytes>> {
+    let Some(path) = variable(&["AWS_CA_BUNDLE"]) else { return Ok(None) };
+    let pem = lakequake_record::read_text(path.as_ref()).context("AWS_CA_BUNDLE")?;
+    ensure!(pem.contains("BEGIN CERTIFICATE"), "AWS_CA_BUNDLE: {path} has no certificate in PEM");
+    Ok(Some(pem.into()))
+}
+
+impl Catalog {
+    pub fn open(url: Url) -> Self {
+        Self { url, token: None, oauth: None, warehouse: None, ca_bundle: None }
+    }
+
+    pub fn from_environment(url: &str) -> anyhow::Result<Self> {
+        let (url, ca_bundle) = (http_url(url)?, ca_bundle()?);
+        let setting = |name| variable(&[&format!("LAKEQUAKE_CATALOG_{name}")]);
+        let oauth = |credential: String| {
+            let (id, secret) = (credential.split_once(':').filter(|(_, it)| !it.is_empty()))
+                .context("LAKEQUAKE_CATALOG_CREDENTIAL must be CLIENT_ID:SECRET")?;
+            let own = || format!("{}/v1/oauth/tokens", url.as_str().trim_end_matches('/'));
+            let token_url = http_url(&setting("TOKEN_URL").unwrap_or_else(own));
+            anyhow::Ok(OAuthClient {
+                token_url: token_url.context("LAKEQUAKE_CATALOG_TOKEN_URL")?,
+                id: id.to_owned(),
+                secret: secret.to_owned(),
+                scope: setting("SCOPE").unwrap_or("catalog".to_owned()),
+                ca_bundle: ca_bundle.clone(),
+            })
+        };
+        let (token, oauth) = (setting("TOKEN"), setting("CREDENTIAL").map(oauth).transpose()?);
+        ensure!(
+            token.is_none() || oauth.is_none(),
+            "set LAKEQUAKE_CATALOG_TOKEN or LAKEQUAKE_CATALOG_CREDENTIAL, and not both"
+        );
+        Ok(Self { url, token, oauth, warehouse: setting("WAREHOUSE"), ca_bundle })
+    }
+}
+
+impl StoreUrl {
+    /// Takes `s3://BUCKET/FOLDER` or `http://HOST/BUCKET/FOLDER`. The folder is optional.
+    pub fn parse(text: &str) -> anyhow::Result<Self> {
+        let (endpoint, path) = match text.strip_prefix("s3://") {
+            Some(path) => (None, path.to_owned()),
+            None => {
+                let url = http_url(text)?;
+                (Some(url.join("/")?), url.path()[1..].to_owned())
+            }
+        };
+        let names: Vec<&str> = path.trim_end_matches('/').split('/').collect();
+        // Clients differ in how they escape other characters, and Hadoop hides some names.
+        let is_plain = |name: &&str| {
+            name.starts_with(|c: char| c.is_ascii_alphanumeric())
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        };
+        ensure!(
+            names.iter().all(is_plain),
+            "give a bucket and perhaps a folder, each of which begins with a letter or a digit and \
+             has only those, `-`, `_` and `.`"
+        );
+        let prefix = names[1..].iter().flat_map(|name| [name, "/"]).collect();
+        Ok(Self { endpoint, bucket: names[0].to_owned(), prefix })
+    }
+
+    pub async fn access(&self) -> anyhow::Result<StoreAccess> {
+        access(&self.bucket, self.endpoint.clone()).await
+    }
+}
+
+pub async fn access(bucket: &str, endpoint: Option<Url>) -> anyhow::Result<StoreAccess> {
+    ensure!(!bucket.contains(['@', ':']), "an s3:// URL holds a bucket, and no keys or port");
+    // Otherwise a secret that is missing would make the run another identity's.
+    ensure!(
+        variable(&["AWS_ACCESS_KEY_ID"]).is_some()
+            == variable(&["AWS_SECRET_ACCESS_KEY"]).is_some(),
+        "set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither"
+    );
+    let region = variable(&["AWS_REGION", "AWS_DEFAULT_REGION"]).unwrap_or("us-east-1".into());
+    let from_environment = || {
+        let endpoint = variable(&["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"])
+            .unwrap_or_else(|| format!("https://s3.{region}.amazonaws.com"));
+        http_url(&endpoint).ok().context(
+            "AWS_ENDPOINT_URL must be an http:// or https:// URL with no keys in it, and \
+             AWS_REGION a region",
+        )
+    };
+    let (endpoint, ca_bundle) = (endpoint.map_or_else(from_environment, Ok)?, ca_bundle()?);
+    let is_aws =
+        endpoint.domain().is_some_and(|host| AWS_DOMAINS.iter().any(|it| host.ends_with(it)));
+    let keys = Keys::from_environment(is_aws, ca_bundle.as_deref()).await?.context(
+        "an S3 bucket needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a profile with keys, \
+         or a role",
+    )?;
+    Ok(StoreAccess { endpoint, region, bucket: bucket.to_owned(), keys, ca_bundle })
+}

@@ -1,0 +1,211 @@
+//! The sentences that every form of the report shares. They are plain text, which each form escapes.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::path::Path;
+
+use lakequake_history::text::counted;
+use lakequake_history::{Assumes, ClientSpec};
+use lakequake_oracles::{Finding, Operations, SecondOpinion, Severity, Verdict};
+use lakequake_record::figures::rounded;
+use lakequake_record::measurements::add_counts;
+
+use crate::result::{Reported, RunResult};
+use crate::{Cell, Reproduction};
+
+pub(crate) fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
+    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    if items.is_empty() { "none".to_owned() } else { items.join(", ") }
+}
+
+/// What the verdict means.
+pub(crate) fn meaning(result: &RunResult) -> String {
+    let findings = || result.findings.iter().filter(|it| it.finding.severity == Severity::Fail);
+    let general = match result.verdict {
+        Verdict::Pass if findings().any(|it| it.in_baseline && !it.finding.expected) => {
+            "Nothing is new: every failing finding is in the baseline."
+        }
+        Verdict::Pass if result.scorecard.is_some() => {
+            "Nothing that ran failed. What the scorecard rates as unknown or unsupported is not proved."
+        }
+        Verdict::Pass if findings().any(|it| it.finding.expected) => {
+            "Every failing finding was asked for by its scenario."
+        }
+        Verdict::Pass => "The claims that passed held, row by row.",
+        Verdict::Fail => "A claim did not hold.",
+        Verdict::Inconclusive | Verdict::Unsupported => {
+            "Too little was reached to prove the claims."
+        }
+        Verdict::Error => {
+            "The harness, a driver or the infrastructure broke, which says nothing about the format."
+        }
+    };
+    let cause = result.reason.as_ref().map(|reason| format!(" Cause: {reason}."));
+    format!("{general}{}", cause.unwrap_or_default())
+}
+
+/// The run in figures, each line with its label.
+pub(crate) fn totals(result: &RunResult) -> Vec<(&'static str, String)> {
+    let (trials, faults) = (result.trials, result.faults);
+    let in_brackets = |items: Vec<(u64, String)>| {
+        let items = items.iter().filter(|(count, _)| *count > 0);
+        let items: Vec<String> = items.map(|(count, what)| format!("{count} {what}")).collect();
+        if items.is_empty() { String::new() } else { format!(" ({})", items.join(", ")) }
+    };
+    let verdicts = [
+        (trials.pass, "passed"),
+        (trials.fail, "failed"),
+        (trials.inconclusive, "inconclusive"),
+        (trials.unsupported, "unsupported"),
+        (trials.error, "broken"),
+    ];
+    let verdicts = in_brackets(verdicts.map(|(count, what)| (count, what.to_owned())).into());
+    let mut strikes = BTreeMap::new();
+    result.matrix.iter().for_each(|cell| add_counts(&mut strikes, &cell.measurements.faults));
+    let strikes = in_brackets(strikes.iter().map(|(it, &count)| (count, it.to_string())).collect());
+    let (elapsed_s, seed) = (result.elapsed_s, result.seed);
+    let struck = counted(faults.strikes as usize, "request");
+    let Operations { judged, excused } = &result.operations;
+    let why = in_brackets(excused.iter().map(|(why, &count)| (count, why.to_string())).collect());
+    let mut totals = vec![
+        ("Trials", format!("{}{verdicts} in {elapsed_s:.1} s, with seed {seed}", trials.total)),
+        ("Calls", format!("{judged} judged, {} excused{why}", excused.values().sum::<u64>())),
+        (
+            "Faults",
+            format!("{} of {} planned fired, on {struck}{strikes}", faults.fired, faults.planned),
+        ),
+    ];
+    totals.extend(result.shard.as_ref().map(|part| ("Shard", part.shard.to_string())));
+    if !result.left_out.is_empty() {
+        let left_out = counted(result.left_out.len(), "scenario");
+        totals.push(("Left out", format!("{left_out} did not run to the end")));
+    }
+    totals
+}
+
+/// What a reader must know of a cell beside its verdict.
+pub(crate) fn remarks(cell: &Cell) -> Vec<String> {
+    let figure = |name: &String| Some(format!("{name} {}", rounded(*cell.figures.get(name)?)));
+    let figures: Vec<String> = cell.report.iter().filter_map(figure).collect();
+    let mut remarks: Vec<String> = figures.chunks(4).map(listed).collect();
+    remarks.extend(cell.stand_ins.iter().map(|(client, operations)| {
+        format!("{client}, lakequake's own client, stood in for: {}", listed(operations))
+    }));
+    if cell.writers_took_turns {
+        remarks.push("one process wrote at a time, as a client's manual demands".to_owned());
+    }
+    remarks.extend(cell.settings.iter().map(|(client, settings)| {
+        let settings = settings.iter().map(|(name, value)| format!("{name}={value}"));
+        format!("{client} ran with {}", listed(settings))
+    }));
+    remarks
+}
+
+pub(crate) fn weight(finding: &Finding) -> &'static str {
+    match finding.severity {
+        _ if finding.expected => "expected",
+        Severity::Fail => "FAIL",
+        Severity::Warn => "warning",
+    }
+}
+
+/// Its weight, how often it happened, and whether it was known.
+pub(crate) fn standing(reported: &Reported) -> String {
+    let finding = &reported.finding;
+    let times = (finding.count > 1).then(|| format!("{} times", finding.count));
+    let known = reported.in_baseline.then(|| "in the baseline".to_owned());
+    listed([weight(finding).to_owned()].into_iter().chain(times).chain(known))
+}
+
+/// What it takes for the finding to happen, as in "append under a lost reply".
+pub(crate) fn conditions(finding: &Finding) -> String {
+    let operation = finding.operations.first().map_or("no operation".into(), ToString::to_string);
+    let cause = match finding.cause.strip_prefix("rival_") {
+        Some(rival) => format!("beside a rival's {rival}"),
+        None if finding.cause == "none" => "with no fault".to_owned(),
+        None => format!("after a {}", finding.cause.replace('_', " ")),
+    };
+    let assumes = (finding.assumes != Assumes::Ordinary).then(|| finding.assumes.to_string());
+    let assumes = assumes.map(|it| format!(", assumes {it}")).unwrap_or_default();
+    format!("{operation} {cause} (blame {}{assumes})", finding.blame)
+}
+
+/// The finding's evidence under labels, none of them empty.
+pub(crate) fn evidence(reported: &Reported) -> Vec<(&'static str, Vec<String>)> {
+    let (finding, evidence) = (&reported.finding, &reported.finding.evidence);
+    let (label, opinion) = match evidence.second_opinion {
+        Some(SecondOpinion::SeesIt) => {
+            ("Confirmed", Some("a fresh process of the client sees the damage too."))
+        }
+        Some(SecondOpinion::CannotRead) => {
+            ("Confirmed", Some("a fresh process of the client cannot read the table."))
+        }
+        Some(SecondOpinion::DoesNotSeeIt) => (
+            "Later",
+            Some("the client's last read does not show it; a later operation may have covered it."),
+        ),
+        None => ("", None),
+    };
+    let found = reported.found_after_s.map(|after_s| {
+        let reduced = reported.reproduction.map(reproduction).unwrap_or_default();
+        format!("after {after_s:.1} s. {reduced}")
+    });
+    let mut items = vec![
+        ("Happened", vec![finding.summary.clone()]),
+        ("Promised", vec![finding.promise.clone()]),
+        ("With", Vec::from_iter((!finding.needs.is_empty()).then(|| listed(&finding.needs)))),
+        ("Extra", evidence.extra_rows.clone()),
+        ("Missing", evidence.missing_rows.clone()),
+        ("Versions", evidence.versions.clone()),
+        ("Files", evidence.files.clone()),
+        ("Requests", evidence.requests.clone()),
+        (label, Vec::from_iter(opinion.map(str::to_owned))),
+        ("Found", Vec::from_iter(found)),
+    ];
+    items.retain(|(_, texts)| !texts.is_empty());
+    items
+}
+
+fn reproduction(Reproduction { steps, reproduced, tries }: Reproduction) -> String {
+    let steps = format!("Its reproducer has {}", counted(steps, "step"));
+    match tries {
+        0 => format!("{steps}, and the budget left no time to run it again."),
+        _ => format!("{steps}, and gave it again in {reproduced} of {tries} runs."),
+    }
+}
+
+/// The command `lakequake VERB PATH` on the client and the store of the finding's trial.
+pub(crate) fn command(verb: &str, path: &Path, reported: &Reported, result: &RunResult) -> String {
+    let cell = result.matrix.iter().find(|cell| cell.histories.contains(&reported.history));
+    let client = cell.map_or(&reported.finding.client, |cell| &cell.client);
+    let path = path.display().to_string();
+    let mut words = vec!["lakequake", verb, &path];
+    // A scenario cannot name a command, a wheel or a pin, so the command line must.
+    if !client.parse::<ClientSpec>().is_ok_and(|spec| !spec.runs_users_code()) {
+        words.extend(["--client", client]);
+    }
+    if result.environment.store.kind == "minio" {
+        words.extend(["--store", "minio"]);
+    }
+    shlex::try_join(words).unwrap_or_default()
+}
+
+/// The services and the clients, each with its label.
+pub(crate) fn environment(result: &RunResult) -> Vec<(String, String)> {
+    let environment = &result.environment;
+    let mut lines = vec![
+        ("Harness".to_owned(), environment.harness.clone()),
+        ("Store".to_owned(), environment.store.to_string()),
+        ("Catalog".to_owned(), environment.catalog.to_string()),
+    ];
+    if !environment.skipped_oracles.is_empty() {
+        lines.push(("Oracles turned off".to_owned(), listed(&environment.skipped_oracles)));
+    }
+    lines.extend(environment.clients.iter().map(|client| {
+        let packages = client.packages.iter().map(|(name, version)| format!("{name} {version}"));
+        let own = format!("{} {}", client.name, client.version);
+        let others = packages.filter(|package| *package != own);
+        (client.client.to_string(), listed([own.clone()].into_iter().chain(others)))
+    }));
+    lines
+}

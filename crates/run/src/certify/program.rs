@@ -1,0 +1,79 @@
+//! What a certification will run, and the scorecard that waits for it.
+
+use lakequake_clients::Manifest;
+use lakequake_history::ClientSpec;
+use lakequake_report::scorecard::{Column, Rated, Scorecard};
+use lakequake_trial::Plan;
+
+use super::capabilities::{Mapped, Method};
+use crate::Run;
+
+pub(super) struct Program {
+    pub scorecard: Scorecard,
+    /// Each with its place among the mapped scenarios.
+    plans: Vec<(usize, Method, Plan)>,
+}
+
+impl Program {
+    pub(super) async fn new(
+        run: &Run,
+        scorecard: Scorecard,
+        clients: &[(ClientSpec, Vec<Mapped>)],
+    ) -> anyhow::Result<Self> {
+        let mut program = Self { scorecard, plans: Vec::new() };
+        for (spec, scenarios) in clients {
+            let client = run.client(spec, None).await?;
+            if program.scorecard.columns.iter().any(|column| column.client == client.label) {
+                continue;
+            }
+            let (format, first) = (client.format(), program.scorecard.columns.len());
+            let mut versions = run.options.format_versions.clone();
+            versions.retain(|(named, _)| *named == format);
+            if let Some(usual) =
+                Manifest::named(&client.greeting.name).map(|it| &it.format_versions)
+                && versions.is_empty()
+            {
+                versions.extend(usual.iter().map(|&version| (format, version)));
+            }
+            versions.sort();
+            versions.dedup();
+            program.add_columns(&client.label, versions.iter().map(|(_, version)| *version));
+
+            for (at, mapped) in scenarios.iter().enumerate() {
+                let plans = run.plans_on(&mapped.scenario, spec, &versions).await?;
+                for &capability in &mapped.capabilities {
+                    let ratings = &mut program.scorecard.capabilities[capability].ratings[first..];
+                    // A scenario that states its own version has one plan, which counts for all.
+                    for (rated, plan) in ratings.iter_mut().zip(plans.iter().cycle()) {
+                        rated.scenarios.push(plan.scenario.name.clone());
+                    }
+                }
+                program.plans.extend(plans.into_iter().map(|plan| (at, mapped.method, plan)));
+            }
+        }
+        // A short budget should rate as much as it can, for every column alike. A kill costs a slow
+        // client more than a whole trial without one.
+        program.plans.sort_by_cached_key(|(at, _, plan)| (plan.scenario.kills(), *at));
+        Ok(program)
+    }
+
+    fn add_columns(&mut self, client: &str, versions: impl Iterator<Item = u32>) {
+        let mut versions = Vec::from_iter(versions.map(Some));
+        versions.resize(versions.len().max(1), None);
+        for format_version in versions {
+            let column = Column { client: client.into(), format_version, ..Column::default() };
+            self.scorecard.columns.push(column);
+            self.scorecard.capabilities.iter_mut().for_each(|it| it.ratings.push(Rated::default()));
+        }
+    }
+
+    pub(super) fn plans(&self, method: Method) -> Vec<Plan> {
+        let chosen = self.plans.iter().filter(|(_, own, _)| *own == method);
+        chosen.map(|(.., plan)| plan.clone()).collect()
+    }
+
+    pub(super) fn required(&self) -> Vec<&str> {
+        let required = self.scorecard.capabilities.iter().filter(|capability| capability.required);
+        required.map(|capability| capability.name.as_str()).collect()
+    }
+}

@@ -1,0 +1,127 @@
+//! A run's clients, each prepared once, and the plans that put a scenario on them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use anyhow::Context;
+use lakequake_clients::{Client, Cluster, Manifest};
+use lakequake_history::{ClientSpec, Format};
+use lakequake_report::ClientFacts;
+use lakequake_scenario::{ClusterSpec, Scenario, seeds};
+use lakequake_trial::Plan;
+
+use crate::Run;
+
+impl Run {
+    pub(crate) async fn client(
+        &self,
+        spec: &ClientSpec,
+        cluster: Option<ClusterSpec>,
+    ) -> anyhow::Result<Arc<Client>> {
+        let manifest = Manifest::of(spec).map_err(anyhow::Error::msg)?;
+        let master = self.options.spark_master;
+        // There is one if the command line or the scenario asks for it.
+        let cluster = cluster.or(master.map(|_| ClusterSpec::default()));
+        let cluster = cluster.filter(|_| manifest.is_some_and(|it| it.engine.has_cluster));
+        let cluster = cluster
+            .map(|it| Cluster::new(master, it.workers, it.speculate_after.map(|span| span.0)));
+        let (key, mut clients) = ((spec.clone(), cluster), self.clients.lock().await);
+        if let Some(client) = clients.get(&key) {
+            return Ok(client.clone());
+        }
+
+        self.progress.working_on(&format!("preparing {spec}"));
+        let client = self
+            .stop
+            .run_until_cancelled(Client::prepare(spec, cluster.as_ref(), &self.reaper))
+            .await
+            .context("interrupted")?;
+        let client = client.with_context(|| format!("client {spec}"))?;
+        self.cores_per_trial.fetch_max(client.costs().cores_per_trial, Ordering::Relaxed);
+        let greeting = (*client.greeting).clone();
+        let facts = ClientFacts {
+            client: client.label.clone(),
+            name: greeting.name,
+            version: greeting.version,
+            format: greeting.format,
+            packages: greeting.packages,
+        };
+        if clients.values().all(|known| known.label != client.label) {
+            self.with_tally(|tally| tally.result.environment.clients.push(facts));
+        }
+        Ok(clients.entry(key).or_insert(Arc::new(client)).clone())
+    }
+
+    /// Those of the command line, or else the scenario's, or else the default ones.
+    pub(crate) fn client_specs(&self, of_scenario: &[ClientSpec]) -> Vec<ClientSpec> {
+        let named = [&self.options.clients[..], of_scenario].into_iter().find(|it| !it.is_empty());
+        named.map_or_else(|| Manifest::specs(|it| it.is_default), <[_]>::to_vec)
+    }
+
+    pub(crate) async fn plans_for_each(&self, scenarios: &[Scenario]) -> anyhow::Result<Vec<Plan>> {
+        let mut plans = Vec::new();
+        for scenario in scenarios {
+            plans.extend(self.plans(scenario).await?);
+        }
+        Ok(plans)
+    }
+
+    /// One plan for each client and format version that the scenario is to run on.
+    pub(crate) async fn plans(&self, scenario: &Scenario) -> anyhow::Result<Vec<Plan>> {
+        let mut plans: Vec<Plan> = Vec::new();
+        for spec in &self.client_specs(&scenario.clients) {
+            let new = self.plans_on(scenario, spec, &self.options.format_versions).await?;
+            let label = new.first().map(|plan| &plan.client.label);
+            if plans.iter().all(|plan| Some(&plan.client.label) != label) {
+                plans.extend(new);
+            }
+        }
+        Ok(plans)
+    }
+
+    /// One for each of the versions of the client's format, or none if the scenario is for another.
+    pub(crate) async fn plans_on(
+        &self,
+        scenario: &Scenario,
+        spec: &ClientSpec,
+        versions: &[(Format, u32)],
+    ) -> anyhow::Result<Vec<Plan>> {
+        let client = self.client(spec, scenario.cluster).await?;
+        let format = client.format();
+        if !(scenario.formats.is_empty() || scenario.formats.contains(&format)) {
+            return Ok(Vec::new());
+        }
+        let mut guests = BTreeMap::new();
+        for spec in scenario.guests(format) {
+            let guest = self.client(spec, scenario.cluster).await?;
+            anyhow::ensure!(
+                guest.format() == format,
+                "{}: {spec} cannot share a table with {}, which writes {format}",
+                scenario.name,
+                client.label
+            );
+            guests.insert(spec.clone(), guest);
+        }
+        for client in guests.values().chain([&client]) {
+            self.check_settings(scenario, client).await?;
+        }
+        let stand_in = match Manifest::specs(|it| it.stands_in && it.format == format).first() {
+            Some(spec) => Some(self.client(spec, None).await?),
+            None => None,
+        };
+        let plan = |scenario: Scenario| Plan {
+            seed: scenario.seed.unwrap_or_else(|| seeds::derive(self.seed, &scenario.name)),
+            scenario: Arc::new(scenario),
+            client: client.clone(),
+            guests: guests.clone(),
+            stand_in: stand_in.clone(),
+            generated: false,
+        };
+        Ok(scenario
+            .variants(format, versions, &self.options.features)
+            .into_iter()
+            .map(plan)
+            .collect())
+    }
+}

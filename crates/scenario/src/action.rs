@@ -1,0 +1,250 @@
+//! What a step does. The workload turns an action into an operation with real rows and versions.
+
+use std::collections::BTreeMap;
+
+use lakequake_history::{ColumnType, OperationKind};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Derive, Gate, Keys, PartitionSpec, PerFormat, Span};
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Action {
+    /// Creates the table. A scenario without this step gets its table before setup.
+    Create,
+    /// Opens the table and keeps the handle for the actor's later operations.
+    Load,
+    Append(Append),
+    Overwrite(Overwrite),
+    Delete(Rows),
+    Update(Rows),
+    Upsert(Upsert),
+    Read(Read),
+    ReadChanges(ReadChanges),
+    History,
+    Compact(Compact),
+    Checkpoint,
+    RewriteManifests,
+    Expire,
+    Vacuum,
+    RemoveOrphans,
+    Restore(VersionSpec),
+    Tag(RefSpec),
+    Branch(RefSpec),
+    SetProperties(BTreeMap<String, String>),
+    EvolveSchema(ColumnChange),
+    EvolvePartitioning(Vec<PartitionSpec>),
+    /// Raises the format version to this one.
+    Upgrade(PerFormat<u32>),
+    /// Makes everything that exists now this much older, with no waiting.
+    Age(Span),
+    /// Gives the current version a name.
+    Mark(String),
+    /// Lets real time pass.
+    Wait(Span),
+    /// Reads the source or a table, and writes what a query makes of it.
+    Derive(Derive),
+    Gate(Gate),
+    /// Searches every object for rows with these keys, which should be gone.
+    Erasure(Keys),
+    /// Drops the catalog's record of the table, and leaves its files.
+    LoseCatalog,
+    /// Registers the table from its newest metadata file.
+    Register,
+    /// Copies the table's objects.
+    Backup,
+    /// Loses the table's objects, and puts the last backup in their place.
+    RestoreBackup,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Append {
+    /// How many rows, with keys that the table has never had. Default: 10.
+    pub rows: Option<u32>,
+    /// These keys, in place of new ones.
+    pub keys: Option<Keys>,
+    /// Puts every row in this partition.
+    pub part: Option<String>,
+    pub branch: Option<String>,
+    /// An application id, under which the commit records a transaction.
+    pub txn: Option<String>,
+    /// Makes the rows the next batch of the actor's streaming query, in an engine that has those.
+    pub stream: bool,
+    /// Creates the table in the same commit, as `CREATE TABLE AS SELECT` does.
+    pub create: bool,
+    /// Adds this column, of type long, by writing it.
+    pub new_column: Option<String>,
+    /// Gives the last row a key that is no number, so that the write must be rejected whole.
+    pub malformed: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Overwrite {
+    /// How many rows to write, and with `keys` at most one for each. Default: 10, or one for each.
+    pub rows: Option<u32>,
+    /// Replaces only these keys.
+    pub keys: Option<Keys>,
+    /// Replaces only this partition.
+    pub part: Option<String>,
+    pub branch: Option<String>,
+    /// Lets the client work out the partitions to replace from the rows.
+    pub dynamic: bool,
+}
+
+/// Selects rows. With no keys and no part, it selects all.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rows {
+    pub keys: Option<Keys>,
+    pub part: Option<String>,
+    pub branch: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Upsert {
+    /// Default: `random 5`.
+    pub keys: Option<Keys>,
+    /// Short for `keys: random N`.
+    pub rows: Option<u32>,
+    /// Puts every row in this partition.
+    pub part: Option<String>,
+    pub branch: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Read {
+    pub keys: Option<Keys>,
+    pub part: Option<String>,
+    /// An earlier version, a tag or a branch.
+    pub at: Option<VersionSpec>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ReadChanges {
+    /// The feed runs from after this version to the current one. Default: `{back: 1}`.
+    pub after: VersionSpec,
+    pub appends_only: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Compact {
+    /// Only this partition.
+    pub part: Option<String>,
+    pub z_order: bool,
+    /// Commits as it goes.
+    pub incremental: bool,
+}
+
+/// Names a version by one of `mark`, `back`, `ref` and `oldest`. Default: `{back: 1}`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct VersionSpec {
+    pub mark: Option<String>,
+    /// The version before this many changes of rows. Zero is the current one, and
+    /// more than the table has had is its oldest.
+    pub back: Option<u32>,
+    #[serde(rename = "ref")]
+    pub reference: Option<String>,
+    /// The oldest version whose files and log are all still there.
+    pub oldest: bool,
+    /// Gives the client the version's time, and not its number.
+    pub by_time: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RefSpec {
+    pub name: String,
+    /// Default: the current version.
+    pub at: Option<VersionSpec>,
+    #[serde(default)]
+    pub remove: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum ColumnChange {
+    Add(TypedColumn),
+    Drop(String),
+    Rename(Renaming),
+    Widen(TypedColumn),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TypedColumn {
+    pub column: String,
+    /// Default: long.
+    #[serde(rename = "type")]
+    pub kind: Option<ColumnType>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Renaming {
+    pub column: String,
+    pub to: String,
+}
+
+impl Action {
+    pub fn name(&self) -> &'static str {
+        self.into()
+    }
+
+    /// The operation that a client performs for it, unless it is the harness's own.
+    pub fn operation(&self) -> Option<OperationKind> {
+        self.name().parse().ok()
+    }
+
+    /// Whether it needs an actor with a client.
+    pub fn needs_client(&self) -> bool {
+        self.operation().is_some() || matches!(self, Self::Derive(_) | Self::Gate(_))
+    }
+
+    pub fn version(&self) -> Option<&VersionSpec> {
+        match self {
+            Self::Read(Read { at, .. })
+            | Self::Tag(RefSpec { at, .. })
+            | Self::Branch(RefSpec { at, .. }) => at.as_ref(),
+            Self::ReadChanges(ReadChanges { after: version, .. }) | Self::Restore(version) => {
+                Some(version)
+            }
+            Self::Create
+            | Self::Load
+            | Self::Append(_)
+            | Self::Overwrite(_)
+            | Self::Delete(_)
+            | Self::Update(_)
+            | Self::Upsert(_)
+            | Self::History
+            | Self::Compact(_)
+            | Self::Checkpoint
+            | Self::RewriteManifests
+            | Self::Expire
+            | Self::Vacuum
+            | Self::RemoveOrphans
+            | Self::SetProperties(_)
+            | Self::EvolveSchema(_)
+            | Self::EvolvePartitioning(_)
+            | Self::Upgrade(_)
+            | Self::Age(_)
+            | Self::Mark(_)
+            | Self::Wait(_)
+            | Self::Derive(_)
+            | Self::Gate(_)
+            | Self::Erasure(_)
+            | Self::LoseCatalog
+            | Self::Register
+            | Self::Backup
+            | Self::RestoreBackup => None,
+        }
+    }
+}

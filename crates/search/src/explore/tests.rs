@@ -1,0 +1,76 @@
+use std::collections::BTreeSet;
+
+use lakequake_history::{Assumes, Format, OperationKind};
+use lakequake_report::Shard;
+use lakequake_scenario::{Loader, Scenario, load, to_yaml};
+use strum::VariantArray;
+
+use crate::script::kind_of;
+use crate::testing::subject;
+use crate::{Explore, SearchOptions, Strategy, Subject};
+
+const OPTIONS: [&str; 12] = [
+    "transforms",
+    "filter",
+    "dynamic",
+    "branch",
+    "version",
+    "timestamp",
+    "ref",
+    "drop",
+    "rename",
+    "widen",
+    "merge_schema",
+    "remove",
+];
+
+fn proposals(subject: &Subject, has_faults: bool, count: usize) -> Vec<Scenario> {
+    let mut explore = Explore::new(subject, &SearchOptions::default(), has_faults, Shard::WHOLE);
+    (0..count).map(|_| explore.propose().unwrap().0).collect()
+}
+
+fn operations(scenarios: &[Scenario]) -> BTreeSet<OperationKind> {
+    scenarios.iter().flat_map(Scenario::steps).filter_map(kind_of).collect()
+}
+
+#[test]
+fn each_proposal_is_a_file_that_run_takes_and_together_they_have_every_operation() {
+    for &format in Format::VARIANTS {
+        let scenarios = proposals(&subject(format, OperationKind::VARIANTS, &OPTIONS), true, 100);
+        for text in scenarios.iter().map(|scenario| to_yaml(scenario).unwrap()) {
+            assert_eq!(
+                to_yaml(&load(text.as_bytes(), &mut Loader::default()).expect(&text)[0]).unwrap(),
+                text
+            );
+        }
+        assert_eq!(Vec::from_iter(operations(&scenarios)), OperationKind::VARIANTS);
+    }
+}
+
+#[test]
+fn a_client_is_asked_only_for_what_it_declares() {
+    use OperationKind::{Append, Create, Delete, Load, Read};
+    let declared = [Create, Load, Append, Delete, Read];
+    let scenarios = proposals(&subject(Format::Delta, &declared, &[]), true, 100);
+    assert_eq!(Vec::from_iter(operations(&scenarios)), declared);
+    assert!(!format!("{scenarios:?}").contains("Bucket"));
+}
+
+#[test]
+fn the_seed_decides_the_proposals() {
+    let subject = subject(Format::Iceberg, OperationKind::VARIANTS, &OPTIONS);
+    let texts = |seed| format!("{:?}", proposals(&Subject { seed, ..subject.clone() }, true, 5));
+    assert_eq!(texts(1), texts(1));
+    assert_ne!(texts(1), texts(2));
+}
+
+#[test]
+fn faults_are_ordinary_ones_or_none() {
+    let subject = subject(Format::Delta, OperationKind::VARIANTS, &OPTIONS);
+    let classes = |has_faults| {
+        let scenarios = proposals(&subject, has_faults, 100);
+        let injected = scenarios.iter().flat_map(Scenario::steps).filter_map(|step| step.inject);
+        Vec::from_iter(BTreeSet::from_iter(injected.map(|inject| inject.fault.assumes())))
+    };
+    assert_eq!((classes(true), classes(false)), (vec![Assumes::Ordinary], vec![]));
+}

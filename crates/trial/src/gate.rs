@@ -1,0 +1,71 @@
+//! Quality gates: SQL over the rows that the oracles hold, which no client has a say in.
+
+use anyhow::Context;
+use arrow::array::RecordBatch;
+use arrow::util::display::array_value_to_string;
+use lakequake_history::text::counted;
+use lakequake_history::{Body, Checked, Consequence, MAIN};
+use lakequake_scenario::{Gate, Level, SOURCE};
+
+use crate::state::Trial;
+use crate::values::Labels;
+use crate::workload::Workload;
+
+const ROWS_SHOWN: usize = 3;
+
+/// Records the gate's result, and returns whether the steps that it guards may go on.
+pub(crate) async fn is_open(trial: &Trial, own: &Workload, gate: &Gate) -> anyhow::Result<bool> {
+    let named = trial.sql.tables_in(&gate.sql)?;
+    let delivered = trial.pipeline.lock().delivered;
+    let mut tables = vec![(SOURCE.to_owned(), trial.source.slice(0, delivered))];
+    let branch = |table: &Workload| {
+        gate.branch.clone().filter(|_| table.name == own.name).unwrap_or_else(|| MAIN.to_owned())
+    };
+    let wanted = trial.tables.iter().filter(|table| named.iter().any(|name| *name == *table.name));
+    let wanted: Vec<_> = wanted.map(|table| (table.name.clone(), branch(table))).collect();
+    // One look at all of them, so that the query sees one moment.
+    let found = trial.journal.with_recorder(|recorder| {
+        wanted
+            .into_iter()
+            .map(|(name, branch)| (recorder.rows(&name, &branch), name))
+            .collect::<Vec<_>>()
+    });
+    for (found, name) in found.await? {
+        let (rows, schema) = found.unwrap_or_default();
+        tables.push((name.to_string(), trial.values.lock().batch(&rows, &schema, Labels::Ids)?));
+    }
+    let offending = trial
+        .sql
+        .run(tables, &gate.sql)
+        .await
+        .with_context(|| format!("the query of gate `{}`", gate.name))?;
+
+    let consequence = match gate.level {
+        _ if offending.num_rows() == 0 => Consequence::Passed,
+        Level::Warn => Consequence::Warned,
+        Level::Block if gate.then.is_empty() => Consequence::Failed,
+        Level::Block => Consequence::Blocked,
+    };
+    let detail = format!(
+        "its query returned {}{}",
+        counted(offending.num_rows(), "row"),
+        sample(&offending)?
+    );
+    trial.journal.write(
+        Some(&own.name),
+        Body::Checked(Checked { name: gate.name.clone(), consequence, detail }),
+    );
+    Ok(matches!(consequence, Consequence::Passed | Consequence::Warned))
+}
+
+fn sample(batch: &RecordBatch) -> anyhow::Result<String> {
+    let mut text = String::new();
+    for at in 0..batch.num_rows().min(ROWS_SHOWN) {
+        let columns = batch.schema_ref().fields().iter().zip(batch.columns());
+        let cells = columns.map(|(field, values)| {
+            Ok(format!("{} {}", field.name(), array_value_to_string(values, at)?))
+        });
+        text += &format!("; {}", cells.collect::<anyhow::Result<Vec<_>>>()?.join(", "));
+    }
+    Ok(lakequake_history::text::shortened(&text, 500))
+}

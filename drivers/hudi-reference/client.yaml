@@ -1,0 +1,7 @@
+name: hudi-reference
+format: hudi
+source: builtin
+
+defects:
+  - compaction-skips-deletes
+  - reads-failed-write

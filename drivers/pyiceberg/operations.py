@@ -1,0 +1,163 @@
+"""Each operation on an open table, as pyiceberg's manual shows it. The names are the protocol's."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from datetime import datetime, timedelta, timezone
+from typing import Any
+
+import pyarrow
+
+from pyiceberg.table import Table
+from pyiceberg.transforms import VoidTransform
+
+from ..pykit import Failure, Json
+from . import convert
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+
+
+def append(table: Table, request: Json) -> None:
+    rows = request["rows"]
+    if not request["merge_schema"]:
+        table.append(rows, **_branch(request))
+        return
+    with table.transaction() as transaction:
+        with transaction.update_schema() as update:
+            update.union_by_name(rows.schema)
+        transaction.append(rows, **_branch(request))
+
+
+def overwrite(table: Table, request: Json) -> None:
+    if request["dynamic"]:
+        table.dynamic_partition_overwrite(request["rows"], **_branch(request))
+    else:
+        table.overwrite(request["rows"], overwrite_filter=request["filter"], **_branch(request))
+
+
+def delete(table: Table, request: Json) -> None:
+    table.delete(request["filter"], **_branch(request))
+
+
+def upsert(table: Table, request: Json) -> None:
+    table.upsert(request["rows"], join_cols=["key"], **_branch(request))
+
+
+def read(table: Table, request: Json) -> pyarrow.Table:
+    at = request.get("at") or {}
+    if "ref" in at:
+        return table.scan(request["filter"]).use_ref(at["ref"]).to_arrow()
+    snapshot_id = _snapshot_id(table, at) if at else None
+    return table.scan(request["filter"], snapshot_id=snapshot_id).to_arrow()
+
+
+def read_changes(table: Table, request: Json) -> pyarrow.Table:
+    return table.incremental_append_scan(
+        from_snapshot_id_exclusive=request["after"], to_snapshot_id_inclusive=request["through"]
+    ).to_arrow()
+
+
+def history(table: Table, _request: Json) -> list[int]:
+    return [snapshot.snapshot_id for snapshot in table.snapshots()]
+
+
+def expire(table: Table, request: Json) -> None:
+    cutoff = _EPOCH + timedelta(milliseconds=request["cutoff_ms"])
+    table.maintenance.expire_snapshots().older_than(cutoff).commit()
+
+
+def restore(table: Table, request: Json) -> None:
+    # The `rollback_to` calls reach only ancestors of the head, and then end in this same call.
+    to = request["to"]
+    if "ref" in to:
+        table.manage_snapshots().set_current_snapshot(ref_name=to["ref"]).commit()
+    else:
+        table.manage_snapshots().set_current_snapshot(_snapshot_id(table, to)).commit()
+
+
+def tag(table: Table, request: Json) -> None:
+    if request.get("version") is None:
+        table.manage_snapshots().remove_tag(request["name"]).commit()
+    else:
+        table.manage_snapshots().create_tag(request["version"], request["name"]).commit()
+
+
+def branch(table: Table, request: Json) -> None:
+    if request.get("version") is None:
+        table.manage_snapshots().remove_branch(request["name"]).commit()
+    else:
+        table.manage_snapshots().create_branch(request["version"], request["name"]).commit()
+
+
+def set_properties(table: Table, request: Json) -> None:
+    with table.transaction() as transaction:
+        transaction.set_properties(request["properties"])
+
+
+def evolve_schema(table: Table, request: Json) -> None:
+    update, change, column = table.update_schema(), request["change"], request["column"]
+    if change == "drop":
+        update.delete_column(column)
+    elif change == "rename":
+        update.rename_column(column, request["to"])
+    elif change == "add":
+        update.add_column(column, convert.column_type(request["to"], itertools.count(1)))
+    else:
+        update.update_column(column, convert.column_type(request["to"], itertools.count(1)))
+    update.commit()
+
+
+def evolve_partitioning(table: Table, request: Json) -> None:
+    wanted = [(field["column"], convert.transform(field)) for field in request["partition_by"]]
+    update = table.update_spec()
+    for field in table.spec().fields:
+        present = (table.schema().find_column_name(field.source_id), field.transform)
+        if present in wanted:
+            wanted.remove(present)
+        elif not isinstance(field.transform, VoidTransform):
+            update.remove_field(field.name)
+    for column, transform in wanted:
+        update.add_field(column, transform)
+    update.commit()
+
+
+def upgrade(table: Table, request: Json) -> None:
+    with table.transaction() as transaction:
+        transaction.upgrade_table_version(request["format_version"])
+
+
+def _branch(request: Json) -> dict[str, Any]:
+    name = request.get("branch")
+    return {} if name in (None, "main") else {"branch": name}
+
+
+def _snapshot_id(table: Table, at: Json) -> int:
+    if "version" in at:
+        return int(at["version"])
+    snapshot = table.snapshot_as_of_timestamp(at["timestamp"])
+    if snapshot is None:
+        raise Failure("unknown", f"the table has no snapshot as of {at['timestamp']}")
+    return int(snapshot.snapshot_id)
+
+
+BY_NAME: dict[str, Callable[[Table, Json], Any]] = {
+    perform.__name__: perform
+    for perform in (
+        append,
+        overwrite,
+        delete,
+        upsert,
+        read,
+        read_changes,
+        history,
+        expire,
+        restore,
+        tag,
+        branch,
+        set_properties,
+        evolve_schema,
+        evolve_partitioning,
+        upgrade,
+    )
+}

@@ -1,1 +1,0 @@
-"""The drivers for Python clients. The lakequake binary holds their source."""

@@ -1,0 +1,1 @@
+"""The Spark engine. Each client on it has a folder, with a subclass of `table.Table`."""

@@ -1,0 +1,43 @@
+"""`python -m drivers.spark INSTALLATION [rehearse]` starts a JVM, and serves with it.
+
+`INSTALLATION` is a JSON object with the fields of `engine.Installation`.
+"""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import sys
+from pathlib import Path
+
+from .. import pykit
+from . import threads
+from .driver import Driver
+from .engine import Engine, Installation, for_each_jvm
+from .rehearsal import rehearse
+
+
+def main() -> None:
+    # Whatever the JVM prints must not pass for a reply.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    installation = Installation(**json.loads(sys.argv[1]))
+    kind = importlib.import_module(f"drivers.{installation.folder}.table").Table
+    is_rehearsal = sys.argv[2:] == ["rehearse"]
+    options = kind.STARTUP | kind.ECONOMIES
+    if ahead := [jar for jar in installation.jars if Path(jar).parents[1].name in kind.AHEAD]:
+        options |= for_each_jvm("extraClassPath", os.pathsep.join(ahead))
+    engine = Engine(installation, options, is_rehearsal)
+    if is_rehearsal:
+        rehearse(engine, kind)
+        engine.finish()
+        replies.write(b'{"type": "ready"}\n')
+        replies.flush()
+    else:
+        threads.listen(lambda: Driver(engine, kind, is_thread=True))
+        pykit.serve(Driver(engine, kind), engine.packages(), sys.stdin.buffer, replies)
+
+
+if __name__ == "__main__":
+    main()

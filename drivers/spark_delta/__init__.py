@@ -1,0 +1,1 @@
+"""Delta on the Spark engine."""

@@ -1,0 +1,27 @@
+name: spark-delta
+format: delta
+source: {maven: {engine: spark}}
+
+releases:
+  - since: "3.2.1"
+    packages: [pyspark==3.5.10, pyarrow]
+    jars: &delta
+      - io.delta:delta-spark_{scala}:{version}
+      - org.apache.hadoop:hadoop-aws:{hadoop}
+  - {since: "4.0", packages: [pyspark==4.0.5, pyarrow], jars: *delta}
+  - since: "4.1"
+    packages: [pyspark==4.1.4, pyarrow]
+    jars:
+      - io.delta:delta-spark_{spark}_{scala}:{version}
+      - org.apache.hadoop:hadoop-aws:{hadoop}
+
+promises:
+  - isolation: {append: commit_order, overwrite: commit_order, delete: commit_order, update: commit_order, upsert: commit_order}
+    source: >-
+      delta-io/delta, DeltaConfig.scala: `delta.isolationLevel` is Serializable, and can be nothing else.
+      docs/src/content/docs/delta-storage.mdx limits this on S3 to the writes of one driver.
+
+  - removes_orphans: [data, delete_file]
+    source: >-
+      delta-io/delta, docs/src/content/docs/delta-utility/index.mdx: `VACUUM` removes the files that the
+      table does not refer to and that are older than the retention.

@@ -1,0 +1,1 @@
+"""Hudi on the Spark engine."""

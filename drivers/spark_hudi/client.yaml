@@ -1,0 +1,31 @@
+name: spark-hudi
+format: hudi
+source: {maven: {engine: spark}}
+servers: [zookeeper]
+
+releases:
+  - since: "1.0"
+    packages: [pyspark==3.5.10, pyarrow]
+    jars:
+      - org.apache.hudi:hudi-spark{spark}-bundle_{scala}:{version}
+      - org.apache.hadoop:hadoop-aws:{hadoop}
+  - since: "1.2.1"
+    packages: [pyspark==4.0.5, pyarrow]
+    jars:
+      - org.apache.hudi:hudi-spark{spark}-bundle_{scala}:{version}
+      - org.apache.hadoop:hadoop-aws:{hadoop}
+      # Hudi's ZooKeeper lock fails on Spark 4's Guava. This one is Spark 3's.
+      - com.google.guava:guava:14.0.1
+
+promises:
+  - isolation: {append: snapshot, overwrite: snapshot, delete: snapshot, update: snapshot, upsert: snapshot}
+    single_writer_with: {hoodie.write.concurrency.mode: single_writer}
+    source: >-
+      hudi.apache.org/docs/concurrency_control: writers, table services and readers have snapshot
+      isolation. Several writers need optimistic concurrency control and a lock provider, and two of
+      them conflict only if they change the same file.
+
+  - removes_orphans: [data]
+    source: >-
+      Hudi 1.2.0, HoodieFailedWritesCleaningPolicy.java: under the policy LAZY, the cleaner rolls back
+      a failed write once its heartbeat has expired.

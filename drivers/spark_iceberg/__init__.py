@@ -1,0 +1,1 @@
+"""Iceberg on the Spark engine."""

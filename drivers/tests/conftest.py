@@ -1,0 +1,7 @@
+"""Spark's modules are replaced, so that what its drivers ask of it can be seen with no JVM."""
+
+import sys
+from unittest.mock import MagicMock
+
+for name in ("pyspark", "pyspark.sql", "pyspark.sql.streaming", "pyspark.sql.types"):
+    sys.modules[name] = MagicMock()

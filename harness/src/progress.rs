@@ -1,0 +1,57 @@
+//! Progress on standard error: a bar on a terminal, and plain lines anywhere else.
+
+use std::io::Write;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use lakequake_history::text::{printable, shortened};
+use lakequake_run::Progress;
+
+pub(crate) struct Terminal(ProgressBar);
+
+impl Terminal {
+    pub(crate) fn new() -> Self {
+        let bar = if std::env::var_os("CI").is_some() {
+            ProgressBar::hidden()
+        } else {
+            ProgressBar::new(0)
+        };
+        if let Ok(style) =
+            ProgressStyle::with_template("{spinner} {bar:30} {pos}/{len} {elapsed} {wide_msg}")
+        {
+            bar.set_style(style);
+        }
+
+        Self(bar)
+    }
+}
+
+impl Progress for Terminal {
+    fn warn(&self, line: &str) {
+        self.0.suspend(|| drop(writeln!(std::io::stderr(), "warning: {line}")));
+    }
+
+    fn working_on(&self, what: &str) {
+        self.0.set_message(printable(what));
+    }
+
+    fn stand_at(&self, done: u64, of: u64) {
+        self.0.set_length(of);
+        self.0.set_position(done);
+    }
+
+    fn advance(&self) {
+        self.0.inc(1);
+    }
+
+    fn say(&self, line: &str) {
+        self.0.enable_steady_tick(Duration::from_millis(200));
+        // A closed pipe must not end the run.
+        self.0
+            .suspend(|| drop(writeln!(std::io::stderr(), "{}", shortened(&printable(line), 300))));
+    }
+
+    fn finish(&self) {
+        self.0.finish_and_clear();
+    }
+}
