@@ -31,6 +31,35 @@ capabilities:
       - upsert-after-crashed-first-write
       - second-commit-replaces-first
 
+  exact_results:
+    claim: Values come back as they were written, a filter selects exactly its rows, and a write that breaks a rule is refused.
+    broken_by: [kinds: [invalid_write, inconsistent_filter]]
+    scenarios:
+      - added-file-hides-null
+      - batch-reader-limits-each-file
+      - binary-partition-reads-as-escapes
+      - checkpoint-cuts-microseconds
+      - delete-and-read-differ-on-null
+      - delete-overlooks-nan
+      - delete-takes-nan
+      - dictionary-batch-breaks-reads
+      - double-partition-loses-digits
+      - filter-lets-nan-through
+      - large-list-blocks-new-field
+      - list-with-null-reads-as-null
+      - merge-doubles-matched-row
+      - merge-truncates-fraction
+      - merge-writes-null-to-required
+      - negated-delete-takes-equal-row
+      - new-column-differs-on-null
+      - null-list-is-written-empty
+      - query-replaces-nan
+      - range-selects-older-nulls
+      - schema-merge-swaps-fields
+      - short-list-differs-on-null
+      - upsert-drops-negative-zero
+      - upsert-overlooks-change-from-null
+
   isolation:
     claim: Operations that overlap end as the client promises, or one of them is refused.
     broken_by:
@@ -114,7 +143,9 @@ capabilities:
     scenarios:
       - orphan-removal-during-append
       - vacuum-after-restore
+      - vacuum-misses-escaped-partition
       - reader-outlives-retention
+      - travel-to-cleaned-time
       - travel-to-cleaned-version
       - longest-safe-read
       - crashed-cleanup
@@ -168,6 +199,7 @@ capabilities:
     broken_by: [{kinds: [wrong_read], operations: [read_changes]}]
     scenarios:
       - change-feed-shifts-columns
+      - change-feed-begins-at-its-end
       - consumer-falls-behind
       - gates
       - messy-input

@@ -17,6 +17,7 @@ defects:
   - restore-keeps-metadata
   - changes-hide-updates
   - changes-misnumbered
+  - changes-ignore-end
   - log-cleanup-too-eager
   - stuck-after-crash
 
@@ -49,3 +50,6 @@ promises:
     source: >-
       Observed with the scenario `merge-on-read`. deltalake-core 1.1.5 and pyiceberg 0.12.0 rewrite
       files whatever the table's properties say, and iceberg 0.11.0 has no operation that removes rows.
+
+  - one_engine: true
+    source: deltalake-core 1.1.5 plans its scans, deletes, updates and merges with DataFusion.

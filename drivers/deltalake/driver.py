@@ -15,25 +15,27 @@ from . import operations, releases
 from .connection import Connection
 from .failure import library_errors
 
+_CHANGES = ["add", "types", "names", "nested", "constrain"]
 _OPERATIONS: dict[str, list[str]] = {
-    "create": [],
+    "create": ["types", "names", "required"] + ["generated"] * releases.HAS_GENERATED_COLUMNS,
     "load": [],
-    "append": ["merge_schema", "txn"] if releases.HAS_TXN else ["merge_schema"],
-    "overwrite": ["filter"],
-    "delete": [],
-    "update": [],
-    "upsert": [],
-    "read": ["version", "timestamp"],
+    "append": ["merge_schema", "any_batch"] + ["txn"] * releases.HAS_TXN,
+    "overwrite": ["filter", "any_batch", "predicates"],
+    "delete": ["predicates"],
+    "update": ["set", "predicates"],
+    "upsert": ["any_batch", "on", "repeats", "one_clause", "clauses"],
+    "read": ["version", "timestamp", "columns", "limit", "count", "predicates", "unknown"]
+    + ["sql"] * releases.HAS_SQL,
     "history": [],
-    "compact": ["filter", "z_order", "incremental"],
+    "compact": ["filter", "z_order", "incremental", "predicates"],
     "checkpoint": [],
     "expire": [],
     "vacuum": [],
     "restore": ["version", "timestamp"],
-    **({"read_changes": ["all_changes"]} if releases.HAS_CHANGE_FEED else {}),
+    **({"read_changes": ["all_changes", "times"]} if releases.HAS_CHANGE_FEED else {}),
     **({"remove_orphans": []} if releases.HAS_FULL_VACUUM else {}),
     **({"set_properties": [], "upgrade": []} if releases.HAS_SET_PROPERTIES else {}),
-    **({"evolve_schema": ["add"]} if releases.HAS_ADD_COLUMNS else {}),
+    **({"evolve_schema": _CHANGES} if releases.HAS_ADD_COLUMNS else {}),
 }
 
 
@@ -50,7 +52,7 @@ class Driver:
             "version": releases.VERSION,
             "format": "delta",
             "operations": _OPERATIONS,
-            "dialect": "standard",
+            "dialect": "datafusion",
             "reusable": releases.IS_REUSABLE,
             "settings": releases.NEEDED_SETTINGS,
             "single_writer": releases.SINGLE_WRITER,
@@ -60,7 +62,7 @@ class Driver:
         self._held.clear()
         self._connection = Connection(connection)
 
-    def perform(self, task: Json) -> list[int] | None:
+    def perform(self, task: Json) -> list[int] | int | None:
         operation = task["operation"]
         name = operation["op"]
         if name not in _OPERATIONS:
@@ -79,9 +81,9 @@ class Driver:
         if isinstance(answer, pa.Table):
             with pa.ipc.new_stream(task["output"], answer.schema) as writer:
                 writer.write_table(answer)
-        return answer if isinstance(answer, list) else None
+        return answer if isinstance(answer, list | int) else None
 
-    def _call(self, task: Json, rows: pa.Table | None) -> pa.Table | list[int] | None:
+    def _call(self, task: Json, rows: pa.Table | None) -> pa.Table | list[int] | int | None:
         operation, location = task["operation"], task["table"]["location"]
         if operation["op"] == "create":
             operations.create(self._connection, location, operation)
@@ -91,7 +93,8 @@ class Driver:
             self._held[location] = (table, table.version())
             return None
         table = self._stale(location) if task["held"] else self._connection.open(location)
-        call = operations.Call(self._connection, table, operation, rows, task.get("predicate"))
+        sql = task.get("predicate"), task.get("clauses", [])
+        call = operations.Call(self._connection, table, operation, rows, *sql)
         return getattr(call, operation["op"])()
 
     def _stale(self, location: str) -> DeltaTable:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -31,15 +32,23 @@ def library_errors(several_commits: bool) -> Iterator[None]:
     """For a call that commits more than once, a refusal speaks of its last commit alone."""
     try:
         yield
-    except (AttributeError, KeyError, NameError, TypeError):
-        # The driver has called this release wrongly.
+    except Failure:
         raise
+    # A Rust panic is no `Exception`.
     except BaseException as error:
-        # A Rust panic is no `Exception`.
+        if _is_a_wrong_call(error):
+            raise
         outcome = _outcome(error)
         if several_commits and outcome == "refused":
             outcome = "unknown"
         raise Failure(outcome, error) from error
+
+
+def _is_a_wrong_call(error: BaseException) -> bool:
+    """Such an error is the driver's, unless the library raised it on its own way."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    is_ours = not frame.f_globals.get("__name__", "").startswith(("deltalake", "pyarrow"))
+    return is_ours and isinstance(error, AttributeError | KeyError | NameError | TypeError)
 
 
 def _outcome(error: BaseException) -> str:

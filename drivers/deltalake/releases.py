@@ -40,6 +40,9 @@ HAS_CHANGE_FEED = hasattr(DeltaTable, "load_cdf")
 HAS_FULL_VACUUM = _takes(DeltaTable.vacuum, "full")
 HAS_SET_PROPERTIES = hasattr(TableAlterer, "set_table_properties")
 HAS_ADD_COLUMNS = hasattr(TableAlterer, "add_columns")
+HAS_GENERATED_COLUMNS = _RELEASE >= (0, 24)
+# Before 1.0 it is marked as experimental.
+HAS_SQL = _RELEASE >= (1, 0)
 
 # The pyarrow engine, which was the default before 0.19, has neither predicates nor schema merging.
 RUST_ENGINE = {"engine": "rust"} if _takes(deltalake.write_deltalake, "engine") else {}
@@ -72,3 +75,8 @@ def arrow_schema(table: DeltaTable) -> pa.Schema:
 def delta_fields(schema: pa.Schema) -> list[Any]:
     convert = deltalake.Schema.from_arrow if _RELEASE >= (1, 0) else deltalake.Schema.from_pyarrow
     return list(convert(schema).fields)
+
+
+def query(table: DeltaTable, sql: str) -> pa.Table:
+    """The table is `t` there."""
+    return pa.table(deltalake.QueryBuilder().register("t", table).execute(sql).read_all())

@@ -45,8 +45,23 @@ defects:
   - looking-back-fails
   - update-dies
   - compaction-hangs
+  - cuts-microseconds
+  - fields-by-position
+  - rounds-misfits
+  - ignores-required
+  - filter-takes-nan-for-zero
+  - delete-takes-unknown
+  - update-sees-own-values
+  - merge-doubles-rows
+  - transaction-overlooks-itself
+  - fast-forward-diverges
+  - limits-each-file
+  - counts-whole-files
 
 promises:
   - isolation: {append: commit_order, overwrite: commit_order, delete: commit_order, update: commit_order, upsert: commit_order, restore: commit_order}
     removes_orphans: [data, delete_file, manifest]
     source: It is lakequake's own client, and redoes an operation on the new head after a conflict.
+
+  - one_engine: true
+    source: Its reads and its writes share `evaluate.rs`.

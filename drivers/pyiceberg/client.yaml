@@ -40,3 +40,8 @@ promises:
     source: >-
       Observed with the scenario `merge-on-read`. deltalake-core 1.1.5 and pyiceberg 0.12.0 rewrite
       files whatever the table's properties say, and iceberg 0.11.0 has no operation that removes rows.
+
+  - one_engine: true
+    source: >-
+      apache/iceberg-python, mkdocs/docs/row-filter-syntax.md and api.md: a scan, a delete and an overwrite
+      take the same expressions.

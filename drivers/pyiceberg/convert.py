@@ -5,26 +5,28 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Callable, Iterator
+from datetime import date
 from typing import Any
+
+import pyarrow as pa
 
 from pyiceberg import expressions, transforms, types
 from pyiceberg.partitioning import PARTITION_FIELD_ID_START, PartitionField, PartitionSpec
 from pyiceberg.schema import Schema
 
-from ..pykit import Json
+from ..pykit import Json, arrow
 
 _PRIMITIVES = {
-    "boolean": types.BooleanType(),
-    "int": types.IntegerType(),
-    "long": types.LongType(),
-    "float": types.FloatType(),
-    "double": types.DoubleType(),
-    "decimal": types.DecimalType(18, 4),
-    "string": types.StringType(),
-    "binary": types.BinaryType(),
-    "date": types.DateType(),
-    "timestamp": types.TimestamptzType(),
-    "timestamp_ntz": types.TimestampType(),
+    pa.bool_(): types.BooleanType(),
+    pa.int32(): types.IntegerType(),
+    pa.int64(): types.LongType(),
+    pa.float32(): types.FloatType(),
+    pa.float64(): types.DoubleType(),
+    pa.string(): types.StringType(),
+    pa.binary(): types.BinaryType(),
+    pa.date32(): types.DateType(),
+    pa.timestamp("us", "UTC"): types.TimestamptzType(),
+    pa.timestamp("us"): types.TimestampType(),
 }
 
 _TRANSFORMS: dict[str, Callable[..., Any]] = {
@@ -39,31 +41,49 @@ _TRANSFORMS: dict[str, Callable[..., Any]] = {
 
 _COMPARISONS: dict[str, Callable[..., Any]] = {
     "equal": expressions.EqualTo,
-    "at_least": expressions.GreaterThanOrEqual,
+    "not_equal": expressions.NotEqualTo,
     "below": expressions.LessThan,
+    "at_most": expressions.LessThanOrEqual,
+    "above": expressions.GreaterThan,
+    "at_least": expressions.GreaterThanOrEqual,
     "in": expressions.In,
+    "not_in": expressions.NotIn,
+    "prefix": expressions.StartsWith,
+    "null": expressions.IsNull,
+    "not_null": expressions.NotNull,
+    "nan": expressions.IsNaN,
 }
 
 
-def column_type(name: str, ids: Iterator[int]) -> types.IcebergType:
+def column_type(kind: str | Json) -> types.IcebergType:
+    return _type(arrow.data_type(kind), itertools.count(1))
+
+
+def _type(kind: pa.DataType, ids: Iterator[int]) -> types.IcebergType:
     """The library numbers nested fields anew, so `ids` only has to keep them apart."""
-    long, string = types.LongType(), types.StringType()
-    if name == "list":
-        return types.ListType(next(ids), long, element_required=False)
-    if name == "map":
-        return types.MapType(next(ids), string, next(ids), long, value_required=False)
-    if name == "struct":
-        return types.StructType(_field("a", "long", ids), _field("b", "string", ids))
-    return _PRIMITIVES[name]
+    if pa.types.is_map(kind):
+        key, value = _type(kind.key_type, ids), _type(kind.item_type, ids)
+        return types.MapType(next(ids), key, next(ids), value, value_required=False)
+    if pa.types.is_list(kind):
+        return types.ListType(next(ids), _type(kind.value_type, ids), element_required=False)
+    if pa.types.is_struct(kind):
+        return types.StructType(*(_field(field.name, field.type, ids) for field in kind))
+    if pa.types.is_decimal(kind):
+        return types.DecimalType(kind.precision, kind.scale)
+    return _PRIMITIVES[kind]
 
 
-def _field(name: str, kind: str, ids: Iterator[int]) -> types.NestedField:
-    return types.NestedField(next(ids), name, column_type(kind, ids), required=False)
+def _field(
+    name: str, kind: pa.DataType, ids: Iterator[int], required: bool = False
+) -> types.NestedField:
+    return types.NestedField(next(ids), name, _type(kind, ids), required=required)
 
 
 def schema(columns: list[Json]) -> Schema:
     ids = itertools.count(1)
-    return Schema(*(_field(column["name"], column["type"], ids) for column in columns))
+    return Schema(
+        *(_field(it["name"], arrow.data_type(it["type"]), ids, "required" in it) for it in columns)
+    )
 
 
 def transform(field: Json) -> transforms.Transform[Any, Any]:
@@ -101,6 +121,18 @@ def row_filter(conditions: list[Json]) -> expressions.BooleanExpression:
 
 
 def _predicate(condition: Json) -> Any:
-    if condition["is"] == "null":
-        return expressions.IsNull(condition["column"])
-    return _COMPARISONS[condition["is"]](condition["column"], condition["value"])
+    if "any" in condition:
+        return functools.reduce(expressions.Or, map(row_filter, condition["any"]))
+    if "not" in condition:
+        return expressions.Not(row_filter(condition["not"]))
+
+    def literal(given: Any) -> Any:
+        value = arrow.value(given, condition.get("type"))
+        return value.isoformat() if isinstance(value, date) else value
+
+    make = _COMPARISONS[condition["is"]]
+    name = ".".join([condition["column"], *condition.get("fields", [])])
+    if "value" not in condition:
+        return make(name)
+    given = condition["value"]
+    return make(name, [*map(literal, given)] if isinstance(given, list) else literal(given))

@@ -41,7 +41,7 @@ class Driver:
         self._opened, self._held = None, {}
         self._properties = catalog_properties(connection)
 
-    def perform(self, task: Json) -> list[int] | None:
+    def perform(self, task: Json) -> list[int] | int | None:
         kind = task["operation"]["op"]
         if kind not in _OPERATIONS:
             raise Failure("unsupported", f"pyiceberg {pyiceberg.__version__} has no {kind}")
@@ -62,7 +62,7 @@ class Driver:
             answer = operations.BY_NAME[kind](table, request)
         if isinstance(answer, pyarrow.Table):
             _write(answer, task["output"])
-        return answer if isinstance(answer, list) else None
+        return answer if isinstance(answer, list | int) else None
 
     def _catalog(self) -> RestCatalog:
         """Opens it within an operation, since that sends a request, which may fail."""
@@ -72,12 +72,12 @@ class Driver:
         return self._opened
 
     def _create(self, name: tuple[str, str], location: str, definition: Json) -> None:
-        schema = convert.schema(definition["columns"])
-        spec = convert.partition_spec(definition["partition_by"], schema)
         properties = dict(definition["properties"])
         if definition.get("format_version") is not None:
             properties["format-version"] = str(definition["format_version"])
         with _library_errors():
+            schema = convert.schema(definition["columns"])
+            spec = convert.partition_spec(definition["partition_by"], schema)
             self._catalog().create_table(name, schema, location, spec, properties=properties)
 
 

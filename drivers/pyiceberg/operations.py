@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import itertools
+import uuid
 from collections.abc import Callable
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
 import pyarrow
+import pyarrow.parquet
 
 from pyiceberg.table import Table
 from pyiceberg.transforms import VoidTransform
@@ -20,13 +21,19 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 def append(table: Table, request: Json) -> None:
     rows = request["rows"]
+    if request.get("as_file"):
+        path = f"{table.location()}/data/added-{uuid.uuid4()}.parquet"
+        with table.io.new_output(path).create() as file:
+            pyarrow.parquet.write_table(rows, file)
+        table.add_files([path], **_branch(request))
+        return
     if not request["merge_schema"]:
         table.append(rows, **_branch(request))
         return
-    with table.transaction() as transaction:
-        with transaction.update_schema() as update:
+    with table.transaction() as pending:
+        with pending.update_schema() as update:
             update.union_by_name(rows.schema)
-        transaction.append(rows, **_branch(request))
+        pending.append(rows, **_branch(request))
 
 
 def overwrite(table: Table, request: Json) -> None:
@@ -41,15 +48,47 @@ def delete(table: Table, request: Json) -> None:
 
 
 def upsert(table: Table, request: Json) -> None:
-    table.upsert(request["rows"], join_cols=["key"], **_branch(request))
+    merge = request.get("merge") or {"on": ["key"]}
+    cases = [clause["when"] for clause in merge.get("clauses", [])] or ["matched", "not_matched"]
+    table.upsert(
+        request["rows"],
+        join_cols=merge["on"],
+        when_matched_update_all="matched" in cases,
+        when_not_matched_insert_all="not_matched" in cases,
+        **_branch(request),
+    )
 
 
-def read(table: Table, request: Json) -> pyarrow.Table:
+def transaction(table: Table, request: Json) -> None:
+    with table.transaction() as pending:
+        for statement in request["statements"]:
+            rows = request["rows"].slice(*statement["rows"])
+            selection = convert.row_filter(statement["filter"])
+            if statement["op"] == "append":
+                pending.append(rows)
+            elif statement["op"] == "overwrite":
+                pending.overwrite(rows, overwrite_filter=selection)
+            elif statement["op"] == "delete":
+                pending.delete(selection)
+            elif hasattr(pending, "upsert"):
+                pending.upsert(rows, join_cols=["key"])
+            else:
+                raise Failure("unsupported", "a transaction of this release has no upsert")
+
+
+def read(table: Table, request: Json) -> pyarrow.Table | int:
     at = request.get("at") or {}
+    scan = table.scan(
+        request["filter"],
+        tuple(request.get("columns", "*")),
+        snapshot_id=_snapshot_id(table, at) if at and "ref" not in at else None,
+        limit=request.get("limit"),
+    )
     if "ref" in at:
-        return table.scan(request["filter"]).use_ref(at["ref"]).to_arrow()
-    snapshot_id = _snapshot_id(table, at) if at else None
-    return table.scan(request["filter"], snapshot_id=snapshot_id).to_arrow()
+        scan = scan.use_ref(at["ref"])
+    if request.get("count"):
+        return int(scan.count())
+    return scan.to_arrow_batch_reader().read_all() if request.get("via") else scan.to_arrow()
 
 
 def read_changes(table: Table, request: Json) -> pyarrow.Table:
@@ -91,20 +130,21 @@ def branch(table: Table, request: Json) -> None:
 
 
 def set_properties(table: Table, request: Json) -> None:
-    with table.transaction() as transaction:
-        transaction.set_properties(request["properties"])
+    with table.transaction() as pending:
+        pending.set_properties(request["properties"])
 
 
 def evolve_schema(table: Table, request: Json) -> None:
-    update, change, column = table.update_schema(), request["change"], request["column"]
+    update, change = table.update_schema(), request["change"]
+    column = (*request.get("within", []), request["column"])
     if change == "drop":
         update.delete_column(column)
     elif change == "rename":
         update.rename_column(column, request["to"])
     elif change == "add":
-        update.add_column(column, convert.column_type(request["to"], itertools.count(1)))
+        update.add_column(column, convert.column_type(request["to"]))
     else:
-        update.update_column(column, convert.column_type(request["to"], itertools.count(1)))
+        update.update_column(column, convert.column_type(request["to"]))
     update.commit()
 
 
@@ -123,8 +163,8 @@ def evolve_partitioning(table: Table, request: Json) -> None:
 
 
 def upgrade(table: Table, request: Json) -> None:
-    with table.transaction() as transaction:
-        transaction.upgrade_table_version(request["format_version"])
+    with table.transaction() as pending:
+        pending.upgrade_table_version(request["format_version"])
 
 
 def _branch(request: Json) -> dict[str, Any]:
@@ -148,6 +188,7 @@ BY_NAME: dict[str, Callable[[Table, Json], Any]] = {
         overwrite,
         delete,
         upsert,
+        transaction,
         read,
         read_changes,
         history,

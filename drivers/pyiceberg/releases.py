@@ -83,23 +83,26 @@ def operations() -> dict[str, list[str]]:
     branch = ["branch"] if "branch" in inspect.signature(Table.append).parameters else []  # 0.10
     dynamic = ["dynamic"] if hasattr(Table, "dynamic_partition_overwrite") else []  # 0.9
     remove = ["remove"] if hasattr(manage, "remove_tag") else []  # 0.9
+    count = ["count"] if hasattr(pyiceberg.table.DataScan, "count") else []  # 0.9
+    scans = ["predicates", "columns", "limit", "batches", *count]
     found = {
-        "create": ["transforms"],
+        "create": ["transforms", "types", "names", "required"],
         "load": [],
-        "append": ["merge_schema", *branch],
-        "overwrite": ["filter", *dynamic, *branch],
-        "delete": branch,
-        "read": ["version", "timestamp", "ref"],
+        "append": ["merge_schema", "any_batch", "as_file", *branch],
+        "overwrite": ["filter", "predicates", "any_batch", *dynamic, *branch],
+        "delete": ["predicates", *branch],
+        "transaction": [],
+        "read": ["version", "timestamp", "ref", *scans],
         "history": [],
         "tag": remove,
         "branch": remove,
         "set_properties": [],
-        "evolve_schema": ["add", "drop", "rename", "widen"],
+        "evolve_schema": ["add", "drop", "rename", "widen", "types", "names", "nested"],
         "evolve_partitioning": ["transforms"],
         "upgrade": [],
     }
     if hasattr(Table, "upsert"):  # 0.9
-        found["upsert"] = branch
+        found["upsert"] = ["any_batch", "on", "repeats", "one_clause", *branch]
     if hasattr(Table, "maintenance"):  # 0.10
         found["expire"] = ["cutoff"]
     if hasattr(manage, "set_current_snapshot"):  # 0.11

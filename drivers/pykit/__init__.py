@@ -31,8 +31,11 @@ class Driver(Protocol):
     def connect(self, connection: Json) -> None:
         """Drops every handle and cache, and sends later traffic to this connection."""
 
-    def perform(self, task: Json) -> list[int] | None:
-        """Returns the versions for `history`. Raises `Failure` for any error of the library."""
+    def perform(self, task: Json) -> list[int] | int | None:
+        """Returns the versions for `history`, or a read's count.
+
+        Raises `Failure` for any error of the library.
+        """
 
 
 def describe(error: BaseException) -> str:
@@ -63,7 +66,8 @@ def _answer(driver: Driver, packages: dict[str, str], request: Json) -> Json:
         return {"type": "ready"}
     done = {"type": "done", "id": request["id"]}
     try:
-        return {**done, "outcome": "ok", "versions": driver.perform(request)}
+        answer = driver.perform(request)
+        return {**done, "outcome": "ok", "count" if isinstance(answer, int) else "versions": answer}
     except Failure as failure:
         return {**done, "outcome": failure.outcome, "error": str(failure)}
     except Exception:

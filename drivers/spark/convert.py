@@ -31,12 +31,47 @@ def time(ms: int) -> str:
     return literal(moment.replace(tzinfo=None).isoformat(" ", "milliseconds"))
 
 
-def column_type(name: str) -> str:
-    return _TYPES.get(name, name)
+def column_type(kind: str | Json) -> str:
+    if isinstance(kind, str):
+        return _TYPES.get(kind, kind)
+    [(family, parts)] = kind.items()
+    if family == "decimal":
+        return f"decimal({parts[0]}, {parts[1]})"
+    if family == "list":
+        return f"array<{column_type(parts)}>"
+    if family == "map":
+        return f"map<{', '.join(map(column_type, parts))}>"
+    return f"struct<{', '.join(f'{identifier(name)}: {column_type(it)}' for name, it in parts)}>"
 
 
 def columns(definitions: list[Json]) -> str:
-    return ", ".join(f"{identifier(c['name'])} {column_type(c['type'])}" for c in definitions)
+    def one(column: Json) -> str:
+        required = " NOT NULL" if column.get("required") else ""
+        return f"{identifier(column['name'])} {column_type(column['type'])}{required}"
+
+    return ", ".join(map(one, definitions))
+
+
+def assignments(clause: Json) -> list[str]:
+    return [f"{identifier(name)} = {sql}" for name, sql in clause["set"].items()]
+
+
+def merge(request: Json) -> str:
+    """What follows `ON`, for the tables `target` and `source`."""
+    if not (given := request.get("merge")):
+        return (
+            "target.key = source.key WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
+        )
+    words = [" AND ".join(f"target.{key} = source.{key}" for key in map(identifier, given["on"]))]
+    for clause, sql in zip(given["clauses"], request["clauses"], strict=True):
+        then = f"UPDATE SET {', '.join(assignments(sql)) or '*'}"
+        if clause["when"] == "not_matched":
+            then = "INSERT *"
+        elif clause["then"] == "delete":
+            then = "DELETE"
+        condition = f" AND {sql['condition']}" if sql["condition"] else ""
+        words.append(f"WHEN {clause['when'].replace('_', ' ').upper()}{condition} THEN {then}")
+    return " ".join(words)
 
 
 def properties(given: dict[str, str]) -> str:

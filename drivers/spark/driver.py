@@ -31,6 +31,8 @@ class Driver:
             "operations": self._kind.OPERATIONS,
             "reusable": True,
             "dialect": "spark",
+            "format_versions": self._kind.FORMAT_VERSIONS,
+            "features": self._kind.FEATURES,
             "settings": ECONOMIES | self._kind.ECONOMIES | installation.cluster_settings(),
             "single_writer": self._kind.SINGLE_WRITER,
         }
@@ -60,9 +62,9 @@ class Driver:
             except Failure as failure:
                 raise Rejected(str(failure)) from failure
 
-    def perform(self, task: Json) -> list[int] | None:
+    def perform(self, task: Json) -> list[int] | int | None:
         request, installation = dict(task["operation"]), self._engine.installation
-        request["predicate"] = task.get("predicate")
+        request["predicate"], request["clauses"] = task.get("predicate"), task.get("clauses", [])
         if request["op"] not in self._kind.OPERATIONS:
             raise Failure("unsupported", f"{installation.name} has no {request['op']}")
         if self._session is None:
@@ -84,6 +86,8 @@ class Driver:
                     table.create_as_select(request)
                     return None
                 answer = getattr(table, request["op"])(request)
+                if request["op"] == "read":
+                    answer = rows.scanned(answer, request)
                 found = rows.collect(answer) if isinstance(answer, DataFrame) else None
         finally:
             parquet.unlink(missing_ok=True)
@@ -91,4 +95,4 @@ class Driver:
             self._held.add(table.location)
         if found is not None:
             rows.write(found, task["output"])
-        return answer if isinstance(answer, list) else None
+        return answer if isinstance(answer, list | int) else None

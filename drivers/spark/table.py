@@ -11,11 +11,15 @@ from pyspark.sql.streaming import DataStreamWriter, StreamingQuery
 from ..pykit import Json
 from . import convert
 
+# The options of `read` that the driver performs on any format's answer.
+SCANS = ["predicates", "unknown", "columns", "limit", "count"]
+MERGES = ["on", "repeats", "one_clause", "clauses"]
+
 
 class Table:
     """A table in a session. Each operation is a method with the protocol's name for it.
 
-    A method gets the operation's fields, with `rows` as a `DataFrame` and its task's `predicate`.
+    A method gets the operation's fields, with `rows` as a `DataFrame` and its task's SQL.
     It returns a `DataFrame` for a read, and the versions for `history`.
     """
 
@@ -38,6 +42,9 @@ class Table:
     # The artifacts that must stand before Spark's own jars on the class path.
     AHEAD: ClassVar[tuple[str, ...]] = ()
     SINGLE_WRITER: ClassVar[bool] = False
+    # What a search may ask for unbidden.
+    FORMAT_VERSIONS: ClassVar[list[int]] = []
+    FEATURES: ClassVar[list[str]] = ["merge_on_read"]
     # The table property that holds the protocol's `format_version`.
     VERSION_PROPERTY: ClassVar[str]
     # Patterns for an error and its causes, as `class: message`. With the first, the library says
@@ -115,15 +122,14 @@ class Table:
 
     def update(self, request: Json) -> None:
         trail = f"concat(coalesce(trail, ''), {convert.literal(request['suffix'])})"
-        selected = convert.where(request)
-        self.sql(f"UPDATE {self.target(request)} SET trail = {trail} {selected}")
+        others = [it for clause in request["clauses"] for it in convert.assignments(clause)]
+        changes = ", ".join([f"trail = {trail}", *others])
+        self.sql(f"UPDATE {self.target(request)} SET {changes} {convert.where(request)}")
 
     def upsert(self, request: Json) -> None:
         request["rows"].createOrReplaceTempView("incoming")
-        self.sql(
-            f"MERGE INTO {self.target(request)} t USING incoming s ON t.key = s.key"
-            " WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
-        )
+        target = self.target(request)
+        self.sql(f"MERGE INTO {target} target USING incoming source ON {convert.merge(request)}")
 
     def read(self, request: Json) -> DataFrame:
         version, selected = convert.as_of(request.get("at")), convert.where(request)
@@ -139,8 +145,11 @@ class Table:
         return {self.VERSION_PROPERTY: str(version)}
 
     def evolve_schema(self, request: Json) -> None:
-        change, column = request["change"], convert.identifier(request["column"])
-        if change == "add":
+        change, path = request["change"], [*request.get("within", []), request["column"]]
+        column = ".".join(map(convert.identifier, path))
+        if change == "constrain":
+            self.alter(f"ADD CONSTRAINT {column} CHECK ({request['predicate']})")
+        elif change == "add":
             self.alter(f"ADD COLUMNS ({column} {convert.column_type(request['to'])})")
         elif change == "drop":
             self.alter(f"DROP COLUMN {column}")

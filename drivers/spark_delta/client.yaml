@@ -25,3 +25,9 @@ promises:
     source: >-
       delta-io/delta, docs/src/content/docs/delta-utility/index.mdx: `VACUUM` removes the files that the
       table does not refer to and that are older than the retention.
+
+  - one_engine: true
+    sql_nulls: true
+    source: >-
+      spark.apache.org/docs/latest/sql-ref-null-semantics.html: a comparison with null is unknown, and the
+      WHERE of any statement keeps the rows for which it is true.

@@ -17,24 +17,33 @@ _TRAVEL_GUARD = "spark.databricks.delta.vacuum.enforceTimeTravelWithinDeletedFil
 
 class Table(table.Table):
     OPERATIONS = {
-        "create": [],
+        "create": ["types", "names", "required"],
         "load": [],
         "append": ["txn", "merge_schema", "stream", "create"],
-        "overwrite": ["filter", "dynamic"],
-        "delete": [],
-        "update": [],
-        "upsert": [],
-        "read": ["version", "timestamp"],
+        "overwrite": ["filter", "dynamic", "predicates"],
+        "delete": ["predicates"],
+        "update": ["set", "predicates"],
+        "upsert": [*table.MERGES],
+        "read": ["version", "timestamp", *table.SCANS],
         "read_changes": ["all_changes"],
         "history": [],
-        "compact": ["filter", "z_order"],
+        "compact": ["filter", "z_order", "predicates"],
         "checkpoint": [],
         "expire": [],
         "vacuum": [],
         "remove_orphans": [],
         "restore": ["version", "timestamp"],
         "set_properties": [],
-        "evolve_schema": ["add", "drop", "rename", "widen"],
+        "evolve_schema": [
+            "add",
+            "drop",
+            "rename",
+            "widen",
+            "types",
+            "names",
+            "nested",
+            "constrain",
+        ],
         "upgrade": [],
     }
     STARTUP = {
@@ -47,6 +56,7 @@ class Table(table.Table):
     )
     WORDS = ("name", "id")
     SINGLE_WRITER = True
+    FEATURES = ["merge_on_read", "column_mapping"]
     VERSION_PROPERTY = "delta.minWriterVersion"
     REFUSALS = (
         r"^[\w.]*delta[\w.]*\.(Concurrent\w+|MetadataChanged|ProtocolChanged)Exception",

@@ -29,3 +29,9 @@ promises:
     source: >-
       Hudi 1.2.0, HoodieFailedWritesCleaningPolicy.java: under the policy LAZY, the cleaner rolls back
       a failed write once its heartbeat has expired.
+
+  - one_engine: true
+    sql_nulls: true
+    source: >-
+      spark.apache.org/docs/latest/sql-ref-null-semantics.html: a comparison with null is unknown, and the
+      WHERE of any statement keeps the rows for which it is true.

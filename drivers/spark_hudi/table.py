@@ -26,14 +26,14 @@ _ALL = 2**31 - 1
 
 class Table(table.Table):
     OPERATIONS = {
-        "create": [],
+        "create": ["types"],
         "load": [],
         "append": ["stream"],
         "overwrite": ["filter", "dynamic"],
-        "delete": [],
-        "update": [],
+        "delete": ["predicates"],
+        "update": ["set", "predicates"],
         "upsert": [],
-        "read": ["version", "timestamp"],
+        "read": ["version", "timestamp", *table.SCANS],
         "read_changes": ["appends_only", "all_changes"],
         "history": [],
         "compact": ["filter", "z_order"],
@@ -41,7 +41,7 @@ class Table(table.Table):
         "vacuum": ["cutoff"],
         "remove_orphans": ["cutoff"],
         "restore": ["version"],
-        "evolve_schema": ["add", "drop", "rename", "widen"],
+        "evolve_schema": ["add", "drop", "rename", "widen", "types"],
         "upgrade": [],
     }
     STARTUP = {
@@ -97,6 +97,7 @@ class Table(table.Table):
         "",
     )
     WORDS = ("single_writer",)
+    FORMAT_VERSIONS = [*_VERSION_NAMES]
     VERSION_PROPERTY = _WRITE_VERSION
     REFUSALS = (
         r"^[\w.]+\.Hoodie(WriteConflict|ClusteringUpdate)Exception",

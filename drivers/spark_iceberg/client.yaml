@@ -45,3 +45,9 @@ promises:
     in_any_spelling: true
     isolation: {upsert: snapshot}
     source: *iceberg-levels
+
+  - one_engine: true
+    sql_nulls: true
+    source: >-
+      spark.apache.org/docs/latest/sql-ref-null-semantics.html: a comparison with null is unknown, and the
+      WHERE of any statement keeps the rows for which it is true.

@@ -19,25 +19,25 @@ _ORPHAN_GUARD_MS = 24 * 60 * 60 * 1000
 
 class Table(table.Table):
     OPERATIONS = {
-        "create": ["transforms"],
+        "create": ["transforms", "types", "names", "required"],
         "load": [],
         "append": ["branch", "merge_schema", "stream", "create"],
-        "overwrite": ["filter", "branch", "dynamic"],
-        "delete": ["branch"],
-        "update": ["branch"],
-        "upsert": ["branch"],
-        "read": ["version", "timestamp", "ref"],
+        "overwrite": ["filter", "branch", "dynamic", "predicates"],
+        "delete": ["branch", "predicates"],
+        "update": ["branch", "set", "predicates"],
+        "upsert": ["branch", *table.MERGES],
+        "read": ["version", "timestamp", "ref", *table.SCANS],
         "read_changes": ["all_changes", "appends_only"],
         "history": [],
-        "compact": ["filter", "z_order", "incremental"],
+        "compact": ["filter", "z_order", "incremental", "predicates"],
         "rewrite_manifests": [],
         "expire": ["cutoff"],
         "remove_orphans": [],
-        "restore": ["version", "timestamp", "ref"],
+        "restore": ["version", "timestamp", "ref", "fast_forward"],
         "tag": ["remove"],
         "branch": ["remove"],
         "set_properties": [],
-        "evolve_schema": ["add", "drop", "rename", "widen"],
+        "evolve_schema": ["add", "drop", "rename", "widen", "types", "names", "nested"],
         "evolve_partitioning": ["transforms"],
         "upgrade": [],
     }
@@ -47,6 +47,7 @@ class Table(table.Table):
     SETTINGS = dict.fromkeys(
         ("cache-enabled", "cache.expiration-interval-ms", "rest.client.max-retries"), f"{_OPTION}."
     )
+    FORMAT_VERSIONS = [1, 2, 3]
     VERSION_PROPERTY = "format-version"
     REFUSALS = (
         r"^org\.apache\.iceberg\.exceptions\.(CommitFailed|Validation|AlreadyExists)Exception",
@@ -166,6 +167,9 @@ class Table(table.Table):
     def restore(self, request: Json) -> None:
         # The `rollback_to` procedures reach only ancestors of the head.
         to = request["to"]
+        if request.get("fast_forward"):
+            self._call("fast_forward", branch="'main'", to=convert.literal(to["ref"]))
+            return
         if "ref" in to:
             self._call("set_current_snapshot", ref=convert.literal(to["ref"]))
             return

@@ -32,3 +32,22 @@ def test_a_filter_selects_the_rows_that_meet_all_its_conditions():
     rows = pa.table({"key": [1, 2, 3], "part": [None, None, "a"]})
     conditions = [{"column": "key", "is": "at_least", "value": 2}, {"column": "part", "is": "null"}]
     assert rows.filter(convert.expression(conditions))["key"].to_pylist() == [2]
+
+
+def test_a_null_is_neither_in_a_list_nor_outside_it():
+    rows = pa.table({"x": [1, 2, None]})
+    listed = {"column": "x", "type": "long", "is": "in", "value": [1]}
+    for condition, selected in [
+        (listed, [1]),
+        ({**listed, "is": "not_in"}, [2]),
+        ({"not": [listed]}, [2]),
+        ({"unknown": [listed]}, [None]),
+    ]:
+        assert rows.filter(convert.expression([condition]))["x"].to_pylist() == selected
+
+
+def test_a_wrong_call_of_the_drivers_is_no_failure_of_the_library():
+    with pytest.raises(TypeError), library_errors(False):
+        convert.schema(None)
+    with pytest.raises(Failure), library_errors(False):
+        pa.scalar(1, pa.string())

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use lakequake_history::{
-    Assumes, AttemptId, FaultKind, Fired, Isolation, Name, OperationKind, Outcome, Row,
+    Assumes, AttemptId, FaultKind, Fired, Isolation, Logic, Name, OperationKind, Outcome, Row,
 };
 
 use crate::identity::{self, RowDamage};
+use crate::logics::Logics;
 use crate::misuse::is_misuse;
 use crate::model::{Attempt, Table, World};
 use crate::{Blame, Evidence, Excuse, Finding, Kind, Severity, cause, evidence, excuse, gist};
@@ -103,6 +104,20 @@ impl Charge {
         self.shape(&damage.shape().join(", ")).scope(scope).rows(extra, missing)
     }
 
+    /// Where the harmed rows share a special value in a column that the attempt tests, that value
+    /// tells the bug, whatever else the trial has.
+    pub(crate) fn by_tested_value(mut self, table: &Table, attempt: &Attempt) -> Self {
+        let harmed = [&self.extra[..], &self.missing].concat();
+        let Some(value) =
+            identity::tested_value(table, attempt, &harmed).filter(|_| self.changes.is_empty())
+        else {
+            return self;
+        };
+        self.summary += &format!(" The rows have {value} in a column that it tests.");
+        let shape = format!("{} with {value}", self.shape.as_deref().unwrap_or("no change"));
+        self.shape(&shape).scope(Scope::Operation)
+    }
+
     /// Takes the shape from how the attempt failed. An error that keeps a client from reading the
     /// table stops its other operations too, so there the operation says nothing.
     pub(crate) fn failure(self, table: &Table, attempt: &Attempt) -> Self {
@@ -150,6 +165,7 @@ pub(crate) struct Charges {
     pub(crate) passed_over: HashMap<AttemptId, Excuse>,
     /// The places of the scenario's expectations that a finding has met.
     pub(crate) met: HashSet<usize>,
+    pub(crate) logics: Logics,
 }
 
 impl Charges {
@@ -174,6 +190,19 @@ impl Charges {
                 known.0.expected |= other.0.expected;
             }
             None => drop(self.by_id.insert(finding.id.clone(), (finding, charge))),
+        }
+    }
+
+    /// Holds the attempt's client to the logics that explain it.
+    pub(crate) fn hold(
+        &mut self,
+        world: &World,
+        table: &Table,
+        attempt: &Attempt,
+        fitting: &[Logic],
+    ) {
+        if let Some(charge) = self.logics.hold(world, table, attempt, fitting) {
+            self.file(world, table, charge);
         }
     }
 
@@ -281,7 +310,7 @@ fn draft(world: &World, table: &Table, charge: &Charge) -> Finding {
             _ => false,
         };
     let subject = offender.map_or_else(|| format!("Table {}", table.name), Attempt::to_string);
-    let texts = |rows: &[Row]| rows.iter().map(Row::to_string).collect();
+    let texts = |rows: &[Row]| rows.iter().map(|row| evidence::row_text(table, row)).collect();
     Finding {
         former_ids: former_id.into_iter().filter(|former| *former != id).collect(),
         id,

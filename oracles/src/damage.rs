@@ -7,8 +7,8 @@ use lakequake_history::{OperationId, Row, RowSet};
 
 use crate::Kind;
 use crate::charge::Charge;
-use crate::effect::Selector;
 use crate::model::{Attempt, Diff, Table, World};
+use crate::selector::Selector;
 
 /// How the newest version's rows differ from the right ones.
 pub(crate) struct Damage {
@@ -83,6 +83,7 @@ impl Damage {
             )
             .rival(rival.map(|rival| rival.id))
             .damage(table, &extra, &missing)
+            .by_tested_value(table, attempt)
         };
         by_kind.into_iter().map(charge).collect()
     }

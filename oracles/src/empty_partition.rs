@@ -1,19 +1,20 @@
-//! Delta has one partition value for the empty text and for null.
+//! Delta has one partition value for null and for what is empty.
 //!
 //! So a row that is written with the one may be read with either, and is judged as if it had null.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use lakequake_history::{
-    Body, Event, Filter, FilterColumn, Name, Observed, OperationKind, Row, RowSet,
+    Body, Condition, Event, Logic, Name, Observed, Operation, OperationKind, Row, RowSet, Source,
+    Value,
 };
 
 use crate::model::World;
 
-/// The tables into whose partition column a client was given the empty text.
+/// Each table's partition columns in which a client was given an empty value.
 #[derive(Default)]
-pub(crate) struct EmptyPartitions(BTreeSet<Name>);
+pub(crate) struct EmptyPartitions(BTreeMap<Name, BTreeSet<String>>);
 
 impl EmptyPartitions {
     /// The event with null in place of each such value.
@@ -25,33 +26,47 @@ impl EmptyPartitions {
         if let Body::Invoked(invoked) = &event.body {
             let fields = (invoked.operation.definition().map(|new| &new.partition_by))
                 .or(table.versions.last().map(|version| &*version.partition_by));
-            if fields.is_some_and(|fields| fields.iter().any(|field| field.column == "part"))
-                && invoked.operation.rows().is_some_and(|rows| rows.iter().any(is_empty))
-            {
-                self.0.insert(table.name.clone());
+            let columns = fields.into_iter().flatten().map(|field| &field.column);
+            for column in columns.filter(|column| writes_empty(&invoked.operation, column)) {
+                self.0.entry(table.name.clone()).or_default().insert(column.clone());
             }
         }
-        if !self.0.contains(&table.name) {
-            return Cow::Borrowed(event);
-        }
+        let Some(columns) = self.0.get(&table.name) else { return Cow::Borrowed(event) };
+        let fold = |rows: &mut RowSet| {
+            let folded = |row: &Row| {
+                let mut row = row.clone();
+                let empty = Vec::from_iter(columns.iter().filter(|it| is_empty(&row.value(it))));
+                empty.into_iter().for_each(|column| row.set(column, Value::Null));
+                row
+            };
+            *rows = rows.iter().map(folded).collect();
+        };
         let mut event = event.clone();
         match &mut event.body {
             Body::Invoked(invoked)
-                if invoked.operation.kind() != OperationKind::Compact
-                    && invoked.operation.filter().is_some_and(tells_them_apart) =>
+                if let Some(column) =
+                    columns.iter().find(|it| tells_them_apart(&invoked.operation, it)) =>
             {
                 let feature =
-                    "a filter for a null or empty `part`, which Delta stores alike".into();
+                    format!("a filter for a null or empty `{column}`, which Delta stores alike");
                 event.body = Body::Unjudgeable { feature };
             }
-            Body::Invoked(invoked) => invoked.operation.rows_mut().into_iter().for_each(fold),
+            Body::Invoked(invoked) => {
+                invoked.operation.rows_mut().into_iter().for_each(fold);
+                if let Operation::Update { set, .. } = &mut invoked.operation {
+                    let emptied = set
+                        .iter_mut()
+                        .filter(|it| columns.contains(&it.column) && is_emptied(&it.to));
+                    emptied.for_each(|it| it.to = Source::Value(Value::Null));
+                }
+            }
             Body::Returned(returned) => match &mut returned.observed {
                 Some(Observed::Rows { rows, .. }) => fold(rows),
                 Some(Observed::Changes { added, removed, labelled }) => {
                     let labelled = labelled.iter_mut().map(|changed| &mut changed.rows);
                     labelled.chain([added, removed]).for_each(fold);
                 }
-                Some(Observed::Versions(_)) | None => {}
+                Some(Observed::Versions(_) | Observed::Count(_)) | None => {}
             },
             _ => {}
         }
@@ -59,20 +74,36 @@ impl EmptyPartitions {
     }
 }
 
-fn is_empty(row: &Row) -> bool {
-    row.part() == Some("")
+fn is_empty(value: &Value) -> bool {
+    matches!(value, Value::Text(it) if it.is_empty())
+        || matches!(value, Value::Binary(it) if it.is_empty())
 }
 
-fn fold(rows: &mut RowSet) {
-    let folded =
-        |row: &Row| Row { part: row.part.clone().filter(|_| !is_empty(row)), ..row.clone() };
-    *rows = rows.iter().map(folded).collect();
+fn is_emptied(source: &Source) -> bool {
+    matches!(source, Source::Value(value) if is_empty(value))
 }
 
-/// Clients differ on which of the two such a filter finds.
-fn tells_them_apart(filter: &Filter) -> bool {
-    let on_part =
-        Filter(filter.0.iter().filter(|it| it.column == FilterColumn::Part).cloned().collect());
-    let empty = Row { part: Some(String::new().into()), ..Row::default() };
-    on_part.selects(&empty) != on_part.selects(&Row::default())
+fn writes_empty(operation: &Operation<RowSet>, column: &str) -> bool {
+    operation.rows().is_some_and(|rows| rows.iter().any(|row| is_empty(&row.value(column))))
+        || matches!(operation, Operation::Update { set, .. } if set.iter().any(|it| it.column == column && is_emptied(&it.to)))
+}
+
+/// Clients differ on which of the two such an operation finds.
+fn tells_them_apart(operation: &Operation<RowSet>, column: &str) -> bool {
+    if let Operation::Upsert { merge: Some(merge), .. } = operation {
+        let tested = merge.filters().flat_map(|filter| filter.tests()).map(|test| &test.column);
+        return tested.chain(&merge.on).any(|name| name == column);
+    }
+    let Some(filter) = operation.filter().filter(|_| operation.kind() != OperationKind::Compact)
+    else {
+        return false;
+    };
+    let mut own = filter.clone();
+    own.0.retain(|it| matches!(it, Condition::Test(test) if test.column == column));
+    let mut empty = Row::default();
+    empty.set(column, Value::text(""));
+    match filter.is_basic() {
+        true => own.selects(&empty, Logic::SQL) != own.selects(&Row::default(), Logic::SQL),
+        false => filter.tests().any(|test| test.column == column),
+    }
 }

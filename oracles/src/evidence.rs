@@ -1,6 +1,6 @@
 //! What a finding shows beside its summary, once the trial has ended.
 
-use lakequake_history::{Row, RowSet};
+use lakequake_history::{Labels, Row, RowSet, Schema};
 
 use crate::model::{Attempt, Table};
 use crate::{Kind, SecondOpinion};
@@ -55,4 +55,19 @@ pub(crate) fn second_opinion(
     let sees = extra.iter().any(|row| copies(row) > rightful)
         || missing.iter().any(|row| copies(row) == 0);
     Some(if sees { SecondOpinion::SeesIt } else { SecondOpinion::DoesNotSeeIt })
+}
+
+/// With its columns by their names, if they go by ids that the table still has.
+pub(crate) fn row_text(table: &Table, row: &Row) -> String {
+    let knows = |schema: &&Schema| {
+        row.cells()
+            .iter()
+            .all(|(label, _)| schema.0.iter().any(|it| it.id == **label && it.id != it.name))
+    };
+    match table.versions.last().map(|version| &*version.schema).filter(knows) {
+        Some(schema) => schema.relabel(&RowSet::new(vec![row.clone()]), Labels::Ids, Labels::Names)
+            [0]
+        .to_string(),
+        None => row.to_string(),
+    }
 }

@@ -3,8 +3,8 @@
 use lakequake_history::{Class, OperationKind, Outcome, Phase};
 use serde::{Deserialize, Serialize};
 
-use crate::effect::Selector;
 use crate::model::{Attempt, Table, World};
+use crate::selector::Selector;
 use crate::validity::is_valid;
 
 /// What libraries call a lost race, in lower case and without spaces.
@@ -92,6 +92,9 @@ pub(crate) fn of(world: &World, attempt: &Attempt) -> Option<Excuse> {
         Some(_) if world.terms.is_outdated(&attempt.actor) => Some(Excuse::Unsupported),
         Some(_) if is_error && attempt.met_conflict && attempt.had_rival => Some(Excuse::Conflict),
         Some(_) if is_error && says(attempt, &UNSUPPORTED_WORDS) => Some(Excuse::Unsupported),
+        Some(_) if is_error && attempt.is_refusable && attempt.published.is_empty() => {
+            Some(Excuse::Unsupported)
+        }
         Some(_) if is_error && is_required(world, attempt) => Some(Excuse::Required),
         Some(_) => None,
     }

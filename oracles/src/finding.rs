@@ -136,6 +136,8 @@ pub enum Kind {
     StoreContract,
     UnerasedRows,
     UnprovokedFailure,
+    InvalidWrite,
+    InconsistentFilter,
 }
 
 #[derive(
@@ -208,6 +210,12 @@ impl Kind {
             Self::UnerasedRows => "After a delete and its cleanup, no object holds the rows.",
             Self::UnprovokedFailure => {
                 "A valid operation succeeds, unless a fault or a rival stops it."
+            }
+            Self::InvalidWrite => {
+                "A write that breaks the table's rules, or has two meanings, is refused."
+            }
+            Self::InconsistentFilter => {
+                "A filter selects the same rows in every operation of a client."
             }
             Self::StoreContract => "A conditional write fails if its object exists.",
         }

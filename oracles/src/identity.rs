@@ -8,7 +8,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use lakequake_history::{Row, Schema, rows};
+use lakequake_history::spelling::is_plain;
+use lakequake_history::{Column, Comparison, Filter, Operation, Row, Schema, Test, Value, rows};
 use twox_hash::XxHash3_64;
 
 use crate::model::{Attempt, Table};
@@ -22,7 +23,10 @@ pub(crate) fn of_operation(attempt: &Attempt) -> impl Iterator<Item = String> {
     let is_filtered = attempt.operation.filter().is_some_and(|filter| !filter.is_empty());
     let options = attempt.operation.options().into_iter();
     let options = options.chain(is_filtered.then_some("filter"));
-    options.chain(attempt.handle.map(|_| "handle")).map(|option| format!("option {option}"))
+    let options = options.chain(attempt.handle.map(|_| "handle"));
+    options
+        .map(|option| format!("option {option}"))
+        .chain(attempt.batch.iter().map(|it| format!("batch {it}")))
 }
 
 /// What the scenario chose for the table. What a client chooses may change with its release.
@@ -38,12 +42,66 @@ pub(crate) fn of_table(table: &Table) -> BTreeSet<String> {
     }
     let Some(version) = table.versions.last() else { return traits };
     let own = version.schema.0.iter().filter(|column| !rows::is_core(&column.name));
-    traits.extend(own.map(|column| format!("column {}", column.kind)));
+    for column in own {
+        traits.insert(format!("column {}", column.family()));
+        traits.extend(column.required.then(|| "required column".to_owned()));
+        traits.extend(column.generated.as_ref().map(|_| "generated column".to_owned()));
+        traits.extend((!is_plain(&column.name)).then(|| "unusual name".to_owned()));
+    }
     traits.extend(version.partition_by.iter().map(|field| {
-        let kind = version.schema.column(&field.column).map_or("", |column| &column.kind);
+        let kind = version.schema.column(&field.column).map_or("", Column::family);
         format!("partition by {} of {kind}", <&str>::from(field.transform))
     }));
     traits
+}
+
+/// The special value that all the rows have in a column that the attempt selects or matches by.
+pub(crate) fn tested_value(table: &Table, attempt: &Attempt, rows: &[Row]) -> Option<&'static str> {
+    let schema = &table.versions.last().filter(|_| !rows.is_empty())?.schema;
+    let mut filters =
+        Vec::from_iter(attempt.operation.filter().filter(|it| !it.is_basic()).cloned());
+    if let Operation::Upsert { merge: Some(merge), .. } = &attempt.operation {
+        let keys = merge.on.iter().map(|name| Filter::default().and(name, Comparison::Null));
+        filters.extend(merge.filters().cloned().chain(keys));
+    }
+    let by_ids = Vec::from_iter(filters.iter().map(|filter| filter.by_ids(schema)));
+    let tests =
+        || filters.iter().flat_map(Filter::tests).zip(by_ids.iter().flat_map(Filter::tests));
+    // The rows are labelled in one of the two ways, and so have a null by the other.
+    let all = |is: fn(&Value) -> bool| {
+        let value = |row, (one, other): (&Test, &Test)| {
+            Some(one.value(row)).filter(|it| !it.is_null()).unwrap_or_else(|| other.value(row))
+        };
+        tests().any(|test| rows.iter().all(|row| is(&value(row, test))))
+    };
+    let found = [
+        (all(Value::is_nan), "NaN"),
+        (all(Value::is_zero_float), "a signed zero"),
+        (all(Value::is_null), "null"),
+    ];
+    found.into_iter().find(|(is_shared, _)| *is_shared).map(|(_, name)| name)
+}
+
+/// The family of the innermost part in which two values differ, and which of them is null there.
+/// A type that one word names counts as a whole.
+fn difference<'a>(column: &'a Column, wrong: &Value, right: &Value) -> (&'a str, (bool, bool)) {
+    let pairs: Vec<(&Column, &Value, &Value)> = match (wrong, right, &column.parts.0[..]) {
+        (Value::List(one), Value::List(other), [part]) if one.len() == other.len() => {
+            one.iter().zip(&other[..]).map(|(one, other)| (part, one, other)).collect()
+        }
+        (Value::Map(one), Value::Map(other), [_, part]) if one.len() == other.len() => {
+            one.iter().zip(&other[..]).map(|(one, other)| (part, &one.1, &other.1)).collect()
+        }
+        (Value::Struct(_), Value::Struct(_), parts) => {
+            let labelled = parts.iter().flat_map(|part| [(part, &part.id), (part, &part.name)]);
+            labelled.map(|(part, label)| (part, wrong.field(label), right.field(label))).collect()
+        }
+        _ => Vec::new(),
+    };
+    match pairs.into_iter().find(|(_, one, other)| one != other && column.kind != column.family()) {
+        Some((part, one, other)) => difference(part, one, other),
+        None => (column.family(), (wrong.is_null(), right.is_null())),
+    }
 }
 
 /// How some rows differ from the right ones.
@@ -61,7 +119,8 @@ impl RowDamage {
         let mut right: HashMap<_, _> = missing.iter().map(|row| (row.identity(), row)).collect();
         let mut damage = Self::default();
         for wrong in extra {
-            match right.remove(&wrong.identity()) {
+            // A read of some columns may lack the identity.
+            match (wrong.origin != i32::MIN).then(|| right.remove(&wrong.identity())).flatten() {
                 Some(right) => damage.note_change(wrong, right, schemas),
                 None => damage.has_extra = true,
             }
@@ -80,15 +139,19 @@ impl RowDamage {
         for (name, _) in core.into_iter().filter(|(_, differs)| *differs) {
             self.changes.entry(name.to_owned()).or_default().insert((false, false));
         }
-        let [wrong, right] = [wrong, right].map(|row| {
-            BTreeMap::from_iter(row.cells.iter().flat_map(|cells| cells.iter().cloned()))
-        });
-        for label in wrong.keys().chain(right.keys()).filter(|&it| wrong.get(it) != right.get(it)) {
+        let labels =
+            BTreeSet::from_iter(wrong.cells().iter().chain(right.cells()).map(|(label, _)| label));
+        for label in labels {
+            let (wrong, right) = (wrong.value(label), right.value(label));
             let mut columns = schemas.iter().flat_map(|schema| &schema.0);
             let column = columns.find(|column| column.name == **label || column.id == **label);
-            let kind = column.map_or("unknown", |column| &column.kind);
-            let nulls = (!wrong.contains_key(label), !right.contains_key(label));
-            self.changes.entry(format!("{kind} column")).or_default().insert(nulls);
+            if wrong != right {
+                let (family, nulls) = column
+                    .map_or(("unknown", (wrong.is_null(), right.is_null())), |it| {
+                        difference(it, &wrong, &right)
+                    });
+                self.changes.entry(format!("{family} column")).or_default().insert(nulls);
+            }
         }
     }
 

@@ -10,6 +10,7 @@
 mod cause;
 mod charge;
 mod cleanup;
+mod constraints;
 mod coverage;
 mod damage;
 mod effect;
@@ -20,8 +21,11 @@ mod finding;
 mod gist;
 mod identity;
 mod invariants;
+mod logics;
+mod merge;
 mod misuse;
 mod model;
+mod selector;
 mod validity;
 mod verdict;
 mod windows;
@@ -31,20 +35,19 @@ use std::sync::Arc;
 
 use lakequake_history::{Body, Event, Phase, RowSet, Schema};
 
-pub use coverage::{Coverage, Orphans, situations};
-pub use excuse::Excuse;
-pub use finding::{Blame, Evidence, Finding, Kind, SecondOpinion, Severity};
-pub use invariants::OracleName;
-pub use model::Spill;
-pub use verdict::{Judgement, Operations, TableFacts, Verdict};
-
-use charge::Charges;
-use coverage::Tracker;
-use effect::Selector;
-use empty_partition::EmptyPartitions;
-use invariants::Oracle;
-use model::World;
-use windows::Windows;
+use crate::charge::Charges;
+use crate::coverage::Tracker;
+pub use crate::coverage::{Coverage, Orphans, situations};
+use crate::empty_partition::EmptyPartitions;
+pub use crate::excuse::Excuse;
+pub use crate::finding::{Blame, Evidence, Finding, Kind, SecondOpinion, Severity};
+use crate::invariants::Oracle;
+pub use crate::invariants::OracleName;
+pub use crate::model::Spill;
+use crate::model::World;
+use crate::selector::Selector;
+pub use crate::verdict::{Judgement, Operations, TableFacts, Verdict};
+use crate::windows::Windows;
 
 /// Judges one trial's history, an event at a time.
 pub struct Judge {

@@ -1,11 +1,14 @@
 //! Whether a table can take an operation, so that a client has no reason to refuse it.
 
 use lakequake_history::{
-    At, ColumnType, MAIN, Operation, Outcome, PartitionField, RefKind, SchemaChange,
+    At, Column, ColumnType, Logic, MAIN, Operation, Outcome, PartitionField, RefKind, Schema,
+    SchemaChange,
 };
 
-use crate::effect::Selector;
+use crate::constraints::breaches;
+use crate::effect::Effect;
 use crate::model::{Attempt, Head, Table, Version, World};
+use crate::selector::Selector;
 
 /// An attempt that has just ended, on its table.
 struct Call<'a> {
@@ -27,7 +30,11 @@ pub(crate) fn is_valid(world: &World, table: &Table, attempt: &Attempt) -> bool 
     }
     if let Some(definition) = attempt.operation.definition() {
         let kind_of = |name: &str| {
-            definition.columns.iter().find(|column| column.name == name).map(|column| column.kind)
+            definition
+                .columns
+                .iter()
+                .find(|column| column.name == name)
+                .map(|column| column.kind.clone())
         };
         return table.versions.iter().all(|version| version.attempt == Some(attempt.id))
             && definition
@@ -69,9 +76,21 @@ impl Call<'_> {
             |name, kind, removes: bool| ref_kind(name).map_or(!removes, |it| it == kind);
         let has_branch =
             operation.branch() == MAIN || ref_kind(operation.branch()) == Some(RefKind::Branch);
+        let is_forbidden =
+            |rows| self.attempt.is_refusable && !breaches(self.table, version, rows).is_empty();
         has_branch
+            && !operation.rows().is_some_and(is_forbidden)
             && !(kind.writes_rows() && self.table.rules.may_forbid(kind, &version.properties))
             && match operation {
+                Operation::Upsert { merge: Some(merge), .. } => {
+                    let effects =
+                        Effect::readings(self.world, self.table, self.attempt, Logic::SQL);
+                    let rows = self
+                        .table
+                        .ledger
+                        .select(version.head(operation.branch()), &Selector::Everything);
+                    !merge.repeats || effects.iter().all(|it| !it.right_changes(&rows).is_empty())
+                }
                 Operation::Upsert { rows, .. } => {
                     let head = version.head(operation.branch());
                     let matched = self.table.ledger.select(head, &Selector::Keys(rows));
@@ -89,7 +108,9 @@ impl Call<'_> {
                 Operation::Branch { name, version } => {
                     can_point(name, RefKind::Branch, version.is_none())
                 }
-                Operation::EvolveSchema(change) => self.can_change(change, version),
+                Operation::EvolveSchema { change, within } => {
+                    version.schema.within(within).is_some_and(|it| self.can_change(change, it))
+                }
                 Operation::EvolvePartitioning { partition_by } => {
                     can_partition(partition_by, kind_of)
                 }
@@ -105,6 +126,7 @@ impl Call<'_> {
                 | Operation::Update { .. }
                 | Operation::Read { .. }
                 | Operation::ReadChanges { .. }
+                | Operation::Transaction { .. }
                 | Operation::History
                 | Operation::Checkpoint
                 | Operation::RewriteManifests
@@ -116,7 +138,7 @@ impl Call<'_> {
             }
     }
 
-    fn can_change(&self, change: &SchemaChange, version: &Version) -> bool {
+    fn can_change(&self, change: &SchemaChange, schema: &Schema) -> bool {
         // Iceberg keeps its earlier partition specs, with the names and the sources of their fields.
         let sources = || {
             self.table.versions.iter().flat_map(|earlier| {
@@ -124,40 +146,42 @@ impl Call<'_> {
             })
         };
         let is_free = |name: &str| {
-            version.schema.column(name).is_none() && sources().all(|source| source.name != name)
+            schema.column(name).is_none() && sources().all(|source| source.name != name)
         };
         match change {
             SchemaChange::Add { column, .. } => is_free(column),
-            SchemaChange::Rename { column, to } => {
-                version.schema.column(column).is_some() && is_free(to)
-            }
+            SchemaChange::Rename { column, to } => schema.column(column).is_some() && is_free(to),
             SchemaChange::Drop { column } => {
-                let column = version.schema.column(column);
+                let column = schema.column(column);
                 column.is_some_and(|column| sources().all(|source| source.id != column.id))
             }
-            SchemaChange::Widen { column, to } => {
-                let from = version.schema.column(column).and_then(|it| it.kind.parse().ok());
-                from.and_then(ColumnType::wider) == Some(*to)
-            }
+            SchemaChange::Widen { column, to } => schema
+                .column(column)
+                .and_then(Column::column_type)
+                .is_some_and(|from| from.widens_to(to)),
+            SchemaChange::Constrain { .. } => true,
         }
     }
 
     fn finds_its_versions(&self) -> bool {
         match &self.attempt.operation {
             Operation::Read { at: Some(at), .. } => self.can_travel(at),
-            Operation::Restore { to } => {
+            Operation::Restore { to, .. } => {
                 let targets = self.table.resolve(self.world, to, self.first);
                 let is_current = |version: &Version| {
                     version.attempt != Some(self.attempt.id)
                         && targets.contains(&version.head(MAIN))
                 };
-                self.can_travel(to) && !self.table.since(self.first).iter().any(is_current)
+                self.can_travel(to)
+                    && !Effect::readings(self.world, self.table, self.attempt, Logic::SQL)
+                        .is_empty()
+                    && !self.table.since(self.first).iter().any(is_current)
             }
             Operation::Tag { version: Some(version), .. }
             | Operation::Branch { version: Some(version), .. } => {
                 self.can_travel(&At::Version(*version))
             }
-            &Operation::ReadChanges { after, through, appends_only } => {
+            &Operation::ReadChanges { after, through, appends_only, .. } => {
                 self.has_feed(after, through, appends_only)
             }
             Operation::Create(_)
@@ -168,6 +192,7 @@ impl Call<'_> {
             | Operation::Update { .. }
             | Operation::Upsert { .. }
             | Operation::Read { .. }
+            | Operation::Transaction { .. }
             | Operation::History
             | Operation::Compact { .. }
             | Operation::Checkpoint
@@ -178,7 +203,7 @@ impl Call<'_> {
             | Operation::Tag { .. }
             | Operation::Branch { .. }
             | Operation::SetProperties { .. }
-            | Operation::EvolveSchema(_)
+            | Operation::EvolveSchema { .. }
             | Operation::EvolvePartitioning { .. }
             | Operation::Upgrade { .. } => true,
         }
@@ -251,7 +276,7 @@ impl Call<'_> {
 
 fn can_partition(fields: &[PartitionField], kind_of: impl Fn(&str) -> Option<ColumnType>) -> bool {
     fields.iter().enumerate().all(|(at, field)| {
-        kind_of(&field.column).is_some_and(|kind| field.transform.takes(kind))
+        kind_of(&field.column).is_some_and(|kind| field.transform.takes(&kind))
             && fields[..at].iter().all(|earlier| earlier.column != field.column)
     })
 }

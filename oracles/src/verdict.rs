@@ -133,11 +133,24 @@ impl Judgement {
         }
     }
 
+    fn failing(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|it| it.severity == Severity::Fail && !it.expected)
+    }
+
+    /// The client under which the trial counts. One that a search made, and that failed only
+    /// through another client on the same table, counts under that one.
+    pub fn client(&self) -> &Name {
+        let wrong = Vec::from_iter(BTreeSet::from_iter(self.failing().map(|it| &it.client)));
+        let is_tested = |client| self.terms.clients.get(client).is_some_and(|it| !it.stand_in);
+        match wrong[..] {
+            [only] if self.terms.generated && is_tested(only) => only,
+            _ => &self.terms.client,
+        }
+    }
+
     /// The verdict and its reason.
     pub fn verdict(&self) -> (Verdict, String) {
-        let failing =
-            self.findings.iter().filter(|it| it.severity == Severity::Fail && !it.expected);
-        let kinds: BTreeSet<String> = failing.map(|finding| finding.kind.to_string()).collect();
+        let kinds: BTreeSet<String> = self.failing().map(|it| it.kind.to_string()).collect();
         if kinds.is_empty() {
             self.otherwise.clone()
         } else {
@@ -162,10 +175,17 @@ fn hung(world: &World, attempt: &Attempt) -> (Verdict, String) {
 
 /// A step whose library said that it cannot, though its driver took that for an ordinary error.
 fn unsupported(world: &World) -> Option<String> {
+    let has_rows = || {
+        world
+            .attempts
+            .values()
+            .any(|it| it.changed_rows_at.is_some() && it.phase < Some(Phase::Finally))
+    };
     let refused = world.attempts.values().find(|attempt| {
         let is_needed = match attempt.phase {
             Some(Phase::Recovery) => attempt.kind().is_read_only(),
-            phase => !world.terms.generated || phase == Some(Phase::Setup),
+            // A generated trial goes on without a write, but needs some rows.
+            phase => !world.terms.generated || phase == Some(Phase::Setup) || !has_rows(),
         };
         is_needed
             && attempt.has_failed()
@@ -226,7 +246,7 @@ fn shortfall(world: &World, coverage: &Coverage) -> Option<String> {
         if attempt.was_starved() {
             return Some(format!("{attempt} failed while the store was slow or failing"));
         }
-        if excuse::of(world, attempt) == Some(Excuse::Invalid) {
+        if excuse::of(world, attempt) == Some(Excuse::Invalid) && !attempt.is_refusable {
             return Some(format!("{attempt} failed at the end: {}", attempt.error()));
         }
     }

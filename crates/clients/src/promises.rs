@@ -30,6 +30,10 @@ pub(crate) struct Promise {
     /// Settings under any of which only one process at a time may write.
     #[serde(default)]
     single_writer_with: BTreeMap<String, String>,
+    #[serde(default)]
+    one_engine: bool,
+    #[serde(default)]
+    sql_nulls: bool,
 }
 
 /// It goes by the name in a driver's `hello`. A client with no manifest promises nothing.
@@ -56,6 +60,8 @@ pub(crate) fn of(
             .single_writer_with
             .iter()
             .any(|(name, value)| settings.get(name) == Some(value));
+        promises.one_engine |= promise.one_engine;
+        promises.sql_nulls |= promise.sql_nulls;
         promises.isolation.extend(&promise.isolation);
         promises.ignores_features.extend(promise.ignores_features.iter().cloned());
         promises.removes_orphans.extend(&promise.removes_orphans);

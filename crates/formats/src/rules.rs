@@ -48,6 +48,12 @@ pub trait Rules: Sync {
     /// Whether the empty text and null are one partition value.
     fn stores_empty_partition_as_null(&self) -> bool;
 
+    /// Whether the format's own expressions take a test of a null for false, so that its negation holds.
+    fn has_two_valued_filters(&self) -> bool;
+
+    /// The table property that holds a check of this name, if the format has checks.
+    fn check_property(&self, name: &str) -> Option<String>;
+
     /// An operation that means nothing in this format.
     fn foreign_operation(&self) -> Operation<()>;
 

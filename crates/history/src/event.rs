@@ -157,6 +157,12 @@ pub struct Invoked {
     /// Its rows do not fit the table, so the client must refuse them.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_malformed: bool,
+    /// Its rows have values, types or a shape that a client is free to refuse.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_odd_rows: bool,
+    /// How its batch differs from the table's own types and order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub batch: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -220,6 +226,7 @@ pub enum Observed {
         labelled: Vec<Changed>,
     },
     Versions(Vec<i64>),
+    Count(u64),
 }
 
 /// The rows of a change feed that have one type and one version.
@@ -305,7 +312,7 @@ impl Body {
                     let labelled = labelled.iter_mut().map(|changed| &mut changed.rows);
                     [added, removed].into_iter().chain(labelled).collect()
                 }
-                Some(Observed::Versions(_)) | None => Vec::new(),
+                Some(Observed::Versions(_) | Observed::Count(_)) | None => Vec::new(),
             },
             Self::Published(publication) => publication
                 .snapshots

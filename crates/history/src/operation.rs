@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{ColumnType, Filter, MAIN, PartitionField, TableDefinition, Transform};
+use crate::{
+    Assignment, ColumnType, Filter, MAIN, Merge, PartitionField, Statement, TableDefinition,
+};
 
 /// An operation with its options. `R` stands for a set of rows: a file in the driver protocol, a
 /// [`RowSet`](crate::RowSet) in the history.
@@ -34,6 +36,9 @@ pub enum Operation<R> {
         /// Creates the table in the same commit, and fails if it exists.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         create: Option<TableDefinition>,
+        /// Writes the rows as a Parquet file with no field ids, and adds that file as it is.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        as_file: bool,
     },
     /// Replaces the rows that the filter selects, in one commit.
     Overwrite {
@@ -45,12 +50,31 @@ pub enum Operation<R> {
     },
     /// Removes the rows that the filter selects.
     Delete { filter: Filter, branch: Option<String> },
-    /// Appends `suffix` to the `trail` of each row that the filter selects.
-    Update { filter: Filter, suffix: String, branch: Option<String> },
+    /// Appends `suffix` to the `trail` of each row that the filter selects, and sets other columns.
+    Update {
+        filter: Filter,
+        suffix: String,
+        branch: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        set: Vec<Assignment>,
+    },
     /// Replaces the row that has the same `key`, or inserts. No two of the rows share a key.
-    Upsert { rows: R, branch: Option<String> },
+    Upsert {
+        rows: R,
+        branch: Option<String>,
+        /// Other keys or clauses than those.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        merge: Option<Merge>,
+    },
+    /// Performs several writes, and commits them as one.
+    Transaction { rows: R, statements: Vec<Statement> },
     /// Returns every column of the rows that the filter selects. The library applies the filter.
-    Read { filter: Filter, at: Option<At> },
+    Read {
+        filter: Filter,
+        at: Option<At>,
+        #[serde(flatten)]
+        scan: Scan,
+    },
     /// Returns what changed after one version, up to and including another, with the extra column
     /// `_change_type`: `insert`, `delete`, `update_preimage` or `update_postimage`. Where the
     /// library gives it, `_commit_version` holds the version that made each change.
@@ -59,6 +83,9 @@ pub enum Operation<R> {
         through: i64,
         /// Returns only what plain appends added, and needs no `_change_type`.
         appends_only: bool,
+        /// The first and the last millisecond of the same range, to be used in place of its versions.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        times: Option<(i64, i64)>,
     },
     /// Lists the versions that the table keeps.
     History,
@@ -82,19 +109,60 @@ pub enum Operation<R> {
     /// Deletes files past retention that the table does not use, even if it never did.
     RemoveOrphans(Retention),
     /// Makes an earlier version current.
-    Restore { to: At },
+    Restore {
+        to: At,
+        /// Moves `main` to the branch, and fails unless that descends from it.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        fast_forward: bool,
+    },
     /// Points a tag at a version, or removes the tag if there is no version.
     Tag { name: String, version: Option<i64> },
     /// Points a branch at a version, or removes the branch if there is no version.
     Branch { name: String, version: Option<i64> },
     /// Sets table properties.
     SetProperties { properties: BTreeMap<String, String> },
-    /// Changes one column.
-    EvolveSchema(SchemaChange),
+    /// Changes one column, or one field of a struct.
+    EvolveSchema {
+        #[serde(flatten)]
+        change: SchemaChange,
+        /// The names that lead to the struct, with `element` for a list and `value` for a map.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        within: Vec<String>,
+    },
     /// Replaces the partitioning of future writes.
     EvolvePartitioning { partition_by: Vec<PartitionField> },
     /// Raises Iceberg's format version, or Delta's least writer version.
     Upgrade { format_version: u32 },
+}
+
+/// How a read departs from returning every column of every selected row.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Scan {
+    /// Only these columns.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub columns: Vec<String>,
+    /// Any rows, up to this many.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<u32>,
+    /// Only the number of rows, which goes in the reply.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub count: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub via: Option<ReadPath>,
+}
+
+/// Another way to read that a client documents.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ReadPath {
+    /// As a stream of batches.
+    Batches,
+    /// Through the SQL engine that also performs its writes.
+    Sql,
 }
 
 /// Names a version.
@@ -136,20 +204,26 @@ pub struct Retention {
 #[serde(tag = "change", rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum SchemaChange {
-    Add { column: String, to: ColumnType },
-    Drop { column: String },
-    Rename { column: String, to: String },
-    Widen { column: String, to: ColumnType },
-}
-
-impl At {
-    fn option(&self) -> &'static str {
-        match self {
-            Self::Version(_) => "version",
-            Self::Timestamp(_) => "timestamp",
-            Self::Ref(_) => "ref",
-        }
-    }
+    Add {
+        column: String,
+        to: ColumnType,
+    },
+    Drop {
+        column: String,
+    },
+    Rename {
+        column: String,
+        to: String,
+    },
+    Widen {
+        column: String,
+        to: ColumnType,
+    },
+    /// Adds a check of this name, which every row must pass. It fails if one does not.
+    Constrain {
+        column: String,
+        check: Filter,
+    },
 }
 
 impl OperationKind {
@@ -167,6 +241,7 @@ impl OperationKind {
                 | Self::Delete
                 | Self::Update
                 | Self::Upsert
+                | Self::Transaction
                 | Self::Restore
         )
     }
@@ -182,57 +257,25 @@ impl OperationKind {
 }
 
 impl<R> Operation<R> {
-    pub fn kind(&self) -> OperationKind {
-        self.into()
+    /// A read of every column.
+    pub fn read(filter: Filter, at: Option<At>) -> Self {
+        Self::Read { filter, at, scan: Scan::default() }
     }
 
-    /// The options in use that a driver must have declared for this operation.
-    pub fn options(&self) -> Vec<&'static str> {
-        let mut options = Vec::new();
-        let mut note = |used: bool, option| options.extend(used.then_some(option));
-        match self {
-            Self::Create(TableDefinition { partition_by, .. })
-            | Self::EvolvePartitioning { partition_by } => {
-                note(partition_by.iter().any(|f| f.transform != Transform::Identity), "transforms");
-            }
-            Self::Append { txn, merge_schema, create, .. } => {
-                note(create.is_some(), "create");
-                txn.iter().for_each(|txn| note(true, if txn.stream { "stream" } else { "txn" }));
-                note(*merge_schema, "merge_schema");
-            }
-            Self::Overwrite { filter, dynamic, .. } => {
-                note(!filter.is_empty(), "filter");
-                note(*dynamic, "dynamic");
-            }
-            Self::Read { at: Some(at), .. } | Self::Restore { to: at } => note(true, at.option()),
-            Self::ReadChanges { appends_only, .. } => {
-                note(true, if *appends_only { "appends_only" } else { "all_changes" });
-            }
-            Self::Compact { filter, z_order, incremental } => {
-                note(!filter.is_empty(), "filter");
-                note(*z_order, "z_order");
-                note(*incremental, "incremental");
-            }
-            Self::Tag { version, .. } | Self::Branch { version, .. } => {
-                note(version.is_none(), "remove")
-            }
-            Self::EvolveSchema(change) => note(true, change.into()),
-            Self::Load
-            | Self::Delete { .. }
-            | Self::Update { .. }
-            | Self::Upsert { .. }
-            | Self::Read { .. }
-            | Self::History
-            | Self::Checkpoint
-            | Self::RewriteManifests
-            | Self::Expire(_)
-            | Self::Vacuum(_)
-            | Self::RemoveOrphans(_)
-            | Self::SetProperties { .. }
-            | Self::Upgrade { .. } => {}
+    /// An append with no options.
+    pub fn append(rows: R) -> Self {
+        Self::Append {
+            rows,
+            branch: None,
+            txn: None,
+            merge_schema: false,
+            create: None,
+            as_file: false,
         }
-        note(self.branch() != MAIN, "branch");
-        options
+    }
+
+    pub fn kind(&self) -> OperationKind {
+        self.into()
     }
 
     /// The branch whose rows the operation works on.
@@ -247,6 +290,7 @@ impl<R> Operation<R> {
             | Self::Load
             | Self::Read { .. }
             | Self::ReadChanges { .. }
+            | Self::Transaction { .. }
             | Self::History
             | Self::Compact { .. }
             | Self::Checkpoint
@@ -258,7 +302,7 @@ impl<R> Operation<R> {
             | Self::Tag { .. }
             | Self::Branch { .. }
             | Self::SetProperties { .. }
-            | Self::EvolveSchema(_)
+            | Self::EvolveSchema { .. }
             | Self::EvolvePartitioning { .. }
             | Self::Upgrade { .. } => MAIN,
         }
@@ -277,6 +321,7 @@ impl<R> Operation<R> {
             | Self::Append { .. }
             | Self::Upsert { .. }
             | Self::ReadChanges { .. }
+            | Self::Transaction { .. }
             | Self::History
             | Self::Checkpoint
             | Self::RewriteManifests
@@ -287,7 +332,7 @@ impl<R> Operation<R> {
             | Self::Tag { .. }
             | Self::Branch { .. }
             | Self::SetProperties { .. }
-            | Self::EvolveSchema(_)
+            | Self::EvolveSchema { .. }
             | Self::EvolvePartitioning { .. }
             | Self::Upgrade { .. } => None,
         }
@@ -305,6 +350,7 @@ impl<R> Operation<R> {
             | Self::Upsert { .. }
             | Self::Read { .. }
             | Self::ReadChanges { .. }
+            | Self::Transaction { .. }
             | Self::History
             | Self::Compact { .. }
             | Self::Checkpoint
@@ -316,7 +362,7 @@ impl<R> Operation<R> {
             | Self::Tag { .. }
             | Self::Branch { .. }
             | Self::SetProperties { .. }
-            | Self::EvolveSchema(_)
+            | Self::EvolveSchema { .. }
             | Self::EvolvePartitioning { .. }
             | Self::Upgrade { .. } => None,
         }
@@ -335,6 +381,7 @@ impl<R> Operation<R> {
             | Self::Upsert { .. }
             | Self::Read { .. }
             | Self::ReadChanges { .. }
+            | Self::Transaction { .. }
             | Self::History
             | Self::Compact { .. }
             | Self::Checkpoint
@@ -345,7 +392,7 @@ impl<R> Operation<R> {
             | Self::Restore { .. }
             | Self::Tag { .. }
             | Self::Branch { .. }
-            | Self::EvolveSchema(_)
+            | Self::EvolveSchema { .. }
             | Self::EvolvePartitioning { .. }
             | Self::Upgrade { .. } => self.definition().map(|definition| &definition.properties),
         }
@@ -365,6 +412,7 @@ impl<R> Operation<R> {
             | Self::Upsert { .. }
             | Self::Read { .. }
             | Self::ReadChanges { .. }
+            | Self::Transaction { .. }
             | Self::History
             | Self::Compact { .. }
             | Self::Checkpoint
@@ -373,7 +421,7 @@ impl<R> Operation<R> {
             | Self::Tag { .. }
             | Self::Branch { .. }
             | Self::SetProperties { .. }
-            | Self::EvolveSchema(_)
+            | Self::EvolveSchema { .. }
             | Self::EvolvePartitioning { .. }
             | Self::Upgrade { .. } => None,
         }
@@ -384,7 +432,8 @@ impl<R> Operation<R> {
         match self {
             Self::Append { rows, .. }
             | Self::Overwrite { rows, .. }
-            | Self::Upsert { rows, .. } => Some(rows),
+            | Self::Upsert { rows, .. }
+            | Self::Transaction { rows, .. } => Some(rows),
             Self::Create(_)
             | Self::Load
             | Self::Delete { .. }
@@ -402,7 +451,7 @@ impl<R> Operation<R> {
             | Self::Tag { .. }
             | Self::Branch { .. }
             | Self::SetProperties { .. }
-            | Self::EvolveSchema(_)
+            | Self::EvolveSchema { .. }
             | Self::EvolvePartitioning { .. }
             | Self::Upgrade { .. } => None,
         }
@@ -412,7 +461,8 @@ impl<R> Operation<R> {
         match self {
             Self::Append { rows, .. }
             | Self::Overwrite { rows, .. }
-            | Self::Upsert { rows, .. } => Some(rows),
+            | Self::Upsert { rows, .. }
+            | Self::Transaction { rows, .. } => Some(rows),
             Self::Create(_)
             | Self::Load
             | Self::Delete { .. }
@@ -430,7 +480,7 @@ impl<R> Operation<R> {
             | Self::Tag { .. }
             | Self::Branch { .. }
             | Self::SetProperties { .. }
-            | Self::EvolveSchema(_)
+            | Self::EvolveSchema { .. }
             | Self::EvolvePartitioning { .. }
             | Self::Upgrade { .. } => None,
         }
@@ -440,20 +490,27 @@ impl<R> Operation<R> {
     pub fn map_rows<S>(self, convert: impl FnOnce(R) -> S) -> Operation<S> {
         use Operation as Op;
         match self {
-            Self::Append { rows, branch, txn, merge_schema, create } => {
-                Op::Append { rows: convert(rows), branch, txn, merge_schema, create }
+            Self::Append { rows, branch, txn, merge_schema, create, as_file } => {
+                Op::Append { rows: convert(rows), branch, txn, merge_schema, create, as_file }
             }
             Self::Overwrite { rows, filter, branch, dynamic } => {
                 Op::Overwrite { rows: convert(rows), filter, branch, dynamic }
             }
-            Self::Upsert { rows, branch } => Op::Upsert { rows: convert(rows), branch },
+            Self::Upsert { rows, branch, merge } => {
+                Op::Upsert { rows: convert(rows), branch, merge }
+            }
+            Self::Transaction { rows, statements } => {
+                Op::Transaction { rows: convert(rows), statements }
+            }
             Self::Create(definition) => Op::Create(definition),
             Self::Load => Op::Load,
             Self::Delete { filter, branch } => Op::Delete { filter, branch },
-            Self::Update { filter, suffix, branch } => Op::Update { filter, suffix, branch },
-            Self::Read { filter, at } => Op::Read { filter, at },
-            Self::ReadChanges { after, through, appends_only } => {
-                Op::ReadChanges { after, through, appends_only }
+            Self::Update { filter, suffix, branch, set } => {
+                Op::Update { filter, suffix, branch, set }
+            }
+            Self::Read { filter, at, scan } => Op::Read { filter, at, scan },
+            Self::ReadChanges { after, through, appends_only, times } => {
+                Op::ReadChanges { after, through, appends_only, times }
             }
             Self::History => Op::History,
             Self::Compact { filter, z_order, incremental } => {
@@ -464,11 +521,11 @@ impl<R> Operation<R> {
             Self::Expire(retention) => Op::Expire(retention),
             Self::Vacuum(retention) => Op::Vacuum(retention),
             Self::RemoveOrphans(retention) => Op::RemoveOrphans(retention),
-            Self::Restore { to } => Op::Restore { to },
+            Self::Restore { to, fast_forward } => Op::Restore { to, fast_forward },
             Self::Tag { name, version } => Op::Tag { name, version },
             Self::Branch { name, version } => Op::Branch { name, version },
             Self::SetProperties { properties } => Op::SetProperties { properties },
-            Self::EvolveSchema(change) => Op::EvolveSchema(change),
+            Self::EvolveSchema { change, within } => Op::EvolveSchema { change, within },
             Self::EvolvePartitioning { partition_by } => Op::EvolvePartitioning { partition_by },
             Self::Upgrade { format_version } => Op::Upgrade { format_version },
         }

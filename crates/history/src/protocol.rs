@@ -9,7 +9,10 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{AttemptId, Dialect, Format, Operation, OperationKind};
+use crate::{
+    Assignment, AttemptId, Clause, Consequent, Dialect, Format, Operation, OperationKind,
+    SchemaChange,
+};
 
 pub const VERSION: u32 = 1;
 
@@ -67,6 +70,12 @@ pub struct Greeting {
     /// Asks that each task give its filter in this dialect of SQL too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dialect: Option<Dialect>,
+    /// The format versions that it writes. Without any, a search keeps to the most common ones.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub format_versions: Vec<u32>,
+    /// The table features that it writes, which a search then switches on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub features: Vec<String>,
 }
 
 impl Greeting {
@@ -107,8 +116,20 @@ pub struct Task {
     /// Where `read` and `read_changes` write their rows.
     pub output: PathBuf,
     /// The operation's filter as SQL, if it has conditions and the driver has named a `dialect`.
+    /// The check of a new constraint is here too.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub predicate: Option<String>,
+    /// For such a driver, the SQL of an update's assignments, and of each clause of a merge.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub clauses: Vec<SqlClause>,
+}
+
+/// The tables of a merge are `target` and `source` here.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SqlClause {
+    pub condition: Option<String>,
+    /// The expression for each column that it names.
+    pub set: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -130,6 +151,9 @@ pub struct Done {
     /// The answer to `history`, in any order.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub versions: Option<Vec<i64>>,
+    /// The answer to a `read` with `count`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub count: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -144,4 +168,43 @@ pub enum Reported {
     Unsupported,
     /// The driver itself failed. The trial ends as an error and accuses nobody.
     Broken,
+}
+
+impl Task {
+    /// Adds the operation's SQL.
+    pub fn in_dialect(self, dialect: Dialect) -> Self {
+        let assigned = |table, set: &[Assignment]| {
+            set.iter().map(|it| (it.column.clone(), dialect.assigned(table, it))).collect()
+        };
+        let clause = |clause: &Clause| {
+            let sides = [("target.", &clause.target), ("source.", &clause.source)];
+            let sides = sides.iter().filter(|(_, filter)| !filter.is_empty());
+            let sides =
+                Vec::from_iter(sides.map(|(table, filter)| dialect.filter_on(table, filter)));
+            let taken =
+                |name: &String| (name.clone(), format!("source.{}", dialect.identifier(name)));
+            let set = match &clause.then {
+                Consequent::Write | Consequent::Delete => BTreeMap::new(),
+                Consequent::Take(columns) => columns.iter().map(taken).collect(),
+                Consequent::Set(set) => assigned("target.", set),
+            };
+            SqlClause { condition: (!sides.is_empty()).then(|| sides.join(" AND ")), set }
+        };
+        let (mut filter, mut clauses) = (self.operation.filter(), Vec::new());
+        if let Operation::Update { set, .. } = &self.operation
+            && !set.is_empty()
+        {
+            clauses.push(SqlClause { condition: None, set: assigned("", set) });
+        } else if let Operation::Upsert { merge: Some(merge), .. } = &self.operation {
+            clauses.extend(merge.clauses.iter().map(clause));
+        } else if let Operation::EvolveSchema {
+            change: SchemaChange::Constrain { check, .. },
+            ..
+        } = &self.operation
+        {
+            filter = Some(check);
+        }
+        let predicate = filter.filter(|it| !it.is_empty()).map(|it| dialect.filter(it));
+        Self { predicate, clauses, ..self }
+    }
 }

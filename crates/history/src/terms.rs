@@ -110,6 +110,12 @@ pub struct Promises {
     pub removes_orphans: BTreeSet<Class>,
     /// The client documents that only one process may write at a time.
     pub single_writer: bool,
+    /// Its reads and its writes evaluate a filter in the same way.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub one_engine: bool,
+    /// A test of a null is unknown, as in SQL, even where the format would let it be false.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sql_nulls: bool,
 }
 
 /// Isolation levels, weakest first.

@@ -1,4 +1,4 @@
-//! Row sets, filters, value digests and the JSON forms.
+//! Row sets, filters, values and the JSON forms.
 
 use std::sync::Arc;
 
@@ -7,8 +7,8 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType as T, Field, Int64Type, TimeUnit};
 use lakequake_history::protocol::{FromDriver, ToDriver};
 use lakequake_history::rows::{CORE, Decoder};
-use lakequake_history::{Comparison as Is, Event, Filter, FilterColumn, Literal, Row, RowSet};
-use serde_json::{Value, json};
+use lakequake_history::{Comparison as Is, Event, Filter, Logic, Row, RowSet, Value};
+use serde_json::json;
 
 #[test]
 fn row_sets_count_like_multisets() {
@@ -33,7 +33,6 @@ fn row_sets_count_like_multisets() {
 
 #[test]
 fn filters_select_as_their_sql_does() {
-    use FilterColumn::{Key, Origin, Part};
     let row = |key, part: Option<&str>| Row {
         key,
         origin: 7,
@@ -41,41 +40,41 @@ fn filters_select_as_their_sql_does() {
         ..Row::default()
     };
     let rows = [row(1, Some("a")), row(2, Some("o'b")), row(3, None)];
-    let (n, text) = (Literal::Integer, |text: &str| Literal::Text(text.into()));
+    let (n, text) = (Value::Integer, Value::text);
     let on = |column, comparison| Filter::default().and(column, comparison);
     let any = || i64::MIN..=i64::MAX;
     for (filter, sql, selected, bounds) in [
         (Filter::default(), "true", &[1, 2, 3][..], any()),
-        (on(Key, Is::Equal(n(2))), "key = 2", &[2], 2..=2),
+        (on("key", Is::Equal(n(2))), "key = 2", &[2], 2..=2),
         (
-            on(Key, Is::AtLeast(n(1))).and(Key, Is::Below(n(3))),
+            on("key", Is::AtLeast(n(1))).and("key", Is::Below(n(3))),
             "key >= 1 AND key < 3",
             &[1, 2],
             1..=2,
         ),
-        (on(Key, Is::In(vec![n(1), n(3)])), "key IN (1, 3)", &[1, 3], any()),
-        (on(Origin, Is::Equal(n(7))), "origin = 7", &[1, 2, 3], any()),
-        (on(Part, Is::Below(text("o'b"))), "part < 'o''b'", &[1], any()),
-        (on(Part, Is::Null), "part IS NULL", &[3], any()),
-        (on(Key, Is::Null), "key IS NULL", &[], any()),
+        (on("key", Is::In(vec![n(1), n(3)])), "key IN (1, 3)", &[1, 3], any()),
+        (on("origin", Is::Equal(n(7))), "origin = 7", &[1, 2, 3], any()),
+        (on("part", Is::Below(text("o'b"))), "part < 'o''b'", &[1], any()),
+        (on("part", Is::Null), "part IS NULL", &[3], any()),
+        (on("key", Is::Null), "key IS NULL", &[], any()),
     ] {
         let keys: Vec<i64> =
-            rows.iter().filter(|row| filter.selects(row)).map(|row| row.key).collect();
+            rows.iter().filter(|row| filter.selects(row, Logic::SQL)).map(|row| row.key).collect();
         assert_eq!((&*filter.to_string(), &keys[..], filter.key_bounds()), (sql, selected, bounds));
         assert_eq!(serde_json::from_value::<Filter>(json!(filter)).unwrap(), filter);
     }
 }
 
-fn digests(values: ArrayRef) -> Vec<Option<u64>> {
+fn cells(values: ArrayRef) -> Vec<Option<Value>> {
     let ones: ArrayRef = Arc::new(Int64Array::from(vec![1; values.len()]));
     let columns = CORE.iter().map(|(name, _)| (*name, ones.clone())).chain([("x", values)]);
     let mut rows = Vec::new();
     Decoder::default().decode(&RecordBatch::try_from_iter(columns).unwrap(), &mut rows).unwrap();
-    rows.iter().map(|row| Some(row.cells.as_ref()?[0].1)).collect()
+    rows.iter().map(|row| Some(row.cells.as_ref()?[0].1.clone())).collect()
 }
 
 #[test]
-fn a_digest_follows_the_value_and_not_its_physical_type() {
+fn a_cell_follows_the_value_and_not_its_physical_type() {
     let numbers: ArrayRef = Arc::new(Int64Array::from(vec![Some(0), Some(1000), None]));
     let of = |kind| cast(&numbers, &kind).unwrap();
     let lists = [Some(vec![Some(1), None]), Some(vec![None, Some(1)]), None];
@@ -94,7 +93,7 @@ fn a_digest_follows_the_value_and_not_its_physical_type() {
         ),
         (
             Arc::new(StringArray::from(vec![Some(""), Some("é"), None])),
-            vec![T::LargeUtf8, T::Utf8View, T::Binary, dictionary],
+            vec![T::LargeUtf8, T::Utf8View, dictionary],
         ),
         (
             Arc::new(ListArray::from_iter_primitive::<Int64Type, _, _>(lists)),
@@ -102,17 +101,17 @@ fn a_digest_follows_the_value_and_not_its_physical_type() {
         ),
     ];
     for (values, kinds) in cases {
-        let expected = digests(values.clone());
-        assert!(matches!(expected[..], [Some(a), Some(b), None] if a != b), "{values:?}");
-        assert_eq!(digests(values.slice(1, 2)), expected[1..]);
+        let expected = cells(values.clone());
+        assert!(matches!(&expected[..], [Some(a), Some(b), None] if a != b), "{values:?}");
+        assert_eq!(cells(values.slice(1, 2)), expected[1..]);
         for kind in kinds {
-            assert_eq!(digests(cast(&values, &kind).unwrap()), expected, "{kind}");
+            assert_eq!(cells(cast(&values, &kind).unwrap()), expected, "{kind}");
         }
     }
 }
 
 #[track_caller]
-fn round_trip<M: serde::Serialize + serde::de::DeserializeOwned>(line: Value) {
+fn round_trip<M: serde::Serialize + serde::de::DeserializeOwned>(line: serde_json::Value) {
     assert_eq!(json!(serde_json::from_str::<M>(&line.to_string()).unwrap()), line);
 }
 

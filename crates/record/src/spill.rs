@@ -77,7 +77,12 @@ mod tests {
             part: text(key),
             payload: u64::MAX - key as u64,
             trail: text(key / 2),
-            cells: sorted_cells(text(key / 5).map(|label| (label, 9)).into_iter().collect()),
+            cells: sorted_cells(
+                text(key / 5)
+                    .map(|label| (label, lakequake_history::Value::float(-0.0)))
+                    .into_iter()
+                    .collect(),
+            ),
         };
         let spill = SpillFile::default();
         let sets = [40, 70_000].map(|count| (0..count).map(row).collect::<RowSet>());

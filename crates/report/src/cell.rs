@@ -110,7 +110,12 @@ impl Cell {
             measurements: measurements.clone(),
             figures: figures.clone(),
             report: terms.report.clone(),
-            ..Self::new(&terms.scenario, terms.client.clone(), &terms.claim, judgement.verdict())
+            ..Self::new(
+                &terms.scenario,
+                judgement.client().clone(),
+                &terms.claim,
+                judgement.verdict(),
+            )
         };
         judgement.tables.values().for_each(|table| cell.add_table(table.clone()));
         cell

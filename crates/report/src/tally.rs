@@ -40,7 +40,7 @@ impl Tally {
         let (judgement, known) = (&assessment.judgement, self.result.findings.len());
         let verdict = judgement.verdict().0;
         let alike = self
-            .cell(&judgement.terms.scenario, &judgement.terms.client)
+            .cell(&judgement.terms.scenario, judgement.client())
             .map_or(0, |cell| *cell.trials.of(verdict));
         let is_kept = alike < SAMPLE || judgement.findings.iter().any(|seen| self.is_news(seen));
         self.count(Some(history).filter(|_| is_kept), assessment);

@@ -1,8 +1,11 @@
 //! Gives a search its trials. Also `sweep` and `explore`, which are nothing else.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use lakequake_clients::Client;
+use lakequake_history::ClientSpec;
 use lakequake_report::Tally;
 use lakequake_scenario::Scenario;
 use lakequake_search::{
@@ -58,7 +61,15 @@ pub(crate) async fn search_each<S: Strategy>(
     strategy: impl Fn(&Subject) -> S,
 ) -> anyhow::Result<()> {
     for (at, plan) in plans.iter().enumerate() {
+        // A scenario cannot name a command or a local package, and so its reproducer could not.
+        let others = plans.iter().map(|other| &other.client).filter(|it| {
+            it.format() == plan.client.format()
+                && it.label != plan.client.label
+                && !it.spec.runs_users_code()
+        });
+        let partners = BTreeMap::from_iter(others.map(|it| (it.spec.clone(), it.clone())));
         let subject = Subject {
+            partners: partners.keys().cloned().collect(),
             scenario: plan.scenario.clone(),
             seed: plan.seed,
             client: plan.client.label.clone(),
@@ -67,7 +78,7 @@ pub(crate) async fn search_each<S: Strategy>(
             lookups: Some(run.options.lookups),
         };
         let share = budget.share(plans.len() - at);
-        search(&OnPlan { run, plan }, &subject, &share, strategy(&subject)).await?;
+        search(&OnPlan { run, plan, partners }, &subject, &share, strategy(&subject)).await?;
     }
     Ok(())
 }
@@ -75,12 +86,17 @@ pub(crate) async fn search_each<S: Strategy>(
 struct OnPlan<'a> {
     run: &'a Run,
     plan: &'a Plan,
+    partners: BTreeMap<ClientSpec, Arc<Client>>,
 }
 
 impl Runner for OnPlan<'_> {
     async fn perform(&self, scenario: Arc<Scenario>, budget: &Budget) -> anyhow::Result<Performed> {
         let seed = scenario.seed.unwrap_or(self.plan.seed);
-        let plan = Plan { scenario, seed, generated: true, ..self.plan.clone() };
+        let named = scenario.guests(self.plan.client.format());
+        let partners =
+            named.filter_map(|spec| Some((spec.clone(), self.partners.get(spec)?.clone())));
+        let guests = self.plan.guests.clone().into_iter().chain(partners).collect();
+        let plan = Plan { scenario, seed, guests, generated: true, ..self.plan.clone() };
         self.run.perform(&plan, budget, None).await
     }
 

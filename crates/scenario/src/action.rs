@@ -2,11 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use lakequake_history::{ColumnType, OperationKind};
+use indexmap::IndexMap;
+use lakequake_history::{ColumnType, OperationKind, ReadPath};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Derive, Gate, Keys, PartitionSpec, PerFormat, Span};
+use crate::{
+    BatchForm, ClauseSpec, Derive, Gate, Keys, Literals, PartitionSpec, PerFormat, Predicate, Span,
+    TypeSpec,
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
@@ -21,6 +25,8 @@ pub enum Action {
     Delete(Rows),
     Update(Rows),
     Upsert(Upsert),
+    /// Appends, overwrites, deletes and upserts that commit as one.
+    Transaction(Vec<Action>),
     Read(Read),
     ReadChanges(ReadChanges),
     History,
@@ -79,6 +85,16 @@ pub struct Append {
     pub new_column: Option<String>,
     /// Gives the last row a key that is no number, so that the write must be rejected whole.
     pub malformed: bool,
+    /// The rows themselves. A row with no `key` gets a new one, and its other columns are null.
+    pub values: Vec<Literals>,
+    /// The types that these columns have in the batch, in place of the table's.
+    #[serde(rename = "as")]
+    pub types: IndexMap<String, TypeSpec>,
+    pub batch: Vec<BatchForm>,
+    /// Adds to the table the columns and the fields that only `as` has.
+    pub merge_schema: bool,
+    /// Adds the rows as a Parquet file that exists already.
+    pub as_file: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -93,15 +109,29 @@ pub struct Overwrite {
     pub branch: Option<String>,
     /// Lets the client work out the partitions to replace from the rows.
     pub dynamic: bool,
+    /// Only the rows for which this holds, as in `price < 9 OR name IS NULL`.
+    #[serde(rename = "where")]
+    pub filter: Option<Predicate>,
+    /// The rows themselves. A row with no `key` gets a new one, and its other columns are null.
+    pub values: Vec<Literals>,
+    /// The types that these columns have in the batch, in place of the table's.
+    #[serde(rename = "as")]
+    pub types: IndexMap<String, TypeSpec>,
+    pub batch: Vec<BatchForm>,
 }
 
-/// Selects rows. With no keys and no part, it selects all.
+/// Selects rows. With no `keys`, `part` or `where`, it selects all.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rows {
     pub keys: Option<Keys>,
     pub part: Option<String>,
     pub branch: Option<String>,
+    /// Only the rows for which this holds, as in `price < 9 OR name IS NULL`.
+    #[serde(rename = "where")]
+    pub filter: Option<Predicate>,
+    /// For `update`: a value for each of these columns, or `{column: NAME}`.
+    pub set: Literals,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -114,6 +144,18 @@ pub struct Upsert {
     /// Puts every row in this partition.
     pub part: Option<String>,
     pub branch: Option<String>,
+    /// The rows themselves. A row with no `key` gets a new one, and its other columns are null.
+    pub values: Vec<Literals>,
+    /// The types that these columns have in the batch, in place of the table's.
+    #[serde(rename = "as")]
+    pub types: IndexMap<String, TypeSpec>,
+    pub batch: Vec<BatchForm>,
+    /// What `values` leaves out stays as the table has it for that `key`, the row's identity too.
+    pub keep: bool,
+    /// The columns by which rows match. Default: `key`.
+    pub on: Vec<String>,
+    /// Default: update what matches, and insert the rest.
+    pub clauses: Vec<ClauseSpec>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -123,14 +165,27 @@ pub struct Read {
     pub part: Option<String>,
     /// An earlier version, a tag or a branch.
     pub at: Option<VersionSpec>,
+    /// Only the rows for which this holds, as in `price < 9 OR name IS NULL`.
+    #[serde(rename = "where")]
+    pub filter: Option<Predicate>,
+    /// Only these columns.
+    pub columns: Vec<String>,
+    /// Any rows, up to this many.
+    pub limit: Option<u32>,
+    /// Only the number of rows.
+    pub count: bool,
+    /// Another of the client's ways to read.
+    pub via: Option<ReadPath>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ReadChanges {
-    /// The feed runs from after this version to the current one. Default: `{back: 1}`.
+    /// The feed runs from after this version. Default: `{back: 1}`.
     pub after: VersionSpec,
     pub appends_only: bool,
+    /// It ends with this version. Default: the current one.
+    pub through: Option<VersionSpec>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -141,6 +196,9 @@ pub struct Compact {
     pub z_order: bool,
     /// Commits as it goes.
     pub incremental: bool,
+    /// Only the partitions for which this holds.
+    #[serde(rename = "where")]
+    pub filter: Option<Predicate>,
 }
 
 /// Names a version by one of `mark`, `back`, `ref` and `oldest`. Default: `{back: 1}`.
@@ -157,6 +215,8 @@ pub struct VersionSpec {
     pub oldest: bool,
     /// Gives the client the version's time, and not its number.
     pub by_time: bool,
+    /// For `restore` with a `ref`: moves main only if that branch descends from it.
+    pub fast_forward: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -173,9 +233,11 @@ pub struct RefSpec {
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum ColumnChange {
     Add(TypedColumn),
-    Drop(String),
+    Drop(NamedColumn),
     Rename(Renaming),
     Widen(TypedColumn),
+    /// Adds a check that every row must pass.
+    Constrain(Check),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -184,7 +246,44 @@ pub struct TypedColumn {
     pub column: String,
     /// Default: long.
     #[serde(rename = "type")]
-    pub kind: Option<ColumnType>,
+    pub kind: Option<TypeSpec>,
+    /// The way to the struct of which it is a field, with `element` for a list and `value` for a map.
+    #[serde(default)]
+    pub within: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NamedColumn {
+    pub column: String,
+    /// The way to the struct of which it is a field, with `element` for a list and `value` for a map.
+    #[serde(default)]
+    pub within: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Check {
+    pub name: String,
+    pub check: Predicate,
+}
+
+/// What a write says of its rows, beyond their keys.
+#[derive(Clone, Copy)]
+pub struct Given<'a> {
+    pub values: &'a [Literals],
+    pub types: &'a IndexMap<String, TypeSpec>,
+    pub batch: &'a [BatchForm],
+}
+
+impl TypedColumn {
+    pub fn new(column: &str, kind: Option<ColumnType>) -> Self {
+        Self { column: column.to_owned(), kind: kind.map(TypeSpec), within: Vec::new() }
+    }
+
+    pub fn column_type(&self) -> ColumnType {
+        self.kind.clone().map_or(ColumnType::Long, |kind| kind.0)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -192,6 +291,9 @@ pub struct TypedColumn {
 pub struct Renaming {
     pub column: String,
     pub to: String,
+    /// The way to the struct of which it is a field, with `element` for a list and `value` for a map.
+    #[serde(default)]
+    pub within: Vec<String>,
 }
 
 impl Action {
@@ -209,6 +311,45 @@ impl Action {
         self.operation().is_some() || matches!(self, Self::Derive(_) | Self::Gate(_))
     }
 
+    /// Itself, or what its transaction is made of.
+    pub fn parts_mut(&mut self) -> &mut [Self] {
+        if let Self::Transaction(parts) = self { parts } else { std::slice::from_mut(self) }
+    }
+
+    pub fn given(&self) -> Option<Given<'_>> {
+        let (Self::Append(Append { values, types, batch, .. })
+        | Self::Overwrite(Overwrite { values, types, batch, .. })
+        | Self::Upsert(Upsert { values, types, batch, .. })) = self
+        else {
+            return None;
+        };
+        Some(Given { values, types, batch })
+    }
+
+    pub fn predicate(&self) -> Option<&Predicate> {
+        let (Self::Overwrite(Overwrite { filter, .. })
+        | Self::Delete(Rows { filter, .. })
+        | Self::Update(Rows { filter, .. })
+        | Self::Read(Read { filter, .. })
+        | Self::Compact(Compact { filter, .. })) = self
+        else {
+            return None;
+        };
+        filter.as_ref()
+    }
+
+    pub fn predicate_mut(&mut self) -> Option<&mut Option<Predicate>> {
+        let (Self::Overwrite(Overwrite { filter, .. })
+        | Self::Delete(Rows { filter, .. })
+        | Self::Update(Rows { filter, .. })
+        | Self::Read(Read { filter, .. })
+        | Self::Compact(Compact { filter, .. })) = self
+        else {
+            return None;
+        };
+        Some(filter)
+    }
+
     pub fn version(&self) -> Option<&VersionSpec> {
         match self {
             Self::Read(Read { at, .. })
@@ -224,6 +365,7 @@ impl Action {
             | Self::Delete(_)
             | Self::Update(_)
             | Self::Upsert(_)
+            | Self::Transaction(_)
             | Self::History
             | Self::Compact(_)
             | Self::Checkpoint

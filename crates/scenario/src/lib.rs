@@ -3,11 +3,14 @@
 //! The doc comments on these types are also the JSON Schema's descriptions.
 
 mod action;
+mod columns;
+mod data;
 mod faults;
 pub mod library;
 mod load;
 mod lookups;
 mod pipeline;
+mod predicate;
 mod schema;
 pub mod seeds;
 mod validate;
@@ -20,18 +23,23 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use lakequake_history::{ClientSpec, ColumnType, FaultKind, Format, Isolation, Rates};
+use lakequake_history::{ClientSpec, FaultKind, Format, Isolation, Rates};
 use lakequake_oracles::{Blame, Kind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use crate::action::*;
+pub use crate::columns::{ColumnSpec, TypeSpec};
+pub use crate::data::{
+    BatchForm, ClauseSpec, Literal, Literals, assignments, typed_filter, typed_row,
+};
 pub use crate::faults::{FaultRule, Inject, Pause, PointSpec};
 pub use crate::load::{Loader, load};
 pub use crate::lookups::{Columns, Lookups, Sql};
 pub use crate::pipeline::{
     Bounds, Derive, Feed, Gate, Level, SOURCE, SOURCE_COLUMNS, SourceSpec, Write,
 };
+pub use crate::predicate::Predicate;
 pub use crate::schema::json_schema;
 pub use crate::validate::SEED_LIMIT;
 pub use crate::values::{Keys, PartitionSpec, PerFormat, Span};
@@ -137,7 +145,8 @@ pub struct TableSpec {
     /// Table properties, in the format's own names.
     pub properties: BTreeMap<String, String>,
     /// Columns beyond the six that every table has.
-    pub columns: IndexMap<String, ColumnType>,
+    #[serde(serialize_with = "columns::briefly")]
+    pub columns: IndexMap<String, ColumnSpec>,
     /// The length of each row's payload. Default: 16.
     pub payload_bytes: Option<u32>,
 }
@@ -243,11 +252,6 @@ impl Scenario {
         } else {
             self.tables.values_mut().collect()
         }
-    }
-
-    /// Whether SQL will want the values of its rows.
-    pub fn has_queries(&self) -> bool {
-        self.steps().any(|step| matches!(step.action, Some(Action::Derive(_) | Action::Gate(_))))
     }
 
     /// The clients that its actors name for this format.

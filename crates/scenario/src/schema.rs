@@ -14,6 +14,7 @@ pub fn json_schema() -> Value {
         // A step's only shorthand is its action.
         if name == "Step" { loosen_members(definition) } else { loosen(definition) }
     }
+    either(&mut definitions["Literal"], json!({"type": ["number", "boolean"]}));
     let variants = definitions["Action"]["oneOf"].as_array().into_iter().flatten();
     let names: Vec<&Value> = variants.filter_map(|variant| variant["required"].get(0)).collect();
     let names = json!({"enum": names});

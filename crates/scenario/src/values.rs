@@ -5,7 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use lakequake_history::{Format, PartitionField, Transform, as_text};
+use lakequake_history::{Format, PartitionField, Transform, as_text, spelling};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -131,8 +131,12 @@ impl FromStr for PartitionSpec {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let words: Vec<&str> =
-            text.split(['(', ')', ',', ' ']).filter(|word| !word.is_empty()).collect();
+        let (outside, quoted) = match text.find('"').zip(text.rfind('"')) {
+            Some((first, last)) => (&text[..first], spelling::whole_name(&text[first..=last])),
+            None => (text, None),
+        };
+        let words = outside.split(['(', ')', ',', ' ']).filter(|word| !word.is_empty());
+        let words: Vec<&str> = words.chain(quoted.as_deref()).collect();
         let width = |word| whole_number::<u16>(word).filter(|&width| width > 0).map(u32::from);
         let transform = match (words.first().map(|word| word.to_lowercase()).as_deref(), &words[..])
         {
@@ -156,7 +160,7 @@ impl FromStr for PartitionSpec {
 
 impl fmt::Display for PartitionSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let column = &self.0.column;
+        let column = &spelling::identifier(&self.0.column);
         match self.0.transform {
             Transform::Identity => f.write_str(column),
             Transform::Bucket(count) => write!(f, "bucket({count}, {column})"),

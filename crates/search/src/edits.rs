@@ -6,6 +6,7 @@ use lakequake_scenario::{
     Scenario, Step, TableSpec,
 };
 
+use crate::data_edits;
 use crate::script::{fingerprint, kind_of};
 
 /// An operation with no more rows than this is small enough.
@@ -19,7 +20,7 @@ pub(crate) struct Edit {
 
 type Section = fn(&mut Scenario) -> &mut Vec<Step>;
 
-struct Edits<'a>(&'a Scenario, Vec<Edit>);
+pub(crate) struct Edits<'a>(pub &'a Scenario, Vec<Edit>);
 
 pub(crate) fn edits(scenario: &Scenario) -> Vec<Edit> {
     let mut edits = Edits(scenario, Vec::new());
@@ -32,6 +33,7 @@ pub(crate) fn edits(scenario: &Scenario) -> Vec<Edit> {
     for (number, (steps, section)) in sections.into_iter().enumerate() {
         edits.of_lists(number, steps, section);
     }
+    data_edits::of_columns(&mut edits);
     edits.of_tables();
     for (at, rule) in scenario.faults.iter().enumerate() {
         edits.add(("no rule", rule), |edited| drop(edited.faults.remove(at)));
@@ -39,6 +41,7 @@ pub(crate) fn edits(scenario: &Scenario) -> Vec<Edit> {
     for (steps, section) in sections {
         steps.iter().enumerate().for_each(|(at, step)| edits.of_step(step, at, section));
     }
+    data_edits::of_steps(&mut edits);
     edits.1
 }
 
@@ -53,13 +56,18 @@ pub(crate) fn with_plain_tables(scenario: &Scenario) -> Scenario {
 }
 
 impl Edits<'_> {
-    fn add(&mut self, name: impl std::fmt::Debug, change: impl FnOnce(&mut Scenario)) {
+    pub(crate) fn add(&mut self, name: impl std::fmt::Debug, change: impl FnOnce(&mut Scenario)) {
         let mut scenario = self.0.clone();
         change(&mut scenario);
         self.1.push(Edit { name: fingerprint(&name), scenario });
     }
 
     fn of_actors(&mut self) {
+        for name in self.0.actors.keys() {
+            self.add(("own client", name), |edited| {
+                edited.actors[name].client = Default::default()
+            });
+        }
         for (name, actor) in self.0.actors.iter().filter(|(_, actor)| !actor.steps.is_empty()) {
             self.add(("no actor", name), |edited| drop(edited.actors.shift_remove(name)));
             let half = |number: Option<u32>| number.map(|number| number.div_ceil(2));
@@ -124,7 +132,9 @@ impl Edits<'_> {
                 add(&format!("column {name}"), &|table| {
                     table.columns.retain(|other, _| other != name)
                 });
-                add(&format!("type of {name}"), &|table| table.columns[name] = ColumnType::Long);
+                add(&format!("type of {name}"), &|table| {
+                    table.columns[name].kind.0 = ColumnType::Long
+                });
             }
             for name in table.properties.keys() {
                 add(&format!("property {name}"), &|table| drop(table.properties.remove(name)));
@@ -136,6 +146,16 @@ impl Edits<'_> {
             });
             add("parts", &|table| table.parts.clear());
             add("features", &|table| table.features.clear());
+            for name in &table.features {
+                add(&format!("feature {name}"), &|table| {
+                    table.features.retain(|other| other != name)
+                });
+            }
+            for field in &table.partition_by {
+                add(&format!("field {field}"), &|table| {
+                    table.partition_by.retain(|other| other != field)
+                });
+            }
             add("version", &|table| table.format_version = Default::default());
             add("payload", &|table| table.payload_bytes = None);
             add("retention", &|table| table.retention = None);
@@ -159,7 +179,7 @@ impl Edits<'_> {
         });
         add("no filter", &|steps| {
             if let Some(Action::Read(read)) = &mut steps[at].action {
-                (read.keys, read.part) = (None, None);
+                (read.keys, read.part, read.filter) = (None, None, None);
             }
         });
         add("few rows", &|steps| {
@@ -190,7 +210,12 @@ fn unpause(steps: &mut Vec<Step>, at: usize) {
 fn drop_options(action: &mut Action) {
     match action {
         Action::Append(append) => {
-            *append = Append { rows: append.rows, keys: append.keys.take(), ..Append::default() }
+            *append = Append {
+                rows: append.rows,
+                keys: append.keys.take(),
+                values: std::mem::take(&mut append.values),
+                ..Append::default()
+            }
         }
         Action::Compact(compact) => *compact = Compact::default(),
         Action::Read(read) => *read = Read::default(),
@@ -202,6 +227,7 @@ fn drop_options(action: &mut Action) {
         Action::Create
         | Action::Load
         | Action::ReadChanges(_)
+        | Action::Transaction(_)
         | Action::History
         | Action::Checkpoint
         | Action::RewriteManifests
@@ -238,6 +264,7 @@ fn shorten(action: &mut Action, shorter: impl Fn(u64) -> u64) {
         | Action::Update(_)
         | Action::Read(_)
         | Action::ReadChanges(_)
+        | Action::Transaction(_)
         | Action::History
         | Action::Compact(_)
         | Action::Checkpoint

@@ -9,7 +9,7 @@ use lakequake_scenario::{Action, ActorSpec, PointSpec, Scenario, Step};
 
 use crate::edits::{Edit, with_plain_tables};
 use crate::faults::inject_of;
-use crate::script::{in_sequence, kind_of, origins, pause, resume, role};
+use crate::script::{in_sequence, is_about_data, kind_of, origins, pause, resume, role};
 
 pub(crate) fn guesses(scenario: &Scenario, trace: &Trace, finding: &Finding) -> Vec<Edit> {
     let attempts = finding.evidence.attempts.iter().filter_map(|&id| trace.attempt(id));
@@ -61,12 +61,16 @@ fn cuts_of_script(
     };
     let mut only_core = cut(&|_| false);
     only_core.faults.iter_mut().for_each(|rule| rule.skip = 0);
-    vec![
-        only_core,
+    let mut cuts = vec![only_core];
+    // Most mistakes in values need one earlier write, and such a short trial costs little.
+    let writes = committers.iter().rev().filter(|&&at| at < first && is_about_data(scenario));
+    cuts.extend(writes.map(|&write| cut(&|at| at == write)));
+    cuts.extend([
         cut(&|at| at > first && committers.contains(&at)),
         cut(&|at| committers.contains(&at)),
         Scenario { script: script[..end].to_vec(), ..scenario.clone() },
-    ]
+    ]);
+    cuts
 }
 
 /// Scripts in which only the involved attempts meet, with and without a round of everyone before.

@@ -9,6 +9,7 @@
 //! Nothing here knows a client's name or release: only the operations that a driver declares.
 
 mod budget;
+mod data_edits;
 mod edits;
 mod explore;
 mod faults;

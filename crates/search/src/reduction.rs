@@ -14,10 +14,12 @@ use lakequake_scenario::{Lookups, Scenario, Span};
 use crate::Performed;
 use crate::edits::{Edit, edits};
 use crate::guesses::guesses;
-use crate::script::{fingerprint, repaired, size};
+use crate::script::{fingerprint, is_about_data, repaired, size};
 
 const SHORTEST_DEADLINE_S: u64 = 3;
 const CONFIRMATIONS: u32 = 10;
+/// For a scenario about data, as long as it gives the finding every time.
+const FEW_CONFIRMATIONS: u32 = 3;
 /// A reproducer of more steps goes first, and gets a larger share of the time.
 const SHORT_STEPS: usize = 10;
 const MOST_CANDIDATES: usize = 150;
@@ -102,7 +104,12 @@ impl Reduction {
     }
 
     pub(crate) fn time_to_confirm(&self) -> Duration {
-        self.trial.took * if self.is_closed { 0 } else { CONFIRMATIONS - self.tries }
+        self.trial.took * if self.is_closed { 0 } else { self.confirmations() - self.tries }
+    }
+
+    fn confirmations(&self) -> u32 {
+        let is_sure = self.reproduced == self.tries && is_about_data(&self.scenario);
+        if is_sure { FEW_CONFIRMATIONS } else { CONFIRMATIONS }
     }
 
     /// Makes do with the scenario as it is, if that is short.
@@ -161,7 +168,7 @@ impl Reduction {
             self.trying = Some(edit.name);
             return Some(edit.scenario);
         }
-        (self.confirmations_begun < CONFIRMATIONS).then(|| {
+        (self.confirmations_begun < self.confirmations()).then(|| {
             self.confirmations_begun += 1;
             self.scenario.clone()
         })
@@ -205,7 +212,7 @@ impl Reduction {
     }
 
     pub(crate) fn is_finished(&self) -> bool {
-        self.tries == CONFIRMATIONS
+        self.tries == self.confirmations()
     }
 
     /// Ends it where it stands, short of its smallest form.
@@ -259,8 +266,12 @@ mod tests {
 
     /// Reduces [`LONG`] for a bug that shows in the scenarios that meet a condition.
     fn reduced(shows: impl Fn(&Scenario) -> Option<Kind>) -> Reduction {
+        reduced_from(LONG, shows)
+    }
+
+    fn reduced_from(long: &str, shows: impl Fn(&Scenario) -> Option<Kind>) -> Reduction {
         let finding = |kind| direct_finding("client", kind, Severity::Fail);
-        let (scenario, first) = (read_data(LONG.as_bytes()).unwrap(), finding(Kind::LostRows));
+        let (scenario, first) = (read_data(long.as_bytes()).unwrap(), finding(Kind::LostRows));
         let mut reduction =
             Reduction::new(first.clone(), &scenario, trial(Some(first)), Duration::ZERO, None);
         while let Some(candidate) = reduction.propose() {
@@ -278,7 +289,7 @@ mod tests {
     fn only_what_the_bug_needs_stays() {
         let reduction = reduced(|it| {
             let has_column =
-                it.all_tables()[0].columns.values().any(|kind| kind.to_string() == "date");
+                it.all_tables()[0].columns.values().any(|it| it.kind.to_string() == "date");
             let is_paused = it.script.iter().any(|step| step.pause.is_some());
             (has_column && is_paused && has(it, OperationKind::Compact)).then_some(Kind::LostRows)
         });
@@ -288,6 +299,23 @@ mod tests {
         assert_eq!(to_yaml(&reduction.scenario).unwrap(), to_yaml(&smallest).unwrap());
         assert!(reduction.is_smallest());
         assert_eq!((reduction.reproduced, reduction.tries), (10, 10));
+    }
+
+    #[test]
+    fn only_the_columns_rows_and_conditions_that_the_bug_needs_stay() {
+        let long = "{version: 1, name: a, claim: b, table: {columns: {Price: double, tags: list, n: {type: int, required: true}}},
+        script: [append: {values: [{Price: 1, n: 1}, {Price: NaN, tags: [1], n: 2}, {n: 3}], batch: [chunked, large]},
+            read: {where: 'n = 1 OR NOT (\"Price\" < 9 AND n > 0)', limit: 5}]}";
+        let reduction = reduced_from(long, |it| {
+            let text = to_yaml(it).unwrap();
+            (text.contains("NaN") && text.contains("< 9")).then_some(Kind::LostRows)
+        });
+        let smallest = "{version: 1, name: a, claim: b, table: {columns: {plain0: double}},
+        script: [append: {values: [{plain0: NaN}]}, read: {where: plain0 < 9.0}]}";
+        let smallest: Scenario = read_data(smallest.as_bytes()).unwrap();
+        assert_eq!(to_yaml(&reduction.scenario).unwrap(), to_yaml(&smallest).unwrap());
+        assert_eq!((reduction.reproduced, reduction.tries), (3, 3));
+        assert_eq!(reduced_from(long, |_| None).tries, 10);
     }
 
     #[test]

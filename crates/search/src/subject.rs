@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use lakequake_formats::{Rules, rules};
 use lakequake_history::protocol::Greeting;
-use lakequake_history::{Name, OperationKind};
+use lakequake_history::{ClientSpec, Name, OperationKind};
 use lakequake_scenario::{
     Action, Append, ColumnChange, Compact, Keys, Lookups, Overwrite, PerFormat, Read, ReadChanges,
     RefSpec, Rows, Scenario, TypedColumn, Upsert, VersionSpec,
@@ -22,6 +22,8 @@ pub struct Subject {
     pub client: Name,
     pub greeting: Arc<Greeting>,
     pub stand_in: Option<Arc<Greeting>>,
+    /// The run's other clients of its format, with which it may share a table.
+    pub partners: Vec<ClientSpec>,
     pub lookups: Option<Lookups>,
 }
 
@@ -75,6 +77,7 @@ impl Subject {
             | K::Load
             | K::ReadChanges
             | K::History
+            | K::Transaction
             | K::Checkpoint
             | K::RewriteManifests
             | K::Expire
@@ -107,12 +110,17 @@ impl Subject {
                 ..Append::default()
             }),
             K::Overwrite => Action::Overwrite(Overwrite { keys, part, ..Overwrite::default() }),
-            K::Delete => Action::Delete(Rows { keys, part, branch: None }),
-            K::Update => Action::Update(Rows { keys, part, branch: None }),
+            K::Delete => Action::Delete(Rows { keys, part, ..Rows::default() }),
+            K::Update => Action::Update(Rows { keys, part, ..Rows::default() }),
             K::Upsert => Action::Upsert(Upsert { keys, part, ..Upsert::default() }),
-            K::Read => Action::Read(Read { keys, part, at: None }),
+            K::Transaction => Action::Transaction(vec![
+                self.plain(K::Delete, actor, &Target { old: vec![0], ..Target::default() }),
+                Action::Append(Append::default()),
+            ]),
+            K::Read => Action::Read(Read { keys, part, ..Read::default() }),
             K::ReadChanges => Action::ReadChanges(ReadChanges {
                 after: back(1),
+                through: None,
                 appends_only: !self.has(kind, "all_changes"),
             }),
             K::History => Action::History,
@@ -127,7 +135,7 @@ impl Subject {
             K::Branch => Action::Branch(named()),
             K::SetProperties => Action::SetProperties(BTreeMap::from([(name, "set".to_owned())])),
             K::EvolveSchema => {
-                Action::EvolveSchema(ColumnChange::Add(TypedColumn { column: name, kind: None }))
+                Action::EvolveSchema(ColumnChange::Add(TypedColumn::new(&name, None)))
             }
             K::EvolvePartitioning => Action::EvolvePartitioning(Vec::from_iter("origin".parse())),
             K::Upgrade => {

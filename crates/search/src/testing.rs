@@ -24,9 +24,19 @@ pub(crate) fn subject(format: Format, operations: &[OperationKind], options: &[&
         settings: BTreeMap::new(),
         single_writer: false,
         dialect: None,
+        format_versions: Vec::new(),
+        features: Vec::new(),
     };
     let (scenario, greeting) = (Arc::new(Explore::scenario()), Arc::new(greeting));
-    Subject { scenario, seed: 1, client: "client".into(), greeting, stand_in: None, lookups: None }
+    Subject {
+        scenario,
+        seed: 1,
+        client: "client".into(),
+        greeting,
+        stand_in: None,
+        partners: Vec::new(),
+        lookups: None,
+    }
 }
 
 pub(crate) fn trial(finding: Option<Finding>) -> Arc<Performed> {

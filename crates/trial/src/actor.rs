@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use lakequake_clients::Client;
-use lakequake_history::{AttemptId, Name, Operation, OperationKind, Outcome, Returned};
+use lakequake_history::{ANY_BATCH, AttemptId, Name, Operation, OperationKind, Outcome, Returned};
 use lakequake_scenario::seeds::derive;
 use lakequake_scenario::{Action, Retry, Step};
 
@@ -180,11 +180,11 @@ impl Actor {
         // A batch that was given up would be written by the query's next run, as part of another.
         let is_batch = matches!(&operation, Operation::Append { txn: Some(txn), .. } if txn.stream);
         let retry = if is_batch { Retry::Blind } else { retry };
-        let client =
-            self.client_for(operation.kind(), &operation.options()).map_err(Halt::Unsupported)?;
+        let mut options = operation.options();
+        options.extend(operation.rows().filter(|rows| !rows.shape().is_empty()).map(|_| ANY_BATCH));
+        let client = self.client_for(operation.kind(), &options).map_err(Halt::Unsupported)?;
         let input = self.trial.scratch.join(format!("in-{}.arrows", performer.id));
         let prepared = Prepared::new(
-            &self.trial,
             (performer.id, performer.looked_us),
             &table.name,
             operation,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use lakequake_formats::{Files, Follower};
 use lakequake_gateway::Blob;
-use lakequake_history::{Class, Filter};
+use lakequake_history::{Class, Filter, Logic};
 use lakequake_record::SpillFile;
 
 /// How much of what was deleted stays at hand, for a commit that names a file after its deletion.
@@ -114,7 +114,7 @@ impl Contents {
             let rows = reader
                 .rows_in(object.content.read()?)
                 .ok_or_else(|| anyhow::anyhow!("cannot search {path} for erased rows"))?;
-            let count = rows.iter().filter(|row| filter.selects(row)).count() as u64;
+            let count = rows.iter().filter(|row| filter.selects(row, Logic::SQL)).count() as u64;
             found.extend((count > 0).then(|| (path.clone(), count)));
         }
         found.sort();

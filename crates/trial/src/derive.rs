@@ -11,16 +11,14 @@ use arrow::array::{ArrayRef, AsArray, Int64Array, RecordBatch};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Int64Type};
 use lakequake_history::{
-    At, Body, Comparison, Filter, FilterColumn, Literal, Name, Observed, Operation, OperationKind,
-    RowSet,
+    At, Body, Comparison, Filter, Labels, Name, Observed, Operation, OperationKind, RowSet, Value,
 };
 use lakequake_scenario::{Derive, Feed, Retry, SOURCE, Write};
 
-use crate::Halt;
 use crate::actor::Actor;
 use crate::rows::Recipe;
-use crate::values::Labels;
 use crate::workload::Workload;
+use crate::{Halt, values};
 
 /// What the stages of a trial remember. It stands for their checkpoints, and survives their crashes.
 #[derive(Default)]
@@ -82,10 +80,7 @@ impl Actor {
         if trial.sql.tables_in(&derive.sql)?.iter().any(|name| name == "target") {
             let Some(rows) = self.read_rows(table, None, retry).await? else { return Ok(()) };
             let schema = trial.schema(table).await?;
-            tables.push((
-                "target".to_owned(),
-                trial.values.lock().batch(&rows, &schema, Labels::Names)?,
-            ));
+            tables.push(("target".to_owned(), values::batch(&rows, &schema, Labels::Names)?));
         }
         let output = trial
             .sql
@@ -103,20 +98,11 @@ impl Actor {
                 dynamic: false,
             }),
             _ if recipe.keys.is_empty() => None,
-            Write::Append => Some(Operation::Append {
-                rows: recipe,
-                branch: None,
-                txn: None,
-                merge_schema: false,
-                create: None,
-            }),
-            Write::Upsert => Some(Operation::Upsert { rows: recipe, branch: None }),
+            Write::Append => Some(Operation::append(recipe)),
+            Write::Upsert => Some(Operation::Upsert { rows: recipe, branch: None, merge: None }),
             Write::Delete => {
-                let keys = Comparison::In(recipe.keys.into_iter().map(Literal::Integer).collect());
-                Some(Operation::Delete {
-                    filter: Filter::default().and(FilterColumn::Key, keys),
-                    branch: None,
-                })
+                let keys = Comparison::In(recipe.keys.into_iter().map(Value::Integer).collect());
+                Some(Operation::Delete { filter: Filter::default().and("key", keys), branch: None })
             }
         };
 
@@ -177,7 +163,7 @@ impl Actor {
                 let read = self
                     .execute(
                         from,
-                        Operation::ReadChanges { after, through, appends_only },
+                        Operation::ReadChanges { after, through, appends_only, times: None },
                         retry,
                         &performer,
                     )
@@ -204,11 +190,7 @@ impl Actor {
         };
         let (added, removed) = RowSet::net(&added, &removed);
         let schema = self.trial.schema(from).await?;
-        let batch = self.trial.values.lock().batch(
-            &[&added[..], &removed[..]].concat(),
-            &schema,
-            Labels::Names,
-        )?;
+        let batch = values::batch(&[&added[..], &removed[..]].concat(), &schema, Labels::Names)?;
         let signs =
             std::iter::repeat_n(1, added.len()).chain(std::iter::repeat_n(-1, removed.len()));
         let named = batch
@@ -234,7 +216,7 @@ impl Actor {
         retry: Retry,
     ) -> Result<Option<RowSet>, Halt> {
         let performer = self.performer(table, retry).await?;
-        let read = Operation::Read { filter: Filter::default(), at: version.map(At::Version) };
+        let read = Operation::read(Filter::default(), version.map(At::Version));
         Ok(match self.execute(table, read, retry, &performer).await?.returned.observed {
             Some(Observed::Rows { rows, .. }) => Some(rows),
             _ => None,

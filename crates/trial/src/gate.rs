@@ -4,11 +4,11 @@ use anyhow::Context;
 use arrow::array::RecordBatch;
 use arrow::util::display::array_value_to_string;
 use lakequake_history::text::counted;
-use lakequake_history::{Body, Checked, Consequence, MAIN};
+use lakequake_history::{Body, Checked, Consequence, Labels, MAIN};
 use lakequake_scenario::{Gate, Level, SOURCE};
 
 use crate::state::Trial;
-use crate::values::Labels;
+use crate::values;
 use crate::workload::Workload;
 
 const ROWS_SHOWN: usize = 3;
@@ -32,7 +32,7 @@ pub(crate) async fn is_open(trial: &Trial, own: &Workload, gate: &Gate) -> anyho
     });
     for (found, name) in found.await? {
         let (rows, schema) = found.unwrap_or_default();
-        tables.push((name.to_string(), trial.values.lock().batch(&rows, &schema, Labels::Ids)?));
+        tables.push((name.to_string(), values::batch(&rows, &schema, Labels::Ids)?));
     }
     let offending = trial
         .sql

@@ -8,6 +8,7 @@
 //! ```
 
 mod actor;
+mod batch_forms;
 mod clock;
 mod concurrency;
 mod contents;
@@ -130,7 +131,7 @@ pub async fn run(
         Workload::new(name.into(), plan.client.format(), spec, journal.clone())
     };
     let tables = plan.scenario.all_tables().into_iter().map(workload).collect();
-    let (operations, attempts, writers_turn, pipeline, values, drills) = Default::default();
+    let (operations, attempts, writers_turn, pipeline, drills) = Default::default();
     let trial = Arc::new(Trial {
         plan,
         place,
@@ -142,7 +143,6 @@ pub async fn run(
         tables,
         source,
         pipeline,
-        values,
         drills,
         scratch: scratch.path().to_owned(),
         operations,

@@ -10,13 +10,13 @@ use lakequake_history::protocol::{Done, FromDriver, Reported, Task, ToDriver};
 use lakequake_history::text::shortened;
 use lakequake_history::{
     AttemptId, Body, Invoked, Name, Observed, Operation, OperationId, OperationKind, Outcome,
-    Returned, RowSet,
+    Returned, RowSet, Scan,
 };
 use rustix::process::Signal;
 
 use crate::clock::Clock;
 use crate::injector::Working;
-use crate::output::{read_changes, read_rows};
+use crate::output::{read_changes, read_columns, read_rows};
 use crate::rows::Recipe;
 use crate::state::Trial;
 
@@ -30,12 +30,13 @@ pub(crate) struct Prepared {
     pub recorded: Operation<RowSet>,
     composed_us: u64,
     is_malformed: bool,
+    has_odd_rows: bool,
+    batch: Vec<String>,
 }
 
 impl Prepared {
     /// Makes the operation's rows, if it has any, in the file at `input`.
     pub(crate) async fn new(
-        trial: &Arc<Trial>,
         (id, composed_us): (OperationId, u64),
         table: &Name,
         operation: Operation<Recipe>,
@@ -43,11 +44,8 @@ impl Prepared {
     ) -> anyhow::Result<Self> {
         let rows = match operation.rows().cloned() {
             Some(recipe) => {
-                let (input, trial) = (input.clone(), trial.clone());
-                let write = move || {
-                    recipe.write(&input, trial.plan.scenario.has_queries().then_some(&trial.values))
-                };
-                tokio::task::spawn_blocking(write).await??
+                let input = input.clone();
+                tokio::task::spawn_blocking(move || recipe.write(&input)).await??
             }
             None => RowSet::default(),
         };
@@ -55,6 +53,8 @@ impl Prepared {
             id,
             composed_us,
             is_malformed: operation.rows().is_some_and(|recipe| recipe.is_malformed),
+            has_odd_rows: operation.rows().is_some_and(Recipe::is_odd),
+            batch: operation.rows().map(Recipe::shape).unwrap_or_default(),
             table: table.clone(),
             sent: operation.clone().map_rows(|_| input),
             recorded: operation.map_rows(|_| rows),
@@ -160,15 +160,17 @@ impl Link {
         }
         let (attempt, table) = (trial.next_attempt(), &prepared.table);
         let output = trial.scratch.join(format!("out-{attempt}.arrows"));
-        let filter = prepared.sent.filter().filter(|filter| !filter.is_empty());
+
         let task = Task {
             id: attempt,
             table: trial.place.address(table),
             held: handle.is_some(),
             operation: prepared.sent.clone(),
             output: output.clone(),
-            predicate: filter.zip(client.greeting.dialect).map(|(filter, it)| it.filter(filter)),
+            predicate: None,
+            clauses: Vec::new(),
         };
+        let task = client.greeting.dialect.into_iter().fold(task, Task::in_dialect);
         let process = &mut self.processes[at].1;
 
         let (actor, operation) = (self.actor.clone(), prepared.recorded.clone());
@@ -181,6 +183,8 @@ impl Link {
             composed_us: prepared.composed_us,
             operation,
             is_malformed: prepared.is_malformed,
+            has_odd_rows: prepared.has_odd_rows,
+            batch: prepared.batch.clone(),
         };
         trial.journal.write(Some(table), Body::Invoked(Box::new(invoked)));
         let (role, group, cluster) = (self.role.clone(), process.group.clone(), client.cluster());
@@ -211,7 +215,7 @@ impl Link {
             _ if was_killed => Ok(ended(Outcome::Killed, None)),
             None => Ok(ended(Outcome::Hung, Some(format!("it {}", overdue(deadline))))),
             Some(Ok(FromDriver::Done(done))) if done.id == attempt => {
-                interpret(done, kind, output.clone()).await
+                interpret(done, &prepared.sent, output.clone()).await
             }
             Some(Ok(_)) => {
                 Err(anyhow!("the driver did not answer task {attempt} with `done` and that id"))
@@ -250,7 +254,11 @@ impl Drop for Link {
     }
 }
 
-async fn interpret(done: Done, kind: OperationKind, output: PathBuf) -> anyhow::Result<Returned> {
+async fn interpret(
+    done: Done,
+    operation: &Operation<PathBuf>,
+    output: PathBuf,
+) -> anyhow::Result<Returned> {
     let error = done.error.map(|error| shortened(&error, LONGEST_ERROR_CHARS));
     let outcome = match done.outcome {
         Reported::Ok => Outcome::Ok,
@@ -259,8 +267,16 @@ async fn interpret(done: Done, kind: OperationKind, output: PathBuf) -> anyhow::
         Reported::Unsupported => Outcome::Unsupported,
         Reported::Broken => bail!("the driver failed: {}", error.unwrap_or_default()),
     };
-    let observed = match kind {
+    let scan =
+        if let Operation::Read { scan, .. } = operation { scan.clone() } else { Scan::default() };
+    let observed = match operation.kind() {
         _ if outcome != Outcome::Ok => None,
+        OperationKind::Read if scan.count => {
+            Some(Observed::Count(done.count.context("the driver gave no `count`")?))
+        }
+        OperationKind::Read if !scan.columns.is_empty() => {
+            Some(tokio::task::spawn_blocking(move || read_columns(&output)).await??)
+        }
         OperationKind::Read => {
             Some(tokio::task::spawn_blocking(move || read_rows(&output)).await??)
         }
@@ -278,6 +294,7 @@ async fn interpret(done: Done, kind: OperationKind, output: PathBuf) -> anyhow::
         | OperationKind::Update
         | OperationKind::Upsert
         | OperationKind::Compact
+        | OperationKind::Transaction
         | OperationKind::Checkpoint
         | OperationKind::RewriteManifests
         | OperationKind::Expire

@@ -9,7 +9,7 @@ use anyhow::{Context, ensure};
 use arrow::array::{AsArray, RecordBatch};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Int64Type, SchemaRef};
-use lakequake_history::rows::Decoder;
+use lakequake_history::rows::{DecodeError, Decoder};
 use lakequake_history::{ChangeType, Changed, Observed, Row, RowSet};
 use lakequake_record::ipc::{Batches, contained};
 
@@ -20,8 +20,20 @@ const MALFORMED: &str = "the driver's output is no valid Arrow IPC stream";
 
 /// What a driver wrote for `read`.
 pub fn read_rows(path: &Path) -> anyhow::Result<Observed> {
+    decoded(path, Decoder::decode)
+}
+
+/// What it wrote for a `read` of some columns.
+pub(crate) fn read_columns(path: &Path) -> anyhow::Result<Observed> {
+    decoded(path, Decoder::decode_some)
+}
+
+fn decoded(
+    path: &Path,
+    decode: fn(&mut Decoder, &RecordBatch, &mut Vec<Row>) -> Result<(), DecodeError>,
+) -> anyhow::Result<Observed> {
     let (mut decoder, mut rows) = (Decoder::default(), Vec::new());
-    let schema = read_output(path, |batch| Ok(decoder.decode(&batch, &mut rows)?))?;
+    let schema = read_output(path, |batch| Ok(decode(&mut decoder, &batch, &mut rows)?))?;
     let columns = schema.fields().iter().map(|field| field.name().clone()).collect();
     Ok(Observed::Rows { rows: RowSet::new(rows), columns })
 }

@@ -5,9 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lakequake_clients::Client;
-use lakequake_history::{
-    Comparison, Filter, FilterColumn, Literal, Observed, Operation, Outcome, Returned,
-};
+use lakequake_history::{Comparison, Filter, Observed, Operation, Outcome, Returned, Value};
 use lakequake_scenario::Retry;
 use lakequake_scenario::seeds::derive;
 
@@ -72,8 +70,9 @@ impl Actor {
                 return Ok(Some(false));
             }
             Operation::Update { filter, .. } => filter.clone(),
-            _ if operation.rows().is_some() => Filter::default()
-                .and(FilterColumn::Origin, Comparison::Equal(Literal::Integer(id.0.into()))),
+            _ if operation.rows().is_some() => {
+                Filter::default().and("origin", Comparison::Equal(Value::Integer(id.0.into())))
+            }
             Operation::Create(_)
             | Operation::Load
             | Operation::Append { .. }
@@ -82,6 +81,7 @@ impl Actor {
             | Operation::Upsert { .. }
             | Operation::Read { .. }
             | Operation::ReadChanges { .. }
+            | Operation::Transaction { .. }
             | Operation::History
             | Operation::Compact { .. }
             | Operation::Checkpoint
@@ -93,7 +93,7 @@ impl Actor {
             | Operation::Tag { .. }
             | Operation::Branch { .. }
             | Operation::SetProperties { .. }
-            | Operation::EvolveSchema(_)
+            | Operation::EvolveSchema { .. }
             | Operation::EvolvePartitioning { .. }
             | Operation::Upgrade { .. } => return Ok(Some(false)),
         };
@@ -101,10 +101,9 @@ impl Actor {
             .filter(|branch| *branch != lakequake_history::MAIN)
             .map(|branch| lakequake_history::At::Ref(branch.to_owned()));
         let read = Prepared::new(
-            &self.trial,
             (self.trial.next_operation(), self.trial.journal.elapsed_us()),
             &prepared.table,
-            Operation::Read { filter, at },
+            Operation::read(filter, at),
             PathBuf::new(),
         )
         .await?;

@@ -20,7 +20,6 @@ use crate::derive::Pipeline;
 use crate::drills::Drills;
 use crate::injector::Injector;
 use crate::journal::Journal;
-use crate::values::Values;
 use crate::workload::{Workload, filter};
 use crate::{Halt, Plan};
 
@@ -82,7 +81,6 @@ pub(crate) struct Trial {
     /// Every delivery of the scenario's source.
     pub source: RecordBatch,
     pub pipeline: Mutex<Pipeline>,
-    pub values: Mutex<Values>,
     pub drills: Mutex<Drills>,
     /// For the files of rows that go to and come from drivers.
     pub scratch: PathBuf,
@@ -149,6 +147,7 @@ impl Trial {
             | Action::Upsert(_)
             | Action::Read(_)
             | Action::ReadChanges(_)
+            | Action::Transaction(_)
             | Action::History
             | Action::Compact(_)
             | Action::Checkpoint

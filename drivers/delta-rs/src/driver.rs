@@ -7,22 +7,22 @@ use deltalake_core::DeltaTable;
 use deltalake_core::operations::vacuum::VacuumMode;
 use lakequake_driver_kit::{Answer, Driver, Failure, Operations};
 use lakequake_history::protocol::{self, CUTOFF, Connection, Greeting, Task};
-use lakequake_history::{Format, Operation as Op, OperationKind as Kind};
+use lakequake_history::{Dialect, Format, Merge, Operation as Op, OperationKind as Kind};
 
 use crate::connection::{Client, StoreLayer};
 use crate::failure::{Result, Stop};
-use crate::{maintain, read, schema, write};
+use crate::{maintain, merge, read, schema, write};
 
 const OPERATIONS: Operations = Operations(&[
-    (Kind::Create, &[]),
+    (Kind::Create, &["types", "names", "required", "generated"]),
     (Kind::Load, &[]),
-    (Kind::Append, &["txn", "merge_schema"]),
-    (Kind::Overwrite, &["filter"]),
-    (Kind::Delete, &[]),
-    (Kind::Update, &[]),
-    (Kind::Upsert, &[]),
-    (Kind::Read, &["version", "timestamp"]),
-    (Kind::ReadChanges, &["all_changes"]),
+    (Kind::Append, &["txn", "merge_schema", "any_batch"]),
+    (Kind::Overwrite, &["filter", "predicates", "any_batch"]),
+    (Kind::Delete, &["predicates"]),
+    (Kind::Update, &["set", "predicates"]),
+    (Kind::Upsert, &["any_batch", "on", "repeats", "one_clause", "clauses"]),
+    (Kind::Read, &["version", "timestamp", "predicates", "unknown", "columns", "limit", "count"]),
+    (Kind::ReadChanges, &["all_changes", "times"]),
     (Kind::History, &[]),
     (Kind::Compact, &["filter", "z_order", "incremental"]),
     (Kind::Checkpoint, &[]),
@@ -31,7 +31,7 @@ const OPERATIONS: Operations = Operations(&[
     (Kind::RemoveOrphans, &[CUTOFF]),
     (Kind::Restore, &["version", "timestamp"]),
     (Kind::SetProperties, &[]),
-    (Kind::EvolveSchema, &["add"]),
+    (Kind::EvolveSchema, &["add", "types", "names", "constrain"]),
     (Kind::Upgrade, &[]),
 ]);
 
@@ -60,7 +60,9 @@ impl Driver for DeltaRs {
             reusable: true,
             settings: Default::default(),
             single_writer: false,
-            dialect: None,
+            dialect: Some(Dialect::Datafusion),
+            format_versions: Vec::new(),
+            features: Vec::new(),
         }
     }
 
@@ -106,7 +108,7 @@ impl DeltaRs {
         OPERATIONS.check(&task.operation).map_err(|what| Stop::unsupported(&what))?;
 
         let commit = self.client()?.commit();
-        let open = || self.open(task);
+        let (open, predicate) = (|| self.open(task), task.predicate.as_deref());
         match &task.operation {
             Op::Create(definition) => {
                 schema::create(self.client()?.table(&task.table.location)?, definition, commit)
@@ -120,24 +122,27 @@ impl DeltaRs {
             Op::Append { rows, txn, merge_schema, .. } => {
                 write::append(open().await?, rows, txn.as_ref(), *merge_schema, commit).await?
             }
-            Op::Overwrite { rows, filter, .. } => {
-                write::overwrite(open().await?, rows, filter, commit).await?
+            Op::Overwrite { rows, .. } => {
+                write::overwrite(open().await?, rows, predicate, commit).await?
             }
-            Op::Delete { filter, .. } => write::delete(open().await?, filter, commit).await?,
-            Op::Update { filter, suffix, .. } => {
-                write::update(open().await?, filter, suffix, commit).await?
+            Op::Delete { .. } => write::delete(open().await?, predicate, commit).await?,
+            Op::Update { suffix, .. } => {
+                write::update(open().await?, predicate, suffix, &task.clauses, commit).await?
             }
-            Op::Upsert { rows, .. } => write::upsert(open().await?, rows, commit).await?,
-            Op::Restore { to } => write::restore(open().await?, to, commit).await?,
-            Op::Read { filter, at } => {
+            Op::Upsert { rows, merge, .. } => {
+                let merge = merge.clone().unwrap_or_else(Merge::by_key);
+                merge::merge(open().await?, rows, &merge, &task.clauses, commit).await?
+            }
+            Op::Restore { to, .. } => write::restore(open().await?, to, commit).await?,
+            Op::Read { at, scan, .. } => {
                 let table = match at {
                     Some(at) => read::travel(self.handle(task)?, at).await?,
                     None => open().await?,
                 };
-                read::scan(table, filter, &task.output).await?
+                return read::scan(table, predicate, scan, &task.output).await;
             }
-            Op::ReadChanges { after, through, .. } => {
-                read::changes(open().await?, *after, *through, &task.output).await?
+            Op::ReadChanges { after, through, times, .. } => {
+                read::changes(open().await?, (*after, *through), *times, &task.output).await?
             }
             Op::History => return Ok(Answer::Versions(read::history(open().await?).await?)),
             Op::Compact { filter, z_order, incremental } => {
@@ -154,11 +159,14 @@ impl DeltaRs {
             Op::SetProperties { properties } => {
                 schema::set_properties(open().await?, properties.clone(), commit).await?
             }
-            Op::EvolveSchema(change) => schema::evolve(open().await?, change, commit).await?,
+            Op::EvolveSchema { change, .. } => {
+                schema::evolve(open().await?, change, predicate, commit).await?
+            }
             Op::Upgrade { format_version } => {
                 schema::upgrade(open().await?, *format_version, commit).await?
             }
             Op::RewriteManifests
+            | Op::Transaction { .. }
             | Op::Tag { .. }
             | Op::Branch { .. }
             | Op::EvolvePartitioning { .. } => unreachable!("`{kind}` is not declared"),

@@ -5,6 +5,7 @@ mod defects;
 mod driver;
 mod failure;
 mod maintain;
+mod merge;
 mod read;
 mod rows;
 mod schema;

@@ -9,7 +9,7 @@ use deltalake_core::kernel::transaction::CommitProperties;
 use deltalake_core::operations::optimize::OptimizeType;
 use deltalake_core::operations::vacuum::{Clock, VacuumMode};
 use deltalake_core::{DeltaTable, FilterLiteral, FilterOp, FilterValue, checkpoints};
-use lakequake_history::{Comparison, Condition, Filter, Literal, Retention};
+use lakequake_history::{ColumnType, Comparison, Filter, Retention, Test, Value};
 
 use crate::failure::{Result, Stop};
 
@@ -20,7 +20,7 @@ pub(crate) async fn compact(
     incremental: bool,
     commit: CommitProperties,
 ) -> Result {
-    let filters: Vec<_> = filter.0.iter().map(PartitionFilter::new).collect();
+    let filters: Vec<_> = filter.tests().map(PartitionFilter::new).collect();
     let filters: Vec<_> = filters.iter().map(PartitionFilter::borrowed).collect();
     let mut optimize = table.optimize().with_filters(&filters).with_commit_properties(commit);
     if z_order {
@@ -83,18 +83,17 @@ struct PartitionFilter {
 }
 
 impl PartitionFilter {
-    fn new(condition: &Condition) -> Self {
-        let text = |literal: &Literal| match literal {
-            Literal::Integer(value) => value.to_string(),
-            Literal::Text(value) => value.clone(),
-        };
-        let (operator, values) = match &condition.comparison {
-            Comparison::Equal(value) => (FilterOp::Eq, vec![text(value)]),
-            Comparison::AtLeast(value) => (FilterOp::Ge, vec![text(value)]),
-            Comparison::Below(value) => (FilterOp::Lt, vec![text(value)]),
-            Comparison::In(values) => (FilterOp::In, values.iter().map(text).collect()),
-            // The empty text stands for the null partition.
-            Comparison::Null => (FilterOp::Eq, vec![String::new()]),
+    /// The filter is a basic one.
+    fn new(condition: &Test) -> Self {
+        let text = |value: &Value| value.spelled(&ColumnType::String);
+        let mut values = Vec::from_iter(condition.comparison.literals().iter().map(text));
+        // The empty text stands for the null partition.
+        values.resize(values.len().max(1), String::new());
+        let operator = match condition.comparison {
+            Comparison::AtLeast(_) => FilterOp::Ge,
+            Comparison::Below(_) => FilterOp::Lt,
+            Comparison::In(_) => FilterOp::In,
+            _ => FilterOp::Eq,
         };
         Self { column: condition.column.to_string(), operator, values }
     }

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use anyhow::Context;
 use chrono::{DateTime, Utc};
 use datafusion::catalog::TableProvider;
-use datafusion::prelude::DataFrame;
+use datafusion::prelude::{DataFrame, ident};
 use deltalake_core::DeltaTable;
 use deltalake_core::delta_datafusion::cdf::COMMIT_TIMESTAMP_COL;
 use deltalake_core::delta_datafusion::{DeltaCdfTableProvider, create_session};
 use deltalake_core::kernel::Version;
 use futures::TryStreamExt;
-use lakequake_history::{At, Filter};
+use lakequake_driver_kit::Answer;
+use lakequake_history::{At, Scan};
 
 use crate::failure::{Result, Stop};
 use crate::rows::Output;
@@ -34,22 +35,45 @@ pub(crate) async fn travel(mut table: DeltaTable, at: &At) -> Result<DeltaTable>
     Ok(table)
 }
 
-pub(crate) async fn scan(table: DeltaTable, filter: &Filter, output: &Path) -> Result {
+pub(crate) async fn scan(
+    table: DeltaTable,
+    predicate: Option<&str>,
+    scan: &Scan,
+    output: &Path,
+) -> Result<Answer> {
     let mut frame = frame(&table, table.table_provider().await?)?;
-    if !filter.is_empty() {
-        let predicate = frame.parse_sql_expr(&filter.to_string())?;
+    if let Some(sql) = predicate {
+        let predicate = frame.parse_sql_expr(sql)?;
         frame = frame.filter(predicate)?;
     }
-    save(frame, output).await
+    if !scan.columns.is_empty() {
+        frame = frame.select(scan.columns.iter().map(ident))?;
+    }
+    if let Some(limit) = scan.limit {
+        frame = frame.limit(0, Some(limit as usize))?;
+    }
+    if scan.count {
+        return Ok(Answer::Count(frame.count().await? as u64));
+    }
+    save(frame, output).await.map(|()| Answer::Done)
 }
 
 /// The library notices that the feed is off only if the range holds a change of metadata.
-pub(crate) async fn changes(table: DeltaTable, after: i64, through: i64, output: &Path) -> Result {
-    let feed = table
-        .clone()
-        .scan_cdf()
-        .with_starting_version(version(after.saturating_add(1))?)
-        .with_ending_version(version(through)?);
+pub(crate) async fn changes(
+    table: DeltaTable,
+    (after, through): (i64, i64),
+    times: Option<(i64, i64)>,
+    output: &Path,
+) -> Result {
+    let feed = table.clone().scan_cdf();
+    let feed = match times {
+        Some((first, last)) => {
+            feed.with_starting_timestamp(time(first)?).with_ending_timestamp(time(last)?)
+        }
+        None => feed
+            .with_starting_version(version(after.saturating_add(1))?)
+            .with_ending_version(version(through)?),
+    };
     let frame = frame(&table, Arc::new(DeltaCdfTableProvider::try_new(feed)?))?;
     save(frame.drop_columns(&[COMMIT_TIMESTAMP_COL])?, output).await
 }

@@ -7,16 +7,18 @@ use deltalake_core::kernel::engine::arrow_conversion::TryIntoKernel;
 use deltalake_core::kernel::transaction::CommitProperties;
 use deltalake_core::kernel::{DataType, StructField};
 use deltalake_core::{DeltaTable, TableProperty};
-use lakequake_history::{ColumnType, SchemaChange, TableDefinition};
+use lakequake_history::{ColumnDefinition, Dialect, SchemaChange, TableDefinition};
 
 use crate::failure::{Result, Stop};
+
+pub(crate) const GENERATED: &str = "delta.generationExpression";
 
 pub(crate) async fn create(
     table: DeltaTable,
     definition: &TableDefinition,
     commit: CommitProperties,
 ) -> Result {
-    let columns = definition.columns.iter().map(|column| field(&column.name, column.kind));
+    let columns = definition.columns.iter().map(field);
     let mut properties = definition.properties.clone();
     properties.extend(definition.format_version.map(least_writer_version));
     table
@@ -48,12 +50,25 @@ pub(crate) async fn set_properties(
 pub(crate) async fn evolve(
     table: DeltaTable,
     change: &SchemaChange,
+    check: Option<&str>,
     commit: CommitProperties,
 ) -> Result {
+    if let SchemaChange::Constrain { column, .. } = change {
+        table
+            .add_constraint()
+            .with_constraint(column, check.unwrap_or("true"))
+            .with_commit_properties(commit)
+            .await?;
+        return Ok(());
+    }
     let SchemaChange::Add { column, to } = change else {
         return Err(Stop::unsupported("schema change but adding a column"));
     };
-    table.add_columns().with_fields([field(column, *to)?]).with_commit_properties(commit).await?;
+    table
+        .add_columns()
+        .with_fields([field(&ColumnDefinition::new(column, to.clone()))?])
+        .with_commit_properties(commit)
+        .await?;
     Ok(())
 }
 
@@ -65,8 +80,11 @@ fn least_writer_version(version: u32) -> (String, String) {
     (TableProperty::MinWriterVersion.as_ref().into(), version.to_string())
 }
 
-fn field(name: &str, kind: ColumnType) -> anyhow::Result<StructField> {
+fn field(
+    ColumnDefinition { name, kind, required, generated }: &ColumnDefinition,
+) -> anyhow::Result<StructField> {
     let data_type: DataType =
         (&kind.arrow()).try_into_kernel().with_context(|| format!("no Delta type for {kind}"))?;
-    Ok(StructField::nullable(name, data_type))
+    let expression = generated.iter().map(|source| (GENERATED, Dialect::Spark.identifier(source)));
+    Ok(StructField::new(name, data_type, !required).with_metadata(expression))
 }

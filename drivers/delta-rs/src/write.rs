@@ -2,15 +2,14 @@
 
 use std::path::Path;
 
-use datafusion::common::{Column, ScalarValue};
-use datafusion::prelude::{Expr, lit};
+use datafusion::common::Column;
 use deltalake_core::DeltaTable;
-use deltalake_core::delta_datafusion::create_session;
 use deltalake_core::kernel::Transaction;
 use deltalake_core::kernel::transaction::CommitProperties;
 use deltalake_core::operations::write::SchemaMode;
 use deltalake_core::protocol::SaveMode;
-use lakequake_history::{At, Dialect, Filter, Literal, Txn};
+use lakequake_history::protocol::SqlClause;
+use lakequake_history::{At, Dialect, Txn};
 
 use crate::failure::{Result, Stop};
 use crate::{read, rows};
@@ -42,64 +41,41 @@ pub(crate) async fn append(
 pub(crate) async fn overwrite(
     table: DeltaTable,
     rows: &Path,
-    filter: &Filter,
+    predicate: Option<&str>,
     commit: CommitProperties,
 ) -> Result {
-    let mut write = table.write(rows::load(rows)?).with_save_mode(SaveMode::Overwrite);
-    if !filter.is_empty() {
-        write = write.with_replace_where(filter.to_string());
-    }
+    let write = table.write(rows::load(rows)?).with_save_mode(SaveMode::Overwrite);
+    let write = predicate.into_iter().fold(write, |write, sql| write.with_replace_where(sql));
     write.with_commit_properties(commit).await?;
     Ok(())
 }
 
-pub(crate) async fn delete(table: DeltaTable, filter: &Filter, commit: CommitProperties) -> Result {
-    let mut delete = table.delete();
-    if !filter.is_empty() {
-        delete = delete.with_predicate(filter.to_string());
-    }
+pub(crate) async fn delete(
+    table: DeltaTable,
+    predicate: Option<&str>,
+    commit: CommitProperties,
+) -> Result {
+    let delete =
+        predicate.into_iter().fold(table.delete(), |delete, sql| delete.with_predicate(sql));
     delete.with_commit_properties(commit).await?;
     Ok(())
 }
 
 pub(crate) async fn update(
     table: DeltaTable,
-    filter: &Filter,
+    predicate: Option<&str>,
     suffix: &str,
+    others: &[SqlClause],
     commit: CommitProperties,
 ) -> Result {
     // Unlike `||`, `concat` takes a null trail for an empty one.
-    let trail =
-        format!("concat(trail, {})", Dialect::Standard.literal(&Literal::Text(suffix.into())));
+    let trail = format!("concat(trail, {})", Dialect::Datafusion.text(suffix));
     let mut update = table.update().with_update("trail", trail);
-    if !filter.is_empty() {
-        update = update.with_predicate(filter.to_string());
+    for (name, sql) in others.iter().flat_map(|clause| &clause.set) {
+        update = update.with_update(Column::from_name(name), sql.as_str());
     }
+    let update = predicate.into_iter().fold(update, |update, sql| update.with_predicate(sql));
     update.with_commit_properties(commit).await?;
-    Ok(())
-}
-
-pub(crate) async fn upsert(table: DeltaTable, rows: &Path, commit: CommitProperties) -> Result {
-    let source = create_session().into_inner().read_batches(rows::load(rows)?)?;
-    let given = source.schema().fields().iter().map(|field| field.name().clone());
-    let mut values: Vec<(Column, Expr)> = given
-        .map(|name| (Column::from_name(&name), Column::new(Some("source"), name).into()))
-        .collect();
-    // The row is replaced whole, so a column that was added meanwhile keeps no old value.
-    for field in table.snapshot()?.schema().fields() {
-        if !source.schema().has_column_with_unqualified_name(field.name()) {
-            values.push((Column::from_name(field.name()), lit(ScalarValue::Null)));
-        }
-    }
-    let values = || values.iter().cloned();
-    table
-        .merge(source, "target.key = source.key")
-        .with_source_alias("source")
-        .with_target_alias("target")
-        .when_matched_update(|all| values().fold(all, |all, (to, value)| all.update(to, value)))?
-        .when_not_matched_insert(|all| values().fold(all, |all, (to, value)| all.set(to, value)))?
-        .with_commit_properties(commit)
-        .await?;
     Ok(())
 }
 

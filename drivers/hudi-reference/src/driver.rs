@@ -13,7 +13,7 @@ use arrow::ipc::writer::StreamWriter;
 use lakequake_driver_kit::{Answer, Driver, Failure, Operations};
 use lakequake_history::protocol::{Connection, Greeting, Task, VERSION};
 use lakequake_history::rows::{CORE, Decoder, core_columns};
-use lakequake_history::{Filter, Format, Operation, OperationKind as Kind, TableDefinition};
+use lakequake_history::{Filter, Format, Logic, Operation, OperationKind as Kind, TableDefinition};
 use object_store::aws::AmazonS3Builder;
 use object_store::prefix::PrefixStore;
 use object_store::{ObjectStore, PutMode, RetryConfig};
@@ -51,6 +51,8 @@ impl Driver for Reference {
             settings: Default::default(),
             single_writer: true,
             dialect: None,
+            format_versions: vec![6],
+            features: Vec::new(),
         }
     }
 
@@ -143,6 +145,7 @@ impl Reference {
             | Operation::Overwrite { .. }
             | Operation::Upsert { .. }
             | Operation::ReadChanges { .. }
+            | Operation::Transaction { .. }
             | Operation::History
             | Operation::Checkpoint
             | Operation::RewriteManifests
@@ -153,7 +156,7 @@ impl Reference {
             | Operation::Tag { .. }
             | Operation::Branch { .. }
             | Operation::SetProperties { .. }
-            | Operation::EvolveSchema(_)
+            | Operation::EvolveSchema { .. }
             | Operation::EvolvePartitioning { .. }
             | Operation::Upgrade { .. } => unreachable!("the operation is not declared"),
         }
@@ -179,7 +182,7 @@ async fn log_changes(
 fn selected(records: &RecordBatch, filter: &Filter) -> Result<RecordBatch> {
     let mut rows = Vec::new();
     Decoder::default().decode(records, &mut rows)?;
-    let mask: Vec<bool> = rows.iter().map(|row| filter.selects(row)).collect();
+    let mask: Vec<bool> = rows.iter().map(|row| filter.selects(row, Logic::SQL)).collect();
     Ok(filter_record_batch(records, &BooleanArray::from(mask))?)
 }
 

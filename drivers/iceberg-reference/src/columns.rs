@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use arrow::array::{
     Array, ArrayRef, AsArray, ListArray, MapArray, RecordBatch, StructArray, new_null_array,
 };
-use arrow::compute::{CastOptions, cast_with_options};
+use arrow::compute::{CastOptions, cast, cast_with_options};
 use arrow::datatypes::{DataType, Field, Fields, Schema as ArrowSchema, SchemaRef, TimeUnit};
 use iceberg::spec::{
     ListType, MapType, NestedField, NestedFieldRef, PrimitiveType, Schema, StructType, Type,
@@ -141,6 +141,9 @@ fn fit_array(array: &ArrayRef, target: &DataType, by: By) -> Result<ArrayRef> {
             let values = fit_array(list.values(), element.data_type(), by)?;
             Arc::new(ListArray::try_new(element.clone(), list.offsets().clone(), values, nulls)?)
         }
+        (T::LargeList(element), T::List(_)) => {
+            fit_array(&cast(array, &T::List(element.clone()))?, target, by)?
+        }
         (T::Map(..), T::Map(entry, _)) => {
             let (map, fields) = (array.as_map(), entry_fields(entry)?);
             let children = map.entries().columns().iter().zip(fields);
@@ -160,7 +163,8 @@ fn fit_array(array: &ArrayRef, target: &DataType, by: By) -> Result<ArrayRef> {
         | (T::Float32, T::Float64)
         | (T::Decimal128(..), T::Decimal128(..))
         | (T::Timestamp(_, Some(_)), T::Timestamp(_, Some(_)))
-        | (T::LargeUtf8 | T::Utf8View, T::Utf8)
+        | (T::Timestamp(_, None), T::Timestamp(_, None))
+        | (T::LargeUtf8 | T::Utf8View | T::Dictionary(..), T::Utf8)
         | (T::LargeBinary | T::BinaryView, T::Binary) => {
             cast_with_options(array, target, &CastOptions { safe: false, ..Default::default() })?
         }

@@ -86,4 +86,28 @@ pub(crate) enum Defect {
     UpdateDies,
     /// A compaction never returns.
     CompactionHangs,
+    /// A write cuts times to their millisecond.
+    CutsMicroseconds,
+    /// A write takes a struct's fields by their order, and not by their names.
+    FieldsByPosition,
+    /// A write rounds a number that does not fit its column.
+    RoundsMisfits,
+    /// A write puts nulls in a required column.
+    IgnoresRequired,
+    /// A filter takes NaN for zero.
+    FilterTakesNanForZero,
+    /// A delete also takes the rows for which its filter is unknown.
+    DeleteTakesUnknown,
+    /// An update's assignment sees those before it.
+    UpdateSeesOwnValues,
+    /// A merge applies each of several rows that match one.
+    MergeDoublesRows,
+    /// A transaction's writes do not see the rows of those before them.
+    TransactionOverlooksItself,
+    /// A fast-forward moves main to a branch that does not descend from it.
+    FastForwardDiverges,
+    /// A read gives as many rows as its limit for each file.
+    LimitsEachFile,
+    /// A count includes every row of the files that may match.
+    CountsWholeFiles,
 }

@@ -20,25 +20,29 @@ use crate::session::{Client, Session, Unsupported};
 use crate::table::Table;
 
 const OPERATIONS: Operations = Operations(&[
-    (Kind::Create, &["transforms"]),
+    (Kind::Create, &["transforms", "types", "names", "required"]),
     (Kind::Load, &[]),
-    (Kind::Append, &["branch", "merge_schema"]),
-    (Kind::Overwrite, &["branch", "filter", "dynamic"]),
-    (Kind::Delete, &["branch"]),
-    (Kind::Update, &["branch"]),
-    (Kind::Upsert, &["branch"]),
-    (Kind::Read, &["version", "timestamp", "ref"]),
+    (Kind::Append, &["branch", "merge_schema", "any_batch"]),
+    (Kind::Overwrite, &["branch", "filter", "dynamic", "predicates", "any_batch"]),
+    (Kind::Delete, &["branch", "predicates"]),
+    (Kind::Update, &["branch", "set", "predicates"]),
+    (Kind::Upsert, &["branch", "any_batch", "on", "repeats", "one_clause", "clauses"]),
+    (
+        Kind::Read,
+        &["version", "timestamp", "ref", "predicates", "unknown", "columns", "limit", "count"],
+    ),
     (Kind::ReadChanges, &["appends_only", "all_changes"]),
     (Kind::History, &[]),
-    (Kind::Compact, &["filter", "z_order"]),
+    (Kind::Transaction, &[]),
+    (Kind::Compact, &["filter", "z_order", "predicates"]),
     (Kind::RewriteManifests, &[]),
     (Kind::Expire, &[CUTOFF]),
     (Kind::RemoveOrphans, &[CUTOFF]),
-    (Kind::Restore, &["version", "timestamp", "ref"]),
+    (Kind::Restore, &["version", "timestamp", "ref", "fast_forward"]),
     (Kind::Tag, &["remove"]),
     (Kind::Branch, &["remove"]),
     (Kind::SetProperties, &[]),
-    (Kind::EvolveSchema, &["add", "drop", "rename", "widen"]),
+    (Kind::EvolveSchema, &["add", "drop", "rename", "widen", "types", "names", "nested"]),
     (Kind::EvolvePartitioning, &["transforms"]),
     (Kind::Upgrade, &[]),
 ]);
@@ -69,6 +73,8 @@ impl Driver for Reference {
             settings: Default::default(),
             single_writer: false,
             dialect: None,
+            format_versions: vec![1, 2, 3],
+            features: vec!["merge_on_read".into()],
         }
     }
 
@@ -91,6 +97,7 @@ impl Driver for Reference {
             Ok(Output::Nothing) => {}
             Ok(Output::Handle(table)) => drop(self.handles.insert(name, table)),
             Ok(Output::Rows(rows)) => write_rows(&task.output, &rows)?,
+            Ok(Output::Count(count)) => return Ok(Answer::Count(count)),
             Ok(Output::Versions(versions)) => return Ok(Answer::Versions(versions)),
             Err(error) => {
                 let text = format!("{error:#}");

@@ -3,6 +3,7 @@
 //! It is the control that must pass every trial, the rival that maintains tables for clients that
 //! cannot, and, with a planted defect, the proof that an oracle can fail.
 
+mod admit;
 mod catalog;
 mod columns;
 mod commit;
@@ -10,6 +11,7 @@ mod data;
 mod defect;
 mod deletes;
 mod driver;
+mod evaluate;
 mod lineage;
 mod manifests;
 mod operations;

@@ -1,11 +1,11 @@
-//! Filters, applied to rows and to the descriptions of files.
+//! Tests of the core columns, applied to rows and to the descriptions of files.
 
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use arrow::array::{ArrayRef, RecordBatch};
 use iceberg::spec::{DataFile, Datum, PrimitiveLiteral, Schema, Transform};
-use lakequake_history::{Comparison, Filter, Literal};
+use lakequake_history::{Comparison, Condition, Filter};
 
 use crate::columns::column;
 use crate::manifests::LiveFile;
@@ -57,26 +57,25 @@ impl Value {
     }
 }
 
-impl From<&Literal> for Value {
-    fn from(literal: &Literal) -> Self {
-        match literal {
-            Literal::Integer(value) => Self::Integer(*value),
-            Literal::Text(value) => Self::Text(value.clone()),
-        }
-    }
-}
-
 impl Predicate {
+    /// The filter's own tests of `key`, `part` and `origin`, which every selected row passes.
     pub(crate) fn bind(filter: &Filter, schema: &Schema) -> Result<Self> {
-        let terms = filter.0.iter().map(|condition| {
-            let test = match &condition.comparison {
-                Comparison::Equal(value) => Test::In([value.into()].into()),
-                Comparison::In(values) => Test::In(values.iter().map(Value::from).collect()),
-                Comparison::AtLeast(value) => Test::AtLeast(value.into()),
-                Comparison::Below(value) => Test::Below(value.into()),
+        let terms = filter.0.iter().filter_map(|condition| {
+            let Condition::Test(test) = condition else { return None };
+            let mut values =
+                test.comparison.literals().iter().filter_map(|literal| match literal {
+                    lakequake_history::Value::Integer(value) => Some(Value::Integer(*value)),
+                    lakequake_history::Value::Text(value) => Some(Value::Text(value.to_string())),
+                    _ => None,
+                });
+            let own = match test.comparison {
+                _ if !Filter(vec![condition.clone()]).is_basic() => return None,
+                Comparison::AtLeast(_) => Test::AtLeast(values.next()?),
+                Comparison::Below(_) => Test::Below(values.next()?),
                 Comparison::Null => Test::Null,
+                _ => Test::In(values.collect()),
             };
-            Term::bind(condition.column.to_string(), test, schema)
+            Some(Term::bind(test.column.clone(), own, schema))
         });
         Ok(Self(terms.collect::<Result<_>>()?))
     }
@@ -86,10 +85,6 @@ impl Predicate {
         let keys = column(rows, "key")?;
         let keys = (0..rows.num_rows()).filter_map(|row| Value::at(keys, row).transpose());
         Ok(Self(vec![Term::bind("key".into(), Test::In(keys.collect::<Result<_>>()?), schema)?]))
-    }
-
-    pub(crate) fn selects_all(&self) -> bool {
-        self.0.is_empty()
     }
 
     pub(crate) fn mask(&self, rows: &RecordBatch) -> Result<Vec<bool>> {

@@ -14,14 +14,14 @@ use crate::failure::{Result, Stop};
 use crate::{connection, maintain, read, schema, write};
 
 const OPERATIONS: Operations = Operations(&[
-    (Kind::Create, &["transforms"]),
+    (Kind::Create, &["transforms", "types", "names", "required"]),
     (Kind::Load, &[]),
     (Kind::Append, &[]),
-    (Kind::Read, &["version", "ref"]),
+    (Kind::Read, &["version", "ref", "predicates", "columns"]),
     (Kind::History, &[]),
     (Kind::Expire, &[CUTOFF]),
     (Kind::SetProperties, &[]),
-    (Kind::EvolveSchema, &["add", "drop"]),
+    (Kind::EvolveSchema, &["add", "drop", "types", "names"]),
     (Kind::Upgrade, &[]),
 ]);
 
@@ -53,6 +53,8 @@ impl Driver for IcebergRust {
             settings: Default::default(),
             single_writer: false,
             dialect: None,
+            format_versions: vec![1, 2, 3],
+            features: Vec::new(),
         }
     }
 
@@ -92,20 +94,22 @@ impl IcebergRust {
                 self.held.insert(name, table);
                 return Ok(Answer::Done);
             }
-            Op::Read { filter, at } => {
-                read::scan(&open().await?, filter, at.as_ref(), &task.output).await?;
+            Op::Read { filter, at, scan } => {
+                read::scan(&open().await?, filter, &scan.columns, at.as_ref(), &task.output)
+                    .await?;
                 return Ok(Answer::Done);
             }
             Op::History => return Ok(Answer::Versions(read::history(&open().await?))),
             Op::Append { rows, .. } => write::append(&open().await?, rows).await?,
             Op::Expire(retention) => maintain::expire(&open().await?, *retention)?,
             Op::SetProperties { properties } => schema::set_properties(&open().await?, properties)?,
-            Op::EvolveSchema(change) => schema::evolve(&open().await?, change)?,
+            Op::EvolveSchema { change, .. } => schema::evolve(&open().await?, change)?,
             Op::Upgrade { format_version } => schema::upgrade(&open().await?, *format_version)?,
             Op::Overwrite { .. }
             | Op::Delete { .. }
             | Op::Update { .. }
             | Op::Upsert { .. }
+            | Op::Transaction { .. }
             | Op::ReadChanges { .. }
             | Op::Compact { .. }
             | Op::Checkpoint

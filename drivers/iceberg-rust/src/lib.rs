@@ -3,6 +3,7 @@
 mod connection;
 mod driver;
 mod failure;
+mod filter;
 mod maintain;
 mod read;
 mod rows;

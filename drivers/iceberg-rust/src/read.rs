@@ -3,26 +3,30 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Context;
 use futures::TryStreamExt;
 use iceberg::arrow::schema_to_arrow_schema;
-use iceberg::expr::{Predicate, Reference};
-use iceberg::spec::Datum;
 use iceberg::table::Table;
 use lakequake_driver_kit::Failure;
-use lakequake_history::{At, Comparison, Condition, Filter, FilterColumn, Literal};
+use lakequake_history::{At, Filter};
 
 use crate::failure::{Result, Stop};
+use crate::filter::predicate;
 use crate::rows::Output;
 
-pub(crate) async fn scan(table: &Table, filter: &Filter, at: Option<&At>, output: &Path) -> Result {
-    let mut scan = table.scan().select_all();
+pub(crate) async fn scan(
+    table: &Table,
+    filter: &Filter,
+    columns: &[String],
+    at: Option<&At>,
+    output: &Path,
+) -> Result {
+    let mut scan =
+        if columns.is_empty() { table.scan().select_all() } else { table.scan().select(columns) };
     if let Some(at) = at {
         scan = scan.snapshot_id(snapshot_id(table, at)?);
     }
-    let conditions = filter.0.iter().map(predicate).collect::<anyhow::Result<Vec<_>>>()?;
-    if let Some(all) = conditions.into_iter().reduce(Predicate::and) {
-        scan = scan.with_filter(all);
+    if !filter.is_empty() {
+        scan = scan.with_filter(predicate(filter)?);
     }
     let scan = scan.build()?;
 
@@ -31,7 +35,14 @@ pub(crate) async fn scan(table: &Table, filter: &Filter, at: Option<&At>, output
         Some(snapshot) => snapshot.schema(table.metadata())?,
         None => table.current_schema_ref(),
     };
-    let mut output = Output::create(output, Arc::new(schema_to_arrow_schema(&schema)?))?;
+    let mut shown = schema_to_arrow_schema(&schema)?;
+    shown.fields = shown
+        .fields
+        .iter()
+        .filter(|it| columns.is_empty() || columns.contains(it.name()))
+        .cloned()
+        .collect();
+    let mut output = Output::create(output, Arc::new(shown))?;
     let mut batches = scan.to_arrow().await?;
     while let Some(batch) = batches.try_next().await? {
         output.write(&batch)?;
@@ -52,26 +63,4 @@ fn snapshot_id(table: &Table, at: &At) -> Result<i64> {
         },
         At::Timestamp(_) => Err(Stop::unsupported("read by time")),
     }
-}
-
-fn predicate(condition: &Condition) -> anyhow::Result<Predicate> {
-    let datum = |literal: &Literal| -> anyhow::Result<Datum> {
-        Ok(match (condition.column, literal) {
-            (_, Literal::Text(text)) => Datum::string(text),
-            (FilterColumn::Origin, &Literal::Integer(number)) => {
-                Datum::int(i32::try_from(number).context("`origin` has 32 bits")?)
-            }
-            (_, &Literal::Integer(number)) => Datum::long(number),
-        })
-    };
-    let column = Reference::new(condition.column.to_string());
-    Ok(match &condition.comparison {
-        Comparison::Equal(value) => column.equal_to(datum(value)?),
-        Comparison::AtLeast(value) => column.greater_than_or_equal_to(datum(value)?),
-        Comparison::Below(value) => column.less_than(datum(value)?),
-        Comparison::In(values) => {
-            column.is_in(values.iter().map(datum).collect::<anyhow::Result<Vec<_>>>()?)
-        }
-        Comparison::Null => column.is_null(),
-    })
 }

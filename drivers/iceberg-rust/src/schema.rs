@@ -18,7 +18,8 @@ use crate::failure::{Result, Stop};
 pub(crate) fn creation(at: &TableAddress, definition: &TableDefinition) -> Result<TableCreation> {
     let mut ids = FieldIds { last: definition.columns.len().try_into().context("too wide")? };
     let fields = definition.columns.iter().zip(1..).map(|(column, id)| {
-        NestedField::optional(id, &column.name, field_type(column.kind, &mut ids)).into()
+        NestedField::new(id, &column.name, field_type(&column.kind, &mut ids), column.required)
+            .into()
     });
     let schema = Schema::builder().with_fields(fields).build()?;
 
@@ -61,12 +62,14 @@ pub(crate) fn evolve(table: &Table, change: &SchemaChange) -> Result<Transaction
     let update = match change {
         SchemaChange::Add { column, to } => {
             // The library gives nested fields their real ids.
-            let kind = field_type(*to, &mut FieldIds { last: 0 });
+            let kind = field_type(to, &mut FieldIds { last: 0 });
             transaction.update_schema().add_column(AddColumn::optional(column, kind))
         }
         SchemaChange::Drop { column } => transaction.update_schema().delete_column(column),
-        SchemaChange::Rename { .. } | SchemaChange::Widen { .. } => {
-            return Err(Stop::unsupported("way to rename or widen a column"));
+        SchemaChange::Rename { .. }
+        | SchemaChange::Widen { .. }
+        | SchemaChange::Constrain { .. } => {
+            return Err(Stop::unsupported("way to rename, widen or constrain a column"));
         }
     };
     Ok(update.apply(transaction)?)
@@ -113,32 +116,34 @@ impl FieldIds {
     }
 }
 
-fn field_type(kind: ColumnType, ids: &mut FieldIds) -> Type {
-    let long = || Type::from(PrimitiveType::Long);
-    let string = || Type::from(PrimitiveType::String);
+fn field_type(kind: &ColumnType, ids: &mut FieldIds) -> Type {
     match kind {
         ColumnType::Boolean => PrimitiveType::Boolean.into(),
         ColumnType::Int => PrimitiveType::Int.into(),
-        ColumnType::Long => long(),
+        ColumnType::Long => PrimitiveType::Long.into(),
         ColumnType::Float => PrimitiveType::Float.into(),
         ColumnType::Double => PrimitiveType::Double.into(),
-        ColumnType::Decimal => PrimitiveType::Decimal { precision: 18, scale: 4 }.into(),
-        ColumnType::String => string(),
+        &ColumnType::Decimal(precision, scale) => {
+            PrimitiveType::Decimal { precision: precision.into(), scale: scale.into() }.into()
+        }
+        ColumnType::String => PrimitiveType::String.into(),
         ColumnType::Binary => PrimitiveType::Binary.into(),
         ColumnType::Date => PrimitiveType::Date.into(),
         ColumnType::Timestamp => PrimitiveType::Timestamptz.into(),
         ColumnType::TimestampNtz => PrimitiveType::Timestamp.into(),
-        ColumnType::List => {
-            ListType::new(NestedField::list_element(ids.fresh(), long(), false).into()).into()
-        }
-        ColumnType::Struct => StructType::new(vec![
-            NestedField::optional(ids.fresh(), "a", long()).into(),
-            NestedField::optional(ids.fresh(), "b", string()).into(),
-        ])
+        ColumnType::List(element) => ListType::new(
+            NestedField::list_element(ids.fresh(), field_type(element, ids), false).into(),
+        )
         .into(),
-        ColumnType::Map => MapType::new(
-            NestedField::map_key_element(ids.fresh(), string()).into(),
-            NestedField::map_value_element(ids.fresh(), long(), false).into(),
+        ColumnType::Struct(fields) => {
+            let field = |(name, kind): &(String, _)| {
+                NestedField::optional(ids.fresh(), name, field_type(kind, ids)).into()
+            };
+            StructType::new(fields.iter().map(field).collect()).into()
+        }
+        ColumnType::Map(key, value) => MapType::new(
+            NestedField::map_key_element(ids.fresh(), field_type(key, ids)).into(),
+            NestedField::map_value_element(ids.fresh(), field_type(value, ids), false).into(),
         )
         .into(),
     }

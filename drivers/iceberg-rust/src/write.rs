@@ -17,6 +17,8 @@ use iceberg::writer::file_writer::rolling_writer::RollingFileWriterBuilder;
 use iceberg::writer::partitioning::PartitioningWriter;
 use iceberg::writer::partitioning::fanout_writer::FanoutWriter;
 use iceberg::writer::partitioning::unpartitioned_writer::UnpartitionedWriter;
+use iceberg_arrow_array::RecordBatch;
+use iceberg_arrow_schema::ArrowError;
 use iceberg_parquet::file::properties::WriterProperties;
 use lakequake_driver_kit::Failure;
 use uuid::Uuid;
@@ -42,7 +44,7 @@ async fn write_files(table: &Table, mut rows: Input) -> Result<Vec<DataFile>> {
         (table.metadata().current_schema(), table.metadata().default_partition_spec());
     if spec.is_unpartitioned() {
         let mut writer = UnpartitionedWriter::new(file_writer(table)?);
-        while let Some(batch) = rows.next_batch()? {
+        while let Some(batch) = next_batch(&mut rows)? {
             writer.write(batch).await?;
         }
         return Ok(writer.close().await?);
@@ -50,7 +52,7 @@ async fn write_files(table: &Table, mut rows: Input) -> Result<Vec<DataFile>> {
     let splitter =
         RecordBatchPartitionSplitter::try_new_with_computed_values(schema.clone(), spec.clone())?;
     let mut writer = FanoutWriter::new(file_writer(table)?);
-    while let Some(batch) = rows.next_batch()? {
+    while let Some(batch) = next_batch(&mut rows)? {
         for (partition, batch) in splitter.split(&batch)? {
             writer.write(partition, batch).await?;
         }
@@ -68,4 +70,12 @@ fn file_writer(table: &Table) -> Result<impl IcebergWriterBuilder> {
         DefaultLocationGenerator::new(table.metadata())?,
         DefaultFileNameGenerator::new(prefix, None, DataFileFormat::Parquet),
     )))
+}
+
+/// Arrow makes no batch of the table's schema that has a null in a required column.
+fn next_batch(rows: &mut Input) -> Result<Option<RecordBatch>> {
+    rows.next_batch().map_err(|error| match error.is::<ArrowError>() {
+        true => Stop(Failure::Refused(error.to_string())),
+        false => error.into(),
+    })
 }

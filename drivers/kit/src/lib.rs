@@ -28,6 +28,7 @@ pub enum Answer {
     /// Any rows are in the task's output file.
     Done,
     Versions(Vec<i64>),
+    Count(u64),
 }
 
 /// Why an operation did not succeed. See [`Reported`].
@@ -97,13 +98,14 @@ fn perform(runtime: &tokio::runtime::Runtime, driver: &mut impl Driver, task: Ta
         let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or_default();
         Err(Failure::Unknown(format!("the client panicked: {text}")))
     });
+    let count = if let Ok(Answer::Count(count)) = result { Some(count) } else { None };
     let (outcome, error, versions) = match result {
-        Ok(Answer::Done) => (Reported::Ok, None, None),
+        Ok(Answer::Done | Answer::Count(_)) => (Reported::Ok, None, None),
         Ok(Answer::Versions(versions)) => (Reported::Ok, None, Some(versions)),
         Err(Failure::Refused(error)) => (Reported::Refused, Some(error), None),
         Err(Failure::Unknown(error)) => (Reported::Unknown, Some(error), None),
         Err(Failure::Unsupported(error)) => (Reported::Unsupported, Some(error), None),
         Err(Failure::Broken(error)) => (Reported::Broken, Some(format!("{error:#}")), None),
     };
-    Done { id, outcome, error, versions }
+    Done { id, outcome, error, versions, count }
 }

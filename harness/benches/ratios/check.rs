@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use lakequake_history::*;
+use lakequake_history::{Value, *};
 use lakequake_record::archive;
 
 use crate::rig::{Rig, lakequake};
@@ -141,8 +141,8 @@ impl Author {
 
     fn delete(&mut self) -> Result<()> {
         let (path, rows) = self.files.pop_front().context("there is no file")?;
-        let below = Comparison::Below(Literal::Integer(rows[0].key + ROWS_IN_A_FILE));
-        let filter = Filter::default().and(FilterColumn::Key, below);
+        let below = Comparison::Below(Value::Integer(rows[0].key + ROWS_IN_A_FILE));
+        let filter = Filter::default().and("key", below);
         self.begin(Operation::Delete { filter, branch: None })?;
         self.commit(|publication| {
             publication.snapshots[0].removed = rows;
@@ -179,7 +179,11 @@ impl Author {
     }
 
     fn read(&mut self) -> Result<()> {
-        self.begin(Operation::Read { filter: Filter::default(), at: None })?;
+        self.begin(Operation::Read {
+            filter: Filter::default(),
+            at: None,
+            scan: Default::default(),
+        })?;
         for path in Vec::from_iter(self.files.iter().take(2).map(|(path, _)| path.clone())) {
             self.request(path, Access::Read)?;
         }

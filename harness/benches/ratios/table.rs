@@ -34,7 +34,7 @@ pub(crate) fn rows(batch: &RecordBatch) -> Result<RowSet> {
 }
 
 pub(crate) fn append(rows: RowSet) -> Operation<RowSet> {
-    Operation::Append { rows, branch: None, txn: None, merge_schema: false, create: None }
+    Operation::append(rows)
 }
 
 pub(crate) fn invoked(attempt: AttemptId, operation: Operation<RowSet>) -> Body {
@@ -49,6 +49,8 @@ pub(crate) fn invoked(attempt: AttemptId, operation: Operation<RowSet>) -> Body 
         composed_us,
         operation,
         is_malformed,
+        batch: Vec::new(),
+        has_odd_rows: false,
     }))
 }
 

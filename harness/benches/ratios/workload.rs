@@ -76,6 +76,7 @@ fn tasks(rig: &Rig, table: &TableAddress, calls: Vec<Invoked>) -> Result<Vec<Tas
             operation,
             predicate,
             output,
+            clauses: Vec::new(),
         })
     };
     calls.into_iter().map(task).collect()

@@ -26,7 +26,7 @@ fn a_mistake_in_a_scenario_is_named_with_its_line() {
             7,
             "`retry` belongs",
         ),
-        ("script:\n  - read_changes: {after: {back: 1, by_time: true}}", 6, "`by_time`"),
+        ("script:\n  - delete: {where: kye = 1}", 6, "nearest is `key`"),
         ("script:\n  - {do: {wait: 1s}, retry: blind}", 6, "takes no `retry`"),
         ("script:\n  - append: {rows: 0, malformed: true}", 6, "no row"),
         ("script:\n  - tag: {name: t, remove: true, at: {back: 1}}", 6, "no `at`"),

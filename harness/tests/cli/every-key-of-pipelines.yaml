@@ -4,7 +4,7 @@ claim: "A stored scenario loses nothing."
 clients: [iceberg-reference]
 seed: 7
 tables: {bronze: {columns: {amount: long}}, silver: {}, columns: {}}
-source: {records: 30, entities: 5, duplicates: "0.1", late: "0.2", deletes: "0.3", invalid: "0.4"}
+source: {records: 30, entities: 5, duplicates: 0.1, late: 0.2, deletes: 0.3, invalid: 0.4}
 setup: [checkpoint]
 script:
   - {derive: {from: source, sql: "select seq as key, amount from input", by: changes, write: append, batch: 5}}
@@ -21,5 +21,5 @@ script:
 faults:
   - {inject: {fault: restart, for: "2s"}, at: commit, table: silver, skip: 0}
 report: ["silver.lag_ms", cost]
-thresholds: {"bronze.files": {at_most: 9, at_least: "0.5", below: "silver.files"}}
-rates: {per_1000_reads: "0.0004", per_1000_writes: "0.005", per_1000_lists: "0.005", per_1000_deletes: "0.0", per_gib_read: "0.09", per_gib_written: "1.5"}
+thresholds: {"bronze.files": {at_most: 9, at_least: 0.5, below: "silver.files"}}
+rates: {per_1000_reads: 0.0004, per_1000_writes: 0.005, per_1000_lists: 0.005, per_1000_deletes: 0.0, per_gib_read: 0.09, per_gib_written: 1.5}

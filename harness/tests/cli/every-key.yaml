@@ -39,7 +39,7 @@ script:
   - {evolve_schema: {add: {column: c, type: string}}}
   - {evolve_schema: {drop: c}}
   - {evolve_schema: {rename: {column: c, to: d}}}
-  - {evolve_schema: {widen: {column: amount}}}
+  - {evolve_schema: {widen: amount}}
   - {upgrade: 2}
   - {wait: "1s 500ms"}
   - {do: append, actor: b, pause: {before: data}, retry: blind, optional: true}
@@ -47,7 +47,7 @@ script:
   - {resume: b, inject: {fault: error_after, status: 503}}
   - {do: read, at: catalog_load, inject: stale_read}
 faults:
-  - {inject: {fault: hang, for: "2s"}, at: {class: data, or: delete_file, access: write, occurrence: 2, step: part, resend: 0}, actor: writer, operation: append, chance: "0.25", times: 3, skip: 1}
+  - {inject: {fault: hang, for: "2s"}, at: {class: data, or: delete_file, access: write, occurrence: 2, step: part, resend: 0}, actor: writer, operation: append, chance: 0.25, times: 3, skip: 1}
 finally:
   - {age: "2h"}
   - expire

@@ -84,3 +84,18 @@ fn a_search_of_nothing_is_no_pass() {
     desk.run("explore --budget 0s").exits(2).says("the budget is zero");
     desk.run("explore --no-faults --fault deny").exits(2);
 }
+
+#[test]
+fn of_two_clients_that_share_a_table_only_the_wrong_one_is_named() {
+    let (desk, wrong) = (Desk::new(), "iceberg-reference+delete-takes-unknown");
+    let arguments = format!(
+        "--client iceberg-reference --client {wrong} --no-faults --operation append --operation delete"
+    );
+    let has_finding = |result: &Value| result["findings"][0]["severity"] == "fail";
+    assert_eq!(explore_until(&desk, &arguments, has_finding), Some(1));
+    let result = desk.result("run");
+    let cells = result["matrix"].as_array().unwrap();
+    let failed = cells.iter().filter(|it| it["verdict"] == "fail").map(|it| &it["client"]);
+    assert_eq!(Vec::from_iter(failed), [wrong]);
+    assert!(each(&result["findings"], "client").iter().all(|it| it == wrong), "{result}");
+}

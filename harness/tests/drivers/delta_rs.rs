@@ -1,16 +1,16 @@
 //! Runs the driver's binary against the embedded store.
 
-use crate::probe::{Op, Probe, aged, append, only, texts};
 use arrow::array::AsArray;
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Int64Type};
 use futures::TryStreamExt;
 use lakequake_backends::EmbeddedStore;
 use lakequake_history::protocol::Reported;
-use lakequake_history::*;
+use lakequake_history::{Value, *};
 use object_store::ObjectStoreExt;
-use strum::VariantArray;
 use tokio::runtime::Runtime;
+
+use crate::probe::{Op, Probe, aged, append, only, texts};
 
 struct Bench {
     store: EmbeddedStore,
@@ -39,7 +39,7 @@ impl Bench {
 }
 
 fn key_below(key: i64) -> Filter {
-    only(FilterColumn::Key, Comparison::Below(Literal::Integer(key)))
+    only("key", Comparison::Below(Value::Integer(key)))
 }
 
 fn compact(filter: Filter, z_order: bool, incremental: bool) -> Op {
@@ -74,13 +74,18 @@ fn change_rows(probe: &mut Probe) -> Vec<Row> {
     let mut rows = [first.clone(), probe.append(2, 6..12)].concat();
     probe.assert_filters(&rows);
 
-    probe.run(Op::Update { filter: key_below(2), suffix: "3,".into(), branch: None });
+    probe.run(Op::Update {
+        filter: key_below(2),
+        suffix: "3,".into(),
+        branch: None,
+        set: Vec::new(),
+    });
     rows[..2].iter_mut().for_each(|row| *row = row.with_suffix("3,"));
     probe.run(Op::Delete { filter: key_below(1), branch: None });
     rows.remove(0);
     probe.assert_holds(&rows);
 
-    probe.run(Op::ReadChanges { after: 3, through: 4, appends_only: false });
+    probe.run(Op::ReadChanges { after: 3, through: 4, appends_only: false, times: None });
     let mut changes = Vec::new();
     for batch in probe.output() {
         assert_eq!(batch.num_columns(), 8);
@@ -93,7 +98,7 @@ fn change_rows(probe: &mut Probe) -> Vec<Row> {
     assert_eq!(changes, ["delete 0"]);
 
     let (file, new) = probe.rows(4, 10..14);
-    probe.run(Op::Upsert { rows: file, branch: None });
+    probe.run(Op::Upsert { rows: file, branch: None, merge: None });
     rows = [&rows[..9], &new].concat();
     let (file, new) = probe.rows(5, 0..2);
     probe.run(Op::Overwrite { rows: file, filter: key_below(4), branch: None, dynamic: false });
@@ -109,6 +114,7 @@ fn change_rows(probe: &mut Probe) -> Vec<Row> {
             txn,
             merge_schema: false,
             create: None,
+            as_file: false,
         });
     }
     rows.extend(new);
@@ -128,16 +134,16 @@ fn change_rows(probe: &mut Probe) -> Vec<Row> {
     let filter = Filter::default();
     probe.run(Op::Overwrite { rows: file, filter, branch: None, dynamic: false });
     probe.assert_holds(&new);
-    probe.run(Op::Restore { to: At::Version(1) });
+    probe.run(Op::Restore { to: At::Version(1), fast_forward: false });
     probe.assert_holds(&first);
-    probe.run(Op::Restore { to: At::Timestamp(before_ms) });
+    probe.run(Op::Restore { to: At::Timestamp(before_ms), fast_forward: false });
     probe.assert_holds(&rows);
     rows
 }
 
 fn maintain(bench: &Bench, probe: &mut Probe, rows: &[Row]) {
     let before = head(probe);
-    probe.run(compact(only(FilterColumn::Part, Comparison::Null), false, false));
+    probe.run(compact(only("part", Comparison::Null), false, false));
     assert_eq!(head(probe), before + 1);
     probe.run(compact(Filter::default(), false, true));
     assert_eq!(head(probe), before + 3, "one commit for each of the other partitions");
@@ -168,15 +174,22 @@ fn maintain(bench: &Bench, probe: &mut Probe, rows: &[Row]) {
 fn evolve(probe: &mut Probe, mut rows: Vec<Row>) {
     let (narrow, replaced) = probe.rows(8, 30..31);
     let change = probe.add_column(ColumnType::Long);
-    probe.run(Op::EvolveSchema(change));
+    probe.run(Op::EvolveSchema { change, within: Vec::new() });
     probe.append(9, 30..31);
-    probe.run(Op::Upsert { rows: narrow, branch: None });
+    probe.run(Op::Upsert { rows: narrow, branch: None, merge: None });
     rows.extend(replaced);
 
     probe.add_column(ColumnType::String);
     let (file, new) = probe.rows(10, 40..43);
     assert_ne!(probe.attempt(false, append(file.clone())).outcome, Reported::Ok);
-    probe.run(Op::Append { rows: file, branch: None, txn: None, merge_schema: true, create: None });
+    probe.run(Op::Append {
+        rows: file,
+        branch: None,
+        txn: None,
+        merge_schema: true,
+        create: None,
+        as_file: false,
+    });
     rows.extend(new);
     probe.run(Op::Upgrade { format_version: 7 });
     probe.assert_holds(&rows);
@@ -185,11 +198,11 @@ fn evolve(probe: &mut Probe, mut rows: Vec<Row>) {
 #[test]
 fn every_column_type_comes_back() {
     let (_bench, mut probe) = Bench::start();
-    ColumnType::VARIANTS.iter().for_each(|&kind| _ = probe.add_column(kind));
+    ColumnType::named().into_iter().for_each(|kind| _ = probe.add_column(kind));
     probe.run(Op::Create(probe.definition(&[])));
     let rows = probe.append(1, 0..4);
     let (file, new) = probe.rows(2, 2..6);
-    probe.run(Op::Upsert { rows: file, branch: None });
+    probe.run(Op::Upsert { rows: file, branch: None, merge: None });
     probe.assert_holds(&[&rows[..2], &new].concat());
 }
 
@@ -206,7 +219,7 @@ fn a_held_handle_stays_stale_until_the_next_connection() {
     probe.expect(Reported::Refused, true, Op::Delete { filter: key_below(5), branch: None });
     probe.assert_holds(&[first, second].concat());
 
-    let changes = Op::ReadChanges { after: -1, through: 1, appends_only: false };
+    let changes = Op::ReadChanges { after: -1, through: 1, appends_only: false, times: None };
     probe.expect(Reported::Unsupported, false, changes);
     probe.expect(Reported::Unsupported, false, Op::RewriteManifests);
     probe.connect(&[]).unwrap();

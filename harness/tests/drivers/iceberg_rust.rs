@@ -1,12 +1,12 @@
 //! Runs the driver's binary against the embedded store and catalog.
 
-use crate::probe::{Op, Probe, aged, append, texts};
 use lakequake_backends::{CatalogClient, EmbeddedCatalog, EmbeddedStore};
 use lakequake_history::protocol::Reported;
 use lakequake_history::*;
 use serde_json::Value;
-use strum::VariantArray;
 use tokio::runtime::Runtime;
+
+use crate::probe::{Op, Probe, aged, append, texts};
 
 struct Bench {
     client: CatalogClient,
@@ -62,17 +62,17 @@ fn every_declared_operation_does_its_work() {
     assert_eq!(metadata["format-version"], 2);
     assert_eq!(metadata["properties"]["owner"], "a test");
 
-    let change = probe.add_column(ColumnType::Struct);
+    let change = probe.add_column("struct".parse().unwrap());
     probe.expect(Reported::Refused, false, append(probe.rows(3, 12..15).0));
-    probe.run(Op::EvolveSchema(change));
+    probe.run(Op::EvolveSchema { change, within: Vec::new() });
     rows.extend(probe.append(3, 12..15));
     probe.assert_holds(&rows);
     // The library cannot return to an earlier schema: it calls that one "the last added", which a
     // catalog rejects. So another column stays.
     let column = probe.columns.pop().unwrap().name;
     let change = probe.add_column(ColumnType::Long);
-    probe.run(Op::EvolveSchema(change));
-    probe.run(Op::EvolveSchema(SchemaChange::Drop { column }));
+    probe.run(Op::EvolveSchema { change, within: Vec::new() });
+    probe.run(Op::EvolveSchema { change: SchemaChange::Drop { column }, within: Vec::new() });
     rows.iter_mut().for_each(|row| row.cells = None);
     rows.extend(probe.append(4, 15..18));
 
@@ -87,7 +87,7 @@ fn every_declared_operation_does_its_work() {
 #[test]
 fn every_column_type_comes_back() {
     let (_bench, mut probe) = Bench::start();
-    ColumnType::VARIANTS.iter().for_each(|&kind| _ = probe.add_column(kind));
+    ColumnType::named().into_iter().for_each(|kind| _ = probe.add_column(kind));
     probe.run(Op::Create(TableDefinition { format_version: Some(3), ..probe.definition(&[]) }));
     let mut rows = probe.append(1, 0..4);
     probe.columns.pop();

@@ -12,7 +12,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use arrow::array::*;
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Int64Type};
-use arrow::ipc::{reader::StreamReader, writer::StreamWriter};
+use arrow::ipc::reader::StreamReader;
+use arrow::ipc::writer::StreamWriter;
 use lakequake_backends::StoreAccess;
 use lakequake_history::protocol::{
     self, Connection, Done, FromDriver, Greeting, Reported, TableAddress, Task, ToDriver,
@@ -20,6 +21,9 @@ use lakequake_history::protocol::{
 use lakequake_history::rows::{Decoder, core_columns};
 use lakequake_history::*;
 use tempfile::TempDir;
+
+const ABOUT_DATA: &str = "any_batch clauses columns constrain count generated limit names nested on \
+                          one_clause predicates repeats required set times types unknown";
 
 pub(crate) type Op = Operation<PathBuf>;
 
@@ -31,6 +35,7 @@ pub(crate) struct Probe {
     pub(crate) table: TableAddress,
     /// The columns of the rows that the probe makes.
     pub(crate) columns: Vec<ColumnDefinition>,
+    dialect: Option<Dialect>,
     succeeded: BTreeMap<OperationKind, BTreeSet<String>>,
 }
 
@@ -56,8 +61,10 @@ impl Probe {
                 name: "table".into(),
             },
             columns: core_columns(),
+            dialect: None,
             succeeded: BTreeMap::new(),
         };
+        probe.dialect = probe.greeting().dialect;
         probe.connect(&[]).unwrap();
         probe
     }
@@ -87,7 +94,16 @@ impl Probe {
     pub(crate) fn attempt(&mut self, held: bool, operation: Op) -> Done {
         let (kind, options) = (operation.kind(), operation.options());
         let (table, output) = (self.table.clone(), self.folder.path().join("output"));
-        let task = Task { id: AttemptId(1), table, held, operation, output, predicate: None };
+        let task = Task {
+            id: AttemptId(1),
+            table,
+            held,
+            operation,
+            output,
+            predicate: None,
+            clauses: Vec::new(),
+        };
+        let task = self.dialect.into_iter().fold(task, Task::in_dialect);
         let FromDriver::Done(done) = self.ask(ToDriver::Perform(task.into())) else { panic!() };
         if done.outcome == Reported::Ok {
             self.succeeded.entry(kind).or_default().extend(options.into_iter().map(Into::into));
@@ -121,19 +137,19 @@ impl Probe {
     /// Gives later rows one more column, named after its type.
     pub(crate) fn add_column(&mut self, kind: ColumnType) -> SchemaChange {
         let name = format!("a_{kind}");
-        self.columns.push(ColumnDefinition { name: name.clone(), kind });
+        self.columns.push(ColumnDefinition::new(&name, kind.clone()));
         SchemaChange::Add { column: name, to: kind }
     }
 
     /// Makes a file of rows. By key modulo three, they fall in `p0`, `p1` and the null partition.
     pub(crate) fn rows(&self, origin: i32, keys: Range<i64>) -> (PathBuf, Vec<Row>) {
-        let columns = self.columns.iter().map(|ColumnDefinition { name, kind }| {
+        let columns = self.columns.iter().map(|ColumnDefinition { name, kind, .. }| {
             let part = |key| (key % 3 < 2).then(|| format!("p{}", key % 3));
             let values: ArrayRef = match name.as_str() {
                 "part" => Arc::new(StringArray::from_iter(keys.clone().map(part))),
                 "origin" => Arc::new(Int32Array::from_iter(keys.clone().map(|_| origin))),
                 "trail" => Arc::new(StringArray::from_iter_values(keys.clone().map(|_| ""))),
-                _ => sample(*kind, keys.clone()),
+                _ => sample(kind.clone(), keys.clone()),
             };
             (name, cast(&values, &kind.arrow()).unwrap(), true)
         });
@@ -163,9 +179,14 @@ impl Probe {
 
     #[track_caller]
     pub(crate) fn assert_reads(&mut self, held: bool, filter: Filter, at: Option<At>, all: &[Row]) {
-        let mut expected: Vec<_> = all.iter().filter(|row| filter.selects(row)).cloned().collect();
+        let mut expected: Vec<_> =
+            all.iter().filter(|row| filter.selects(row, Logic::SQL)).cloned().collect();
         expected.sort();
-        self.expect(Reported::Ok, held, Op::Read { filter: filter.clone(), at });
+        self.expect(
+            Reported::Ok,
+            held,
+            Op::Read { filter: filter.clone(), at, scan: Default::default() },
+        );
         assert_eq!(decode(self.output()), expected, "where {filter}");
     }
 
@@ -176,15 +197,15 @@ impl Probe {
 
     #[track_caller]
     pub(crate) fn assert_filters(&mut self, rows: &[Row]) {
-        let (number, text) = (Literal::Integer, |text: &str| Literal::Text(text.into()));
-        let range = only(FilterColumn::Key, Comparison::AtLeast(number(2)));
+        let (number, text) = (Value::Integer, Value::text);
+        let range = only("key", Comparison::AtLeast(number(2)));
         for filter in [
-            range.and(FilterColumn::Key, Comparison::Below(number(8))),
-            only(FilterColumn::Key, Comparison::In(vec![number(1), number(7)])),
-            only(FilterColumn::Origin, Comparison::Equal(number(2))),
-            only(FilterColumn::Part, Comparison::In(vec![text("p1"), text("it's")])),
-            only(FilterColumn::Part, Comparison::Equal(text("none"))),
-            only(FilterColumn::Part, Comparison::Null),
+            range.and("key", Comparison::Below(number(8))),
+            only("key", Comparison::In(vec![number(1), number(7)])),
+            only("origin", Comparison::Equal(number(2))),
+            only("part", Comparison::In(vec![text("p1"), text("it's")])),
+            only("part", Comparison::Equal(text("none"))),
+            only("part", Comparison::Null),
         ] {
             self.assert_reads(false, filter, None, rows);
         }
@@ -195,10 +216,15 @@ impl Probe {
         self.run(Op::History).versions.unwrap().into_iter().collect()
     }
 
-    /// Asserts that exactly the operations and options in the greeting have succeeded.
+    /// Asserts that exactly the operations and options in the greeting have succeeded. Those about
+    /// data need the oracles, so `doctor`'s tests try them.
     pub(crate) fn assert_all_declared_ran(&mut self) {
         let mut declared = self.greeting().operations;
-        declared.values_mut().for_each(|options| _ = options.remove(protocol::CUTOFF));
+        for options in declared.values_mut().chain(self.succeeded.values_mut()) {
+            options.retain(|it| {
+                it != protocol::CUTOFF && !ABOUT_DATA.split(' ').any(|name| it == name)
+            });
+        }
         assert_eq!(self.succeeded, declared);
     }
 }
@@ -211,10 +237,10 @@ impl Drop for Probe {
 }
 
 pub(crate) fn append(rows: PathBuf) -> Op {
-    Op::Append { rows, branch: None, txn: None, merge_schema: false, create: None }
+    Op::append(rows)
 }
 
-pub(crate) fn only(column: FilterColumn, comparison: Comparison) -> Filter {
+pub(crate) fn only(column: &str, comparison: Comparison) -> Filter {
     Filter::default().and(column, comparison)
 }
 
@@ -240,13 +266,13 @@ fn decode(batches: impl IntoIterator<Item = RecordBatch>) -> Vec<Row> {
 fn sample(kind: ColumnType, keys: Range<i64>) -> ArrayRef {
     let longs: ArrayRef = Arc::new(Int64Array::from_iter_values(keys.clone()));
     let strings = cast(&longs, &DataType::Utf8).unwrap();
-    match (kind, kind.arrow()) {
+    match (&kind, kind.arrow()) {
         (ColumnType::Binary, _) => strings,
         (ColumnType::Date, _) => cast(&longs, &DataType::Int32).unwrap(),
-        (ColumnType::List, _) => Arc::new(ListArray::from_iter_primitive::<Int64Type, _, _>(
+        (ColumnType::List(_), _) => Arc::new(ListArray::from_iter_primitive::<Int64Type, _, _>(
             keys.map(|key| Some([Some(key), None])),
         )),
-        (ColumnType::Map, _) => {
+        (ColumnType::Map(..), _) => {
             let mut maps = MapBuilder::new(None, StringBuilder::new(), Int64Builder::new());
             for key in keys {
                 maps.keys().append_value("k");

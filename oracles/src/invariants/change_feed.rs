@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 
 use lakequake_history::text::counted;
 use lakequake_history::{
-    Body, ChangeType, Changed, Observed, Operation, OperationKind, RowSet, Schema, SnapshotId,
+    Body, ChangeType, Changed, Labels, Observed, Operation, OperationKind, RowSet, Schema,
+    SnapshotId,
 };
 
 use super::Oracle;
 use crate::charge::{Charge, Charges};
-use crate::model::{Attempt, Diff, Table, World, relabel};
+use crate::model::{Attempt, Diff, Table, World};
 use crate::{Excuse, Kind};
 
 #[derive(Default)]
@@ -23,6 +24,8 @@ struct Commit {
     operation: Option<OperationKind>,
     /// It wrote files that list its changes. Without them, a feed follows from whole data files.
     has_change_data: bool,
+    /// An update of its rows keeps their keys, and changes something.
+    updates_by_key: bool,
 }
 
 struct Feed<'a> {
@@ -40,17 +43,19 @@ impl Oracle for ChangeFeed {
             return;
         };
         let Some(attempt) = world.attempts.get(&returned.attempt) else { return };
-        let Operation::ReadChanges { after, through, appends_only } = attempt.operation else {
+        let Operation::ReadChanges { after, through, appends_only, times } = attempt.operation
+        else {
             return;
         };
         let owner = |id| world.attempt(table.versions[table.ledger.node(id)?.born].attempt);
         let ids = match commits(table, (after, through, appends_only), owner, charges) {
-            Ok(ids) => ids,
+            Ok(ids) if times.is_none_or(|times| table.holds_exactly(world, times, &ids)) => ids,
+            Ok(_) => return charges.pass_over(attempt.id, Excuse::Undefined),
             Err(excuse) => return charges.pass_over(attempt.id, excuse),
         };
         let named = |diff: &Diff, schema: &Schema| {
-            let labels = || schema.0.iter().map(|column| (&*column.id, &*column.name));
-            Diff::new(&relabel(&diff.added, labels()), &relabel(&diff.removed, labels()))
+            let named = |rows| schema.relabel(rows, Labels::Ids, Labels::Names);
+            Diff::new(&named(&diff.added), &named(&diff.removed))
         };
         let only_added = |diff: Diff| match appends_only {
             true => Diff { removed: RowSet::default(), ..diff },
@@ -75,6 +80,9 @@ impl Oracle for ChangeFeed {
                         change: named(&only_added(change), schema),
                         operation: owner(id).map(Attempt::kind),
                         has_change_data: table.versions[node.born].has_change_data,
+                        updates_by_key: owner(id).is_none_or(|it| {
+                            it.kind() != OperationKind::Upsert || !it.is_refusable
+                        }),
                     })
                 };
                 let commits = ids.iter().zip(changes()).filter_map(commit).collect();
@@ -171,6 +179,9 @@ impl Feed<'_> {
     }
 
     fn wrong_type(&self, commits: &[&Commit], version: Option<i64>) -> Option<Charge> {
+        if commits.iter().any(|commit| !commit.updates_by_key) {
+            return None;
+        }
         let of = |change| self.rows(version, |it| it == change);
         let (before, after) = (of(ChangeType::UpdatePreimage), of(ChangeType::UpdatePostimage));
         let keys = |rows: &RowSet| BTreeSet::from_iter(rows.iter().map(|row| row.key));

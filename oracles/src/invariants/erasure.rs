@@ -8,8 +8,8 @@ use lakequake_history::{Body, MAIN};
 use super::Oracle;
 use crate::charge::{Charge, Charges};
 use crate::cleanup::Cleanup;
-use crate::effect::Selector;
 use crate::model::{Table, Use, World};
+use crate::selector::Selector;
 use crate::{Blame, Kind};
 
 #[derive(Default)]

@@ -69,7 +69,7 @@ impl Metadata {
                 old.reader, old.writer, new.reader, new.writer
             ));
         }
-        if let Operation::Restore { to } = operation
+        if let Operation::Restore { to, .. } = operation
             && table.rules.travel().restores_schema
         {
             let targets =
@@ -82,7 +82,7 @@ impl Metadata {
         }
         let changes_schema = matches!(
             operation,
-            Operation::EvolveSchema(_) | Operation::Append { merge_schema: true, .. }
+            Operation::EvolveSchema { .. } | Operation::Append { merge_schema: true, .. }
         );
         // A property or a column's type can call for a newer protocol.
         if new != old
@@ -106,7 +106,10 @@ impl Metadata {
                 listed(&after.schema)
             ));
         }
-        let renames = matches!(operation, Operation::EvolveSchema(SchemaChange::Rename { .. }));
+        let renames = matches!(
+            operation,
+            Operation::EvolveSchema { change: SchemaChange::Rename { .. }, .. }
+        );
         if after.partition_by != before.partition_by
             && kind != OperationKind::EvolvePartitioning
             && !renames
@@ -164,29 +167,9 @@ fn listed(schema: &Schema) -> String {
 
 /// Whether the operation leaves every column that it does not name as it was.
 fn is_right_schema(operation: &Operation<RowSet>, before: &Schema, after: &Schema) -> bool {
-    let without = |schema: &Schema, name: &str| -> Vec<Column> {
-        schema.0.iter().filter(|column| column.name != name).cloned().collect()
-    };
-    let id = |schema: &Schema, name: &str| {
-        schema.0.iter().find(|column| column.name == name).map(|column| column.id.clone())
-    };
     match operation {
-        Operation::Append { merge_schema: true, .. } => {
-            before.0.iter().all(|column| after.0.contains(column))
-        }
-        Operation::EvolveSchema(SchemaChange::Add { column, .. }) => {
-            before.0 == without(after, column)
-        }
-        Operation::EvolveSchema(SchemaChange::Drop { column }) => {
-            without(before, column) == after.0
-        }
-        Operation::EvolveSchema(SchemaChange::Rename { column, to }) => {
-            without(before, column) == without(after, to) && id(before, column) == id(after, to)
-        }
-        Operation::EvolveSchema(SchemaChange::Widen { column, .. }) => {
-            without(before, column) == without(after, column)
-                && id(before, column) == id(after, column)
-        }
+        Operation::Append { merge_schema: true, .. } => after.extends(before),
+        Operation::EvolveSchema { change, within } => changes_only(change, within, before, after),
         Operation::Create(_)
         | Operation::Load
         | Operation::Append { .. }
@@ -196,6 +179,7 @@ fn is_right_schema(operation: &Operation<RowSet>, before: &Schema, after: &Schem
         | Operation::Upsert { .. }
         | Operation::Read { .. }
         | Operation::ReadChanges { .. }
+        | Operation::Transaction { .. }
         | Operation::History
         | Operation::Compact { .. }
         | Operation::Checkpoint
@@ -212,13 +196,34 @@ fn is_right_schema(operation: &Operation<RowSet>, before: &Schema, after: &Schem
     }
 }
 
+fn changes_only(change: &SchemaChange, within: &[String], before: &Schema, after: &Schema) -> bool {
+    let without = |schema: &Schema, name: &str| -> Vec<Column> {
+        schema.0.iter().filter(|column| column.name != name).cloned().collect()
+    };
+    let keeps_the_rest = |old: &str, new: &str| {
+        let id = |schema: &Schema, name| schema.column(name).map(|column| column.id.clone());
+        without(before, old) == without(after, new) && id(before, old) == id(after, new)
+    };
+    match (within.split_first(), change) {
+        (Some((name, rest)), _) => {
+            let both = before.column(name).zip(after.column(name));
+            keeps_the_rest(name, name)
+                && both.is_some_and(|(old, new)| changes_only(change, rest, &old.parts, &new.parts))
+        }
+        (None, SchemaChange::Add { column, .. }) => before.0 == without(after, column),
+        (None, SchemaChange::Drop { column }) => without(before, column) == after.0,
+        (None, SchemaChange::Rename { column, to }) => keeps_the_rest(column, to),
+        (None, SchemaChange::Widen { column, .. }) => keeps_the_rest(column, column),
+        (None, SchemaChange::Constrain { .. }) => false,
+    }
+}
+
 /// What an operation on metadata asks for, and the version does not hold.
 pub(super) fn unmet(
     table: &Table,
     operation: &Operation<RowSet>,
     version: &Version,
 ) -> impl Iterator<Item = &'static str> + use<> {
-    let kind_of = |name: &str| version.schema.column(name).map(|column| column.kind.clone());
     let points = |name: &String, kind, target: Option<i64>| {
         let found = version
             .refs
@@ -235,7 +240,12 @@ pub(super) fn unmet(
     let mut asked = vec![("property", has_properties)];
     match operation {
         Operation::Create(definition) | Operation::Append { create: Some(definition), .. } => {
-            let has = |it: &ColumnDefinition| kind_of(&it.name) == Some(it.kind.to_string());
+            let has = |it: &ColumnDefinition| {
+                version.schema.column(&it.name).is_some_and(|found| {
+                    (&found.kind, found.required, &found.generated)
+                        == (&it.kind.to_string(), it.required, &it.generated)
+                })
+            };
             let is_wanted = |it: &Column| definition.columns.iter().any(|own| own.name == it.name);
             let has_columns =
                 definition.columns.iter().all(has) && version.schema.0.iter().all(is_wanted);
@@ -255,16 +265,24 @@ pub(super) fn unmet(
         Operation::Branch { name, version } => {
             asked.push(("branch", points(name, RefKind::Branch, *version)))
         }
-        Operation::EvolveSchema(change) => asked.push((
-            "schema",
-            match change {
-                SchemaChange::Add { column, to } | SchemaChange::Widen { column, to } => {
-                    kind_of(column) == Some(to.to_string())
-                }
-                SchemaChange::Drop { column } => kind_of(column).is_none(),
-                SchemaChange::Rename { to, .. } => kind_of(to).is_some(),
-            },
-        )),
+        Operation::EvolveSchema { change, within } => {
+            let kind_of =
+                |name: &str| Some(version.schema.within(within)?.column(name)?.kind.clone());
+            asked.push((
+                "schema",
+                match change {
+                    SchemaChange::Add { column, to } | SchemaChange::Widen { column, to } => {
+                        kind_of(column) == Some(to.to_string())
+                    }
+                    SchemaChange::Drop { column } => kind_of(column).is_none(),
+                    SchemaChange::Rename { to, .. } => kind_of(to).is_some(),
+                    SchemaChange::Constrain { column, .. } => table
+                        .rules
+                        .check_property(column)
+                        .is_some_and(|key| version.properties.contains_key(&key)),
+                },
+            ))
+        }
         Operation::EvolvePartitioning { partition_by } => {
             asked.push(("partitioning", is_partitioned(partition_by)))
         }
@@ -279,6 +297,7 @@ pub(super) fn unmet(
         | Operation::Upsert { .. }
         | Operation::Read { .. }
         | Operation::ReadChanges { .. }
+        | Operation::Transaction { .. }
         | Operation::History
         | Operation::Compact { .. }
         | Operation::Checkpoint

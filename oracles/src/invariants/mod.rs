@@ -2,6 +2,7 @@
 
 mod change_feed;
 mod checks;
+mod constraints;
 mod erasure;
 mod failures;
 mod files;
@@ -14,6 +15,7 @@ mod reads;
 mod recovery;
 mod refs;
 mod rows;
+mod scans;
 mod store_contract;
 mod versions;
 mod well_formed;
@@ -58,6 +60,8 @@ oracles! {
     Once => once::Once,
     Outcomes => outcomes::Outcomes,
     Reads => reads::Reads,
+    Scans => scans::Scans,
+    Constraints => constraints::Constraints,
     ChangeFeed => change_feed::ChangeFeed,
     HistoryListing => history_listing::HistoryListing,
     Files => files::Files,

@@ -9,8 +9,8 @@ use lakequake_history::{Body, Name, Operation, OperationKind, Outcome, Publicati
 use super::Oracle;
 use super::outcomes::may_refuse_after_a_commit;
 use crate::charge::{Charge, Charges};
-use crate::effect::Selector;
 use crate::model::{Attempt, Table, World};
+use crate::selector::Selector;
 use crate::{Blame, Kind};
 
 #[derive(Default)]
@@ -96,6 +96,7 @@ fn repeated_retry(world: &World, table: &Table, attempt: &Attempt) -> Option<Cha
         | Operation::Upsert { .. }
         | Operation::Read { .. }
         | Operation::ReadChanges { .. }
+        | Operation::Transaction { .. }
         | Operation::History
         | Operation::Compact { .. }
         | Operation::Checkpoint
@@ -107,7 +108,7 @@ fn repeated_retry(world: &World, table: &Table, attempt: &Attempt) -> Option<Cha
         | Operation::Tag { .. }
         | Operation::Branch { .. }
         | Operation::SetProperties { .. }
-        | Operation::EvolveSchema(_)
+        | Operation::EvolveSchema { .. }
         | Operation::EvolvePartitioning { .. }
         | Operation::Upgrade { .. } => {
             let now = table

@@ -1,13 +1,13 @@
 //! What a client reports is what happened: success has taken effect, and a refusal has not.
 
-use lakequake_history::{Body, FaultKind, Operation, OperationKind, Outcome, Txn};
+use lakequake_history::{Body, FaultKind, Logic, Operation, OperationKind, Outcome, RowSet, Txn};
 
 use super::Oracle;
 use super::metadata::unmet;
-use crate::Kind;
 use crate::charge::{Charge, Charges, Scope};
 use crate::effect::Effect;
-use crate::model::{Attempt, Table, World};
+use crate::model::{Attempt, Diff, Table, World};
+use crate::{Kind, logics};
 
 #[derive(Default)]
 pub(super) struct Outcomes;
@@ -22,12 +22,19 @@ impl Oracle for Outcomes {
         };
         let Some(attempt) = world.attempt(id) else { return };
         let charge = match (attempt.outcome, attempt.published.first()) {
-            (Some(Outcome::Ok), None)
-                if has_just_returned && !had_nothing_to_do(world, table, attempt) =>
-            {
+            (Some(Outcome::Ok), None) if has_just_returned => {
+                let allowed = logics::allowed(world, table, attempt).into_iter();
+                let fitting = Vec::from_iter(
+                    allowed.filter(|&logic| had_nothing_to_do(world, table, attempt, logic)),
+                );
+                if !fitting.is_empty() {
+                    return charges.hold(world, table, attempt, &fitting);
+                }
                 let summary = "reported success, but committed nothing.";
+                let (kept, lacking) = left_undone(world, table, attempt);
                 Charge::new(Kind::FalseSuccess, id, summary)
-                    .rows(&[], attempt.operation.rows().map_or(&[], |rows| rows))
+                    .rows(&kept, &lacking)
+                    .by_tested_value(table, attempt)
             }
             (Some(Outcome::Refused), Some(&at)) if !may_refuse_after_a_commit(attempt) => {
                 let error = attempt.error();
@@ -57,8 +64,22 @@ pub(super) fn may_refuse_after_a_commit(attempt: &Attempt) -> bool {
         || attempt.faults.iter().any(|fired| fired.fault.kind() == FaultKind::DeliverTwice)
 }
 
+/// The rows that it should have removed, or else those that it should have written.
+fn left_undone(world: &World, table: &Table, attempt: &Attempt) -> (RowSet, RowSet) {
+    if let Some(rows) = attempt.operation.rows().filter(|_| !attempt.is_refusable) {
+        return (RowSet::default(), rows.clone());
+    }
+    let head = table.versions.last().and_then(|version| version.head(attempt.operation.branch()));
+    let logics = logics::allowed(world, table, attempt).into_iter();
+    let effects = logics.flat_map(|logic| Effect::readings(world, table, attempt, logic));
+    let changes = effects
+        .flat_map(|effect| effect.right_changes(&table.ledger.select(head, &effect.selector())));
+    let least = changes.min_by_key(Diff::len).unwrap_or_default();
+    (least.removed, least.added)
+}
+
 /// Whether the operation changes nothing on some version that it could have read.
-fn had_nothing_to_do(world: &World, table: &Table, attempt: &Attempt) -> bool {
+fn had_nothing_to_do(world: &World, table: &Table, attempt: &Attempt, logic: Logic) -> bool {
     let first = world.oldest_seen(attempt);
     let seen = table.since(first);
     if attempt.kind().is_read_only() || !table.knows_rows_since(first) {
@@ -80,7 +101,7 @@ fn had_nothing_to_do(world: &World, table: &Table, attempt: &Attempt) -> bool {
     if attempt.kind() == OperationKind::Create {
         !seen.is_empty()
     } else if attempt.kind().writes_rows() {
-        Effect::readings(world, table, attempt).iter().any(|effect| {
+        Effect::readings(world, table, attempt, logic).iter().any(|effect| {
             seen.iter().rev().any(|state| {
                 let selected =
                     table.ledger.select(state.head(attempt.operation.branch()), &effect.selector());

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use lakequake_history::text::counted;
-use lakequake_history::{At, Body, Filter, MAIN, Observed, Operation, RowSet, Schema};
+use lakequake_history::{At, Body, Filter, Labels, Observed, Operation, RowSet, Schema};
 
-use super::Oracle;
+use super::{Oracle, scans};
 use crate::charge::{Charge, Charges};
-use crate::effect::Selector;
 use crate::identity::RowDamage;
-use crate::model::{Attempt, Diff, Head, Table, World, digest, relabel};
+use crate::model::{Attempt, Diff, Head, Table, World, digest};
+use crate::selector::Selector;
 use crate::{Blame, Kind};
 
 #[derive(Default)]
@@ -19,9 +19,9 @@ impl Oracle for Reads {
     fn step(&mut self, world: &World, table: &Table, event: &Body, charges: &mut Charges) {
         let Body::Returned(returned) = event else { return };
         let Some(attempt) = world.attempts.get(&returned.attempt) else { return };
-        let Operation::Read { filter, at } = &attempt.operation else { return };
+        let Operation::Read { filter, at, .. } = &attempt.operation else { return };
         let read = Read { world, table, attempt, filter, at: at.as_ref() };
-        if !table.knows_rows_since(world.oldest_seen(attempt)) {
+        if !table.knows_rows_since(world.oldest_seen(attempt)) || scans::is_scan(attempt) {
             return;
         }
         if let Some(Observed::Rows { rows, columns }) = &returned.observed
@@ -49,25 +49,8 @@ enum Fit {
 }
 
 impl<'a> Read<'a> {
-    /// The states that a handle at version `first` or later may return, newest first.
     fn candidates(&self, first: usize) -> Vec<(Head, &'a Schema)> {
-        let table = self.table;
-        let mut candidates: Vec<(Head, &Schema)> = match self.at {
-            None => table
-                .since(first)
-                .iter()
-                .rev()
-                .map(|version| (version.head(MAIN), &*version.schema))
-                .collect(),
-            // Formats and clients differ on whether time travel uses the old schema or the new.
-            Some(at) => {
-                let schemas = table.schemas_since(0);
-                let heads = table.resolve(self.world, at, first).into_iter().rev();
-                heads.flat_map(|head| schemas.iter().map(move |&schema| (head, schema))).collect()
-            }
-        };
-        candidates.dedup();
-        candidates
+        self.table.readable(self.world, self.at, first)
     }
 
     fn judge(&self, rows: &RowSet, columns: &[String]) -> Option<Charge> {
@@ -164,11 +147,12 @@ impl<'a> Read<'a> {
 
     /// What the read has beyond a state, and lacks of it, in the columns that both have.
     fn difference(&self, head: Head, schema: &Schema, rows: &RowSet, columns: &[String]) -> Diff {
-        let shared = || schema.0.iter().filter(|column| columns.contains(&column.name));
+        let shared =
+            Schema(schema.0.iter().filter(|it| columns.contains(&it.name)).cloned().collect());
         let right = self.table.ledger.select(head, &Selector::Filter(self.filter));
         Diff::new(
-            &relabel(rows, shared().map(|column| (&*column.name, &*column.name))),
-            &relabel(&right, shared().map(|column| (&*column.id, &*column.name))),
+            &shared.relabel(rows, Labels::Names, Labels::Names),
+            &shared.relabel(&right, Labels::Ids, Labels::Names),
         )
     }
 }

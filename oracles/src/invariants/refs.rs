@@ -34,6 +34,7 @@ impl Oracle for Refs {
             | Operation::Upsert { .. }
             | Operation::Read { .. }
             | Operation::ReadChanges { .. }
+            | Operation::Transaction { .. }
             | Operation::History
             | Operation::Compact { .. }
             | Operation::Checkpoint
@@ -43,7 +44,7 @@ impl Oracle for Refs {
             | Operation::RemoveOrphans(_)
             | Operation::Restore { .. }
             | Operation::SetProperties { .. }
-            | Operation::EvolveSchema(_)
+            | Operation::EvolveSchema { .. }
             | Operation::EvolvePartitioning { .. }
             | Operation::Upgrade { .. } => None,
         };

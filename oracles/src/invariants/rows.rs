@@ -10,14 +10,18 @@
 
 use std::collections::{HashMap, HashSet};
 
-use lakequake_history::{AttemptId, Body, Isolation, MAIN, OperationKind, Outcome, Row, RowSet};
+use lakequake_history::{
+    AttemptId, Body, Isolation, Labels, Logic, MAIN, OperationKind, Outcome, Row, RowSet,
+};
 
 use super::Oracle;
-use crate::Kind;
-use crate::charge::{Charge, Charges};
+use crate::charge::{Charge, Charges, Scope};
+use crate::constraints::breaches;
 use crate::damage::{Damage, is_its_own};
-use crate::effect::{Effect, Selector};
+use crate::effect::Effect;
 use crate::model::{Attempt, Diff, Table, World};
+use crate::selector::Selector;
+use crate::{Kind, logics};
 
 #[derive(Default)]
 pub(super) struct Rows {
@@ -60,8 +64,23 @@ impl Rows {
         let actual = table.change_at(table.newest(), branch);
         let is_spent = attempt.changed_rows_at.is_some_and(|at| at < table.newest());
         let right = if attempt.kind().writes_rows() && !is_spent {
-            match explain(world, table, attempt, &actual) {
-                Ok((level, read)) => {
+            let (mut fitting, mut levels, mut others) = (Vec::new(), Vec::new(), Vec::new());
+            for logic in logics::allowed(world, table, attempt) {
+                match explain(world, table, attempt, &actual, logic) {
+                    Ok(level) => {
+                        fitting.push(logic);
+                        levels.push(level);
+                    }
+                    Err(right) => others.extend(right),
+                }
+            }
+            let nearest = others.into_iter().min_by_key(|right| actual.beyond(right).len());
+            match (levels.into_iter().max(), nearest) {
+                (Some((level, read)), _) => {
+                    // A commit that changes no row may come before the real one.
+                    if !actual.is_empty() {
+                        charges.hold(world, table, attempt, &fitting);
+                    }
                     self.pending.remove(&attempt.id);
                     // What changes nothing fits into any serial order, at the version that it read.
                     let level = if actual.is_empty() { Isolation::CommitOrder } else { level };
@@ -76,7 +95,24 @@ impl Rows {
                     }
                     return;
                 }
-                Err(right) => right,
+                (None, Some(right))
+                    if let Some(charge) = forbidden(table, attempt, &right, &actual) =>
+                {
+                    charges.harmful.insert(attempt.id);
+                    return charges.file(world, table, charge);
+                }
+                (None, Some(right)) => right,
+                (None, None)
+                    if attempt
+                        .operation
+                        .options()
+                        .iter()
+                        .any(|it| ["repeats", "fast_forward"].contains(it)) =>
+                {
+                    charges.harmful.insert(attempt.id);
+                    return charges.file(world, table, undue(table, attempt, &actual));
+                }
+                (None, None) => Diff::default(),
             }
         } else if is_spent {
             Diff::new(&latecomers(table, attempt, &actual), &RowSet::default())
@@ -106,19 +142,20 @@ fn latecomers(table: &Table, attempt: &Attempt, actual: &Diff) -> RowSet {
 }
 
 /// The strongest level that explains the newest version, with the version that the attempt then
-/// read. If none does, the change that commit order calls for.
+/// read. If none does, the change that commit order calls for, if there is one.
 fn explain(
     world: &World,
     table: &Table,
     attempt: &Attempt,
     actual: &Diff,
-) -> Result<(Isolation, usize), Diff> {
+    logic: Logic,
+) -> Result<(Isolation, usize), Option<Diff>> {
     let (branch, previous) = (attempt.operation.branch(), table.newest().saturating_sub(1));
     let head = table.last_step().and_then(|(before, _)| before.head(branch));
     let schema = &table.versions[table.newest()].schema;
     let mut best: Option<(Isolation, usize)> = None;
     let mut in_commit_order = None;
-    for effect in Effect::readings(world, table, attempt) {
+    for effect in Effect::readings(world, table, attempt, logic) {
         let selector = effect.selector();
         let fits = |selected: &RowSet| {
             effect
@@ -130,7 +167,9 @@ fn explain(
         if fits(&at_previous) {
             return Ok((Isolation::CommitOrder, previous));
         }
-        in_commit_order.get_or_insert_with(|| table.visible_diff(&effect.on(&at_previous), schema));
+        in_commit_order = in_commit_order.or_else(|| {
+            Some(table.visible_diff(effect.right_changes(&at_previous).first()?, schema))
+        });
 
         let (mut at_read, mut without_appends) = (at_previous.clone(), at_previous);
         for read in (world.oldest_seen(attempt)..previous).rev() {
@@ -155,7 +194,33 @@ fn explain(
             }
         }
     }
-    best.ok_or_else(|| in_commit_order.unwrap_or_default())
+    best.ok_or(in_commit_order)
+}
+
+/// For a commit that changed a value which the table cannot take, in place of refusing it.
+fn forbidden(table: &Table, attempt: &Attempt, right: &Diff, actual: &Diff) -> Option<Charge> {
+    let version = table.versions.last().filter(|_| attempt.is_refusable && !actual.is_empty())?;
+    let named = |rows| version.schema.relabel(rows, Labels::Ids, Labels::Names);
+    let breach =
+        breaches(table, version, &named(&right.added.minus(&actual.added))).into_iter().next()?;
+    let summary = format!(
+        "committed {}, though it was given {} for {}.",
+        version.path, breach.what, breach.place
+    );
+    let charge = Charge::new(Kind::InvalidWrite, Some(attempt.id), summary)
+        .rows(&actual.added.minus(&right.added), &breach.rows);
+    Some(charge.shape(breach.what).scope(Scope::Operation).formerly(None))
+}
+
+/// For a commit of what had to be refused.
+fn undue(table: &Table, attempt: &Attempt, actual: &Diff) -> Charge {
+    let why = match attempt.kind() == OperationKind::Restore {
+        true => "the branch does not descend from main",
+        false => "several incoming rows match one of the table's",
+    };
+    let summary = format!("committed {}, though {why}.", table.versions[table.newest()].path);
+    let charge = Charge::new(Kind::InvalidWrite, Some(attempt.id), summary);
+    charge.rows(&actual.added, &actual.removed).shape(why).scope(Scope::Operation).formerly(None)
 }
 
 fn reordered(
@@ -177,7 +242,12 @@ fn reordered(
     // have met its rows.
     let would_notice = |(rival, change): &(&Attempt, Diff)| {
         let selector = Selector::of(&rival.operation, &change.added);
-        actual.rows().any(|row| selector.selects(row))
+        let filter = rival
+            .operation
+            .filter()
+            .map(|it| it.by_ids(&table.versions[read].schema))
+            .unwrap_or_default();
+        actual.rows().any(|row| selector.selects(row) && filter.selects(row, Logic::SQL))
     };
     let is_serial = level == Isolation::WriteSerializable || !rivals.iter().any(would_notice);
     let promised = world

@@ -32,6 +32,9 @@ pub(crate) struct Attempt {
     /// The newest version that the application must have seen when it made up the operation.
     pub(crate) composed_at: usize,
     pub(crate) is_malformed: bool,
+    /// It brings a name, a type, a value or a batch that a client is free to refuse.
+    pub(crate) is_refusable: bool,
+    pub(crate) batch: Vec<String>,
     pub(crate) outcome: Option<Outcome>,
     pub(super) error: Option<String>,
     pub(crate) faults: Vec<Fired>,
@@ -84,6 +87,8 @@ impl Attempt {
             floor: newest_at(loaded_us),
             composed_at: newest_at(invoked.composed_us),
             is_malformed: invoked.is_malformed || may_be_malformed,
+            is_refusable: invoked.has_odd_rows || invoked.operation.is_refusable(),
+            batch: invoked.batch.clone(),
             outcome: None,
             error: None,
             faults: Vec::new(),

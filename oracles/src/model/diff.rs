@@ -3,7 +3,7 @@
 use lakequake_history::{Row, RowSet};
 use twox_hash::XxHash3_64;
 
-use crate::effect::Selector;
+use crate::selector::Selector;
 
 /// A sum of changes is netted whenever it has grown by this many rows.
 const UNNETTED_ROWS: usize = 100_000;

@@ -7,7 +7,7 @@ use lakequake_history::{RowSet, Snapshot, SnapshotId};
 use super::live::LiveRows;
 use super::spill::Diffs;
 use super::{Diff, digest};
-use crate::effect::Selector;
+use crate::selector::Selector;
 
 /// A state of the rows. `None` is the empty table, before any snapshot.
 pub(crate) type Head = Option<SnapshotId>;

@@ -23,7 +23,7 @@ pub(crate) use diff::{Diff, digest};
 pub(crate) use ledger::Head;
 pub(crate) use object::{Deletion, Object, Use};
 pub use spill::Spill;
-pub(crate) use table::{Table, Version, relabel};
+pub(crate) use table::{Table, Version};
 
 /// Why a trial did not run to its end.
 pub(crate) enum Stop {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use lakequake_formats::{FileRelease, Rules, rules};
 use lakequake_history::{
-    AttemptId, Body, Class, FlawKind, Format, MAIN, Name, Operation, PartitionField, Protocol,
-    Publication, Ref, RowSet, Schema, Stored, TableTerms,
+    AttemptId, Body, Class, Filter, FlawKind, Format, Labels, MAIN, Name, Operation,
+    PartitionField, Protocol, Publication, Ref, RowSet, Schema, SchemaChange, Stored, TableTerms,
 };
 
 use super::ledger::{Ledger, Node};
@@ -69,6 +69,8 @@ pub(crate) struct Table {
     /// The properties and the format version that operations have set. Clients choose the others.
     pub(crate) asked: BTreeMap<String, String>,
     pub(crate) asked_version: Option<u32>,
+    /// The checks that operations have added, by the property that holds each.
+    pub(crate) checks: BTreeMap<String, Filter>,
     /// How reads of it have failed.
     pub(crate) read_complaints: BTreeSet<String>,
     /// False for a backup that waits, and for a table whose place a backup took.
@@ -99,6 +101,7 @@ impl Table {
             trimmed: LatestDeletions::default(),
             asked: BTreeMap::new(),
             asked_version: None,
+            checks: BTreeMap::new(),
             read_complaints: BTreeSet::new(),
             is_current: true,
             offline_until_us: None,
@@ -166,6 +169,14 @@ impl Table {
 
     pub(super) fn note_asked(&mut self, operation: &Operation<RowSet>) {
         self.asked.extend(operation.properties().cloned().into_iter().flatten());
+        if let Operation::EvolveSchema {
+            change: SchemaChange::Constrain { column, check }, ..
+        } = operation
+        {
+            self.checks.extend(
+                self.rules.check_property(column).map(|property| (property, check.clone())),
+            );
+        }
         let version = match operation {
             Operation::Upgrade { format_version } => Some(*format_version),
             Operation::Create(_)
@@ -177,6 +188,7 @@ impl Table {
             | Operation::Upsert { .. }
             | Operation::Read { .. }
             | Operation::ReadChanges { .. }
+            | Operation::Transaction { .. }
             | Operation::History
             | Operation::Compact { .. }
             | Operation::Checkpoint
@@ -188,7 +200,7 @@ impl Table {
             | Operation::Tag { .. }
             | Operation::Branch { .. }
             | Operation::SetProperties { .. }
-            | Operation::EvolveSchema(_)
+            | Operation::EvolveSchema { .. }
             | Operation::EvolvePartitioning { .. } => {
                 operation.definition().and_then(|definition| definition.format_version)
             }
@@ -314,8 +326,11 @@ impl Table {
 
     /// The rows without their cells of columns that the schema lacks.
     pub(crate) fn visible(&self, rows: &RowSet, schema: &Schema) -> RowSet {
-        let ids = schema.0.iter().map(|column| (&*column.id, &*column.id));
-        if self.ledger.has_cells { relabel(rows, ids) } else { rows.clone() }
+        if self.ledger.has_cells {
+            schema.relabel(rows, Labels::Ids, Labels::Ids)
+        } else {
+            rows.clone()
+        }
     }
 
     pub(crate) fn visible_diff(&self, diff: &Diff, schema: &Schema) -> Diff {
@@ -332,17 +347,4 @@ impl Table {
         let versions = std::iter::successors(self.since(first).last(), before);
         versions.map(|version| &*version.schema).collect()
     }
-}
-
-/// The rows with each cell's label changed from the first of a pair to the second. Other cells go.
-pub(crate) fn relabel<'a>(
-    rows: &RowSet,
-    labels: impl Iterator<Item = (&'a str, &'a str)>,
-) -> RowSet {
-    if rows.iter().all(|row| row.cells.is_none()) {
-        return rows.clone();
-    }
-    let labels: HashMap<&str, _> =
-        labels.map(|(from, to)| (from, Arc::new(to.to_owned()))).collect();
-    rows.iter().map(|row| row.relabelled(|label| labels.get(label).cloned())).collect()
 }

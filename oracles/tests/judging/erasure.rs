@@ -83,7 +83,9 @@ fn a_file_that_a_cleanup_had_to_delete_is_the_clients_fault() {
         (spoiler == "fault").then(|| t.fire(cleaner, Fault::Latency { for_ms: 1 }));
         t.ok(cleaner);
         search(&mut t, &["data/2"]);
-        t.check(&[&format!("unerased_rows {blame} fail released_file")]);
+        let unerased = format!("unerased_rows {blame} fail released_file");
+        let leak = (blame == "client").then_some("orphan_leak client fail none");
+        t.check(&Vec::from_iter(leak.into_iter().chain([&*unerased])));
     }
 }
 

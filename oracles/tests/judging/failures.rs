@@ -8,7 +8,7 @@ const UNPROVOKED: &[&str] = &["unprovoked_failure client fail none"];
 
 #[test]
 fn any_valid_operation_that_fails_dies_or_hangs_by_itself_is_a_finding() {
-    let feed = Op::ReadChanges { after: 0, through: 1, appends_only: true };
+    let feed = Op::ReadChanges { after: 0, through: 1, appends_only: true, times: None };
     for operation in [delete(1..=1), compact(), read(None), Op::Load, Op::History, feed] {
         for outcome in [Outcome::Unknown, Outcome::Refused, Outcome::Died, Outcome::Hung] {
             let mut t = Trial::new(Delta);
@@ -62,7 +62,10 @@ fn what_a_library_says_that_it_cannot_do_is_unsupported() {
 #[test]
 fn a_client_may_refuse_what_the_table_cannot_take() {
     let clustering = Op::Compact { filter: Filter::default(), z_order: true, incremental: false };
-    let drop = Op::EvolveSchema(SchemaChange::Drop { column: "absent".into() });
+    let drop = Op::EvolveSchema {
+        change: SchemaChange::Drop { column: "absent".into() },
+        within: Vec::new(),
+    };
     let mut t = Trial::new(Delta);
     let partition_by = vec![PartitionField::by("key")];
     t.run_alter(Op::EvolvePartitioning { partition_by: partition_by.clone() }, |p| {

@@ -201,7 +201,7 @@ fn a_vacuum_that_a_restore_overtook_was_right_on_the_version_that_it_read() {
         t.run(compact());
         t.age();
         let early = (!restores_first).then(|| t.begin(cleaner.clone()));
-        t.run(Op::Restore { to });
+        t.run(Op::Restore { to, fast_forward: false });
         let c = early.unwrap_or_else(|| t.begin(cleaner));
         t.remove(c, "data/2");
         t.check(&[&format!("missing_file {expected}")]);
@@ -214,7 +214,7 @@ fn a_cleaner_may_have_read_a_version_that_came_while_it_ran() {
     let c = t.begin(Op::Vacuum(HOUR));
     t.run(compact());
     t.age();
-    t.run(Op::Restore { to: At::Version(1) });
+    t.run(Op::Restore { to: At::Version(1), fast_forward: false });
     t.remove(c, "data/2");
     t.check(&["missing_file configuration fail rival_restore"]);
 }

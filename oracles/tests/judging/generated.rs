@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use lakequake_history::Logic;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -24,12 +25,12 @@ fn operation(t: &Trial, choice: u8, n: i64) -> Op {
         0 | 1 => append(rows),
         2 => delete(range),
         3 => t.update(range),
-        4 => Op::Upsert { rows, branch: None },
+        4 => Op::Upsert { rows, branch: None, merge: None },
         5 => Op::Overwrite { rows, filter: keys(range), branch: None, dynamic: false },
         6 => Op::Overwrite { rows, filter: Filter::default(), branch: None, dynamic: true },
         7 => compact(),
-        8 => Op::Restore { to: At::Version((t.version() - n % 3).max(0)) },
-        9 => Op::Read { filter: keys(range), at: None },
+        8 => Op::Restore { to: At::Version((t.version() - n % 3).max(0)), fast_forward: false },
+        9 => Op::Read { filter: keys(range), at: None, scan: Default::default() },
         _ => read(None),
     }
 }
@@ -66,9 +67,9 @@ fn play(iceberg: bool, moves: &[Move]) -> Trial {
             None => Some(Actor::Begun(t.begin(operation(&t, choice, n)))),
             Some(Actor::Begun(a)) => match t.operation(a).clone() {
                 Op::Read { filter, .. } => {
-                    Some(Actor::Read(a, t.rows().filtered(|row| filter.selects(row))))
+                    Some(Actor::Read(a, t.rows().filtered(|row| filter.selects(row, Logic::SQL))))
                 }
-                Op::Restore { to: At::Version(v) }
+                Op::Restore { to: At::Version(v), .. }
                     if t.states[v as usize].files.iter().any(|f| gone.contains(f)) =>
                 {
                     t.end(a, Outcome::Refused);

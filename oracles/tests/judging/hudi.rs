@@ -35,7 +35,7 @@ fn a_restore_must_have_the_table_to_itself_and_run_to_its_end() {
         let mut t = Trial::new(format);
         let to = At::Version(t.version());
         t.run(append(t.fresh(5..=6)));
-        let restore = t.begin(Op::Restore { to });
+        let restore = t.begin(Op::Restore { to, fast_forward: false });
         if has_reader {
             let reader = t.begin_with(read(None), |i| i.actor = "b".into());
             t.saw(reader, t.rows());
@@ -97,7 +97,12 @@ fn an_incremental_query_leaves_out_the_rows_that_are_gone_at_its_end() {
         let (after, new) = (t.version(), t.fresh(5..=6));
         t.run(append(new.clone()));
         t.run(delete(5..=5));
-        let r = t.begin(Op::ReadChanges { after, through: t.version(), appends_only: true });
+        let r = t.begin(Op::ReadChanges {
+            after,
+            through: t.version(),
+            appends_only: true,
+            times: None,
+        });
         let added = new.filtered(|row| with_deleted || row.key == 6);
         t.observe(r, Observed::Changes { added, removed: RowSet::default(), labelled: Vec::new() });
         t.check(expected);

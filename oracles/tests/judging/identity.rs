@@ -33,7 +33,10 @@ fn wrong_reads_differ_by_their_damage_and_by_what_they_need() {
         id_of_read(plain, loses),
         id_of_read(plain, |rows| rows.plus(rows)),
         id_of_read(plain, |rows| rows.iter().map(|row| row.with_suffix("x")).collect()),
-        id_of_read(|t| t.begin(Op::Read { filter: keys(1..=3), at: None }), |_| RowSet::default()),
+        id_of_read(
+            |t| t.begin(Op::Read { filter: keys(1..=3), at: None, scan: Default::default() }),
+            |_| RowSet::default(),
+        ),
         id_of_read(with_a_property, loses),
     ];
     assert_eq!(std::collections::BTreeSet::from_iter(&ids).len(), ids.len(), "{ids:?}");

@@ -2,6 +2,7 @@
 
 mod checks;
 mod coverage;
+mod data;
 mod erasure;
 mod evidence;
 mod excuses;

@@ -48,7 +48,11 @@ fn overwritten_rows_leave_memory_and_can_still_be_read() {
         t.run(overwrite(sets.last().unwrap().clone()));
     }
     for (version, rows) in [(2, &sets[0]), (3, &sets[0])] {
-        let r = t.begin(Op::Read { filter: keys(0..=9), at: Some(At::Version(version)) });
+        let r = t.begin(Op::Read {
+            filter: keys(0..=9),
+            at: Some(At::Version(version)),
+            scan: Default::default(),
+        });
         t.saw(r, rows.clone());
     }
     let judge = || Judge::new(&[].into()).with_spill(Arc::new(Copies::default()));

@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
+use lakequake_history::Value;
+
 use crate::trial::*;
 
 const BAD: &[&str] = &["bad_metadata client fail none"];
 
 fn evolve(t: &mut Trial, change: SchemaChange, columns: &[(&str, &str)]) {
-    t.run_alter(Op::EvolveSchema(change), |p| p.schema = Some(schema(columns)));
+    t.run_alter(Op::EvolveSchema { change, within: Vec::new() }, |p| {
+        p.schema = Some(schema(columns))
+    });
 }
 
 fn add(column: &str) -> SchemaChange {
@@ -22,7 +26,7 @@ fn labelled(rows: &RowSet, label: &str) -> RowSet {
 fn with_a_cell() -> Trial {
     let mut t = Trial::new(Iceberg);
     evolve(&mut t, add("x"), &[("x", "#7")]);
-    let cells = rows::sorted_cells(vec![(Arc::new("x".into()), 42)]);
+    let cells = rows::sorted_cells(vec![(Arc::new("x".into()), Value::Integer(42))]);
     let rows = RowSet::new(vec![Row { cells, ..t.fresh(5..=5)[0].clone() }]);
     let a = t.begin(append(rows.clone()));
     t.commit_rows(a, t.rows().plus(&labelled(&rows, "#7")));
@@ -111,7 +115,7 @@ fn a_restore_brings_back_the_schema_on_delta_only() {
         let mut t = Trial::new(format);
         let to = At::Version(t.version());
         evolve(&mut t, add("x"), &[("x", "#7")]);
-        t.run(Op::Restore { to });
+        t.run(Op::Restore { to, fast_forward: false });
         t.check(expected);
     }
 }
@@ -153,7 +157,14 @@ fn an_append_that_merges_its_schema_may_only_add_columns() {
         evolve(&mut t, add("x"), &[("x", "#7")]);
         let rows = RowSet::default();
         t.run_alter(
-            Op::Append { rows, branch: None, txn: None, merge_schema: true, create: None },
+            Op::Append {
+                rows,
+                branch: None,
+                txn: None,
+                merge_schema: true,
+                create: None,
+                as_file: false,
+            },
             |p| {
                 p.schema = Some(schema(columns));
                 p.protocol = Some(Protocol { reader: 3, writer: 7, ..Protocol::default() });
@@ -183,7 +194,7 @@ fn a_definition_holds_what_was_asked_for() {
         (ColumnType::Long, "2", BAD),
     ] {
         let mut t = Trial::blank(Iceberg);
-        let columns = vec![ColumnDefinition { name: "key".into(), kind }];
+        let columns = vec![ColumnDefinition::new("key", kind)];
         let properties = [("p".into(), value.into())].into();
         t.run_alter(
             Op::Create(TableDefinition { columns, properties, ..Default::default() }),
@@ -212,7 +223,10 @@ fn a_rename_may_carry_the_partitioning_along_and_a_property_may_be_set_again() {
     let mut t = with_a_cell();
     let field = PartitionField { column: "y".into(), transform: Transform::Identity };
     t.run_alter(
-        Op::EvolveSchema(SchemaChange::Rename { column: "x".into(), to: "y".into() }),
+        Op::EvolveSchema {
+            change: SchemaChange::Rename { column: "x".into(), to: "y".into() },
+            within: Vec::new(),
+        },
         |p| {
             (p.schema, p.partition_by) = (Some(schema(&[("y", "#7")])), Some(vec![field]));
         },
@@ -276,7 +290,7 @@ fn a_write_means_the_columns_of_a_schema_that_it_could_have_seen() {
     for (is_concurrent, expected) in [(true, &[][..]), (false, &["wrong_values client fail none"])]
     {
         let mut t = with_a_cell();
-        let cells = rows::sorted_cells(vec![(Arc::new("x".into()), 42)]);
+        let cells = rows::sorted_cells(vec![(Arc::new("x".into()), Value::Integer(42))]);
         let rows = RowSet::new(vec![Row { key: 6, origin: 99, cells, ..Row::default() }]);
         let early = is_concurrent.then(|| t.begin(append(rows.clone())));
         evolve(&mut t, SchemaChange::Rename { column: "x".into(), to: "y".into() }, &[("y", "#7")]);
@@ -325,7 +339,7 @@ fn a_restore_brings_back_the_partitioning_and_the_properties() {
         t.run_alter(Op::SetProperties { properties: properties.clone() }, |p| {
             p.properties = Some(properties)
         });
-        let a = t.begin(Op::Restore { to: At::Version(1) });
+        let a = t.begin(Op::Restore { to: At::Version(1), fast_forward: false });
         t.publish(a, Some(old), |p| {
             p.partition_by = restores[0].then(Vec::new);
             p.properties = restores[1].then(Default::default);

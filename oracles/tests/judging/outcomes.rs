@@ -92,6 +92,7 @@ fn a_checked_transaction_id_makes_a_repeat_the_fault_of_the_client() {
         txn,
         merge_schema: false,
         create: None,
+        as_file: false,
     });
     let state = State { rows: t.effect(a, &t.rows()), ..t.state(MAIN) };
     t.publish(a, Some(state), |p| p.txns = [("app".into(), 3)].into());
@@ -111,7 +112,14 @@ fn a_stream_may_skip_only_the_batch_that_it_has_committed() {
         let mut t = Trial::new(Delta);
         let txn = Some(Txn { app: "query".into(), version: 3, check: true, stream: true });
         let rows = t.fresh(5..=5);
-        let a = t.begin(Op::Append { rows, branch: None, txn, merge_schema: false, create: None });
+        let a = t.begin(Op::Append {
+            rows,
+            branch: None,
+            txn,
+            merge_schema: false,
+            create: None,
+            as_file: false,
+        });
         if has_committed {
             t.commit(a);
         }
@@ -160,7 +168,7 @@ fn only_a_restore_may_add_a_file_again() {
     let old = t.state(MAIN);
     t.run(compact());
     let mut restored = t.clone();
-    restored.run(Op::Restore { to: At::Version(1) });
+    restored.run(Op::Restore { to: At::Version(1), fast_forward: false });
     restored.check(&[]);
     let a = t.begin(compact());
     t.publish(a, Some(old), |_| {});
@@ -251,7 +259,7 @@ fn a_marker_may_come_before_the_commit_that_does_the_work() {
 #[test]
 fn a_retry_that_repeats_nothing_is_no_finding() {
     let mut t = Trial::new(Delta);
-    let a = t.begin(Op::Upsert { rows: t.fresh(5..=5), branch: None });
+    let a = t.begin(Op::Upsert { rows: t.fresh(5..=5), branch: None, merge: None });
     t.commit(a);
     t.lose(a);
     t.run(delete(5..=5));
@@ -282,7 +290,14 @@ fn two_commits_are_charged_to_the_first_attempt_by_what_the_retry_checked() {
         let rows = t.fresh(4..=5);
         let with = |check| {
             let txn = Some(Txn { app: "app".into(), version: 3, check, stream: false });
-            Op::Append { rows: rows.clone(), branch: None, txn, merge_schema: false, create: None }
+            Op::Append {
+                rows: rows.clone(),
+                branch: None,
+                txn,
+                merge_schema: false,
+                create: None,
+                as_file: false,
+            }
         };
         let a = t.begin(with(false));
         t.fire(a, Fault::DeliverLate);

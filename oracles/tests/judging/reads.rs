@@ -67,7 +67,7 @@ fn pinned_and_filtered_reads_match_what_they_name() {
         t.run_idle(Op::Load, Outcome::Ok);
     }
     t.run(delete(1..=1));
-    let filtered = Op::Read { filter: keys(1..=2), at: None };
+    let filtered = Op::Read { filter: keys(1..=2), at: None, scan: Default::default() };
     for (operation, right, wrong) in [
         (read(Some(At::Version(1))), old.clone(), t.rows()),
         (read(Some(At::Timestamp(then_ms))), old.clone(), t.rows()),
@@ -144,7 +144,7 @@ fn a_change_feed_replays_to_the_difference() {
         (true, gone, WRONG),
     ] {
         let mut t = t.clone();
-        let r = t.begin(Op::ReadChanges { after: 1, through: 3, appends_only });
+        let r = t.begin(Op::ReadChanges { after: 1, through: 3, appends_only, times: None });
         t.observe(r, Observed::Changes { added: new.clone(), removed, labelled: Vec::new() });
         t.check(expected);
     }
@@ -155,7 +155,7 @@ fn a_feed_is_not_blamed_for_the_harm_of_a_commit() {
     let mut t = Trial::new(Delta);
     let a = t.begin(compact());
     t.commit_rows(a, RowSet::default());
-    let r = t.begin(Op::ReadChanges { after: 1, through: 2, appends_only: false });
+    let r = t.begin(Op::ReadChanges { after: 1, through: 2, appends_only: false, times: None });
     t.observe(
         r,
         Observed::Changes {
@@ -267,7 +267,7 @@ fn a_feed_of_appends_is_not_judged_where_another_operation_added_rows() {
     let mut t = Trial::new(Iceberg);
     t.run(t.update(1..=1));
     for (after, through, appends_only) in [(0, 1, true), (1, 0, false)] {
-        let r = t.begin(Op::ReadChanges { after, through, appends_only });
+        let r = t.begin(Op::ReadChanges { after, through, appends_only, times: None });
         t.observe(
             r,
             Observed::Changes { added: t.rows(), removed: RowSet::default(), labelled: Vec::new() },

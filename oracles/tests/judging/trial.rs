@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 pub(crate) use lakequake_history::Format::{Delta, Hudi, Iceberg};
+use lakequake_history::Logic;
 pub(crate) use lakequake_history::*;
 pub(crate) use lakequake_oracles::*;
 
@@ -46,23 +47,31 @@ pub(crate) fn schema(extra: &[(&str, &str)]) -> Schema {
         name: name.into(),
         id: id.into(),
         kind: "long".into(),
+        generated: None,
+        parts: Default::default(),
+        required: false,
     };
     Schema(columns.map(column).collect())
 }
 
 pub(crate) fn definition() -> TableDefinition {
-    let columns = vec![ColumnDefinition { name: "key".into(), kind: ColumnType::Long }];
+    let columns = vec![ColumnDefinition {
+        name: "key".into(),
+        kind: ColumnType::Long,
+        generated: None,
+        required: false,
+    }];
     TableDefinition { columns, ..TableDefinition::default() }
 }
 
 pub(crate) fn keys(range: RangeInclusive<i64>) -> Filter {
     Filter::default()
-        .and(FilterColumn::Key, Comparison::AtLeast(Literal::Integer(*range.start())))
-        .and(FilterColumn::Key, Comparison::Below(Literal::Integer(range.end() + 1)))
+        .and("key", Comparison::AtLeast(Value::Integer(*range.start())))
+        .and("key", Comparison::Below(Value::Integer(range.end() + 1)))
 }
 
 pub(crate) fn append(rows: RowSet) -> Op {
-    Op::Append { rows, branch: None, txn: None, merge_schema: false, create: None }
+    Op::append(rows)
 }
 
 pub(crate) fn delete(range: RangeInclusive<i64>) -> Op {
@@ -75,11 +84,11 @@ pub(crate) fn compact() -> Op {
 
 /// An operation that no table of these tests can take.
 pub(crate) fn invalid() -> Op {
-    Op::Restore { to: At::Version(99) }
+    Op::Restore { to: At::Version(99), fast_forward: false }
 }
 
 pub(crate) fn read(at: Option<At>) -> Op {
-    Op::Read { filter: Filter::default(), at }
+    Op::Read { filter: Filter::default(), at, scan: Default::default() }
 }
 
 impl Trial {
@@ -168,7 +177,7 @@ impl Trial {
 
     pub(crate) fn update(&self, range: RangeInclusive<i64>) -> Op {
         let suffix = format!(",{}", self.operations.len() + 1);
-        Op::Update { filter: keys(range), suffix, branch: None }
+        Op::Update { filter: keys(range), suffix, branch: None, set: Vec::new() }
     }
 
     pub(crate) fn state(&self, branch: &str) -> State {
@@ -212,6 +221,8 @@ impl Trial {
             composed_us,
             operation,
             is_malformed,
+            batch: Vec::new(),
+            has_odd_rows: false,
         };
         edit(&mut invoked);
         self.emit(Body::Invoked(Box::new(invoked)));
@@ -337,19 +348,28 @@ impl Trial {
     pub(crate) fn effect(&self, a: AttemptId, on: &RowSet) -> RowSet {
         match self.operation(a) {
             Op::Append { rows, .. } => on.plus(rows),
-            Op::Delete { filter, .. } => on.filtered(|r| !filter.selects(r)),
+            Op::Delete { filter, .. } => on.filtered(|r| !filter.selects(r, Logic::SQL)),
             Op::Overwrite { rows, dynamic: true, .. } => {
                 on.filtered(|r| rows.iter().all(|n| n.part != r.part)).plus(rows)
             }
-            Op::Overwrite { rows, filter, .. } => on.filtered(|r| !filter.selects(r)).plus(rows),
+            Op::Overwrite { rows, filter, .. } => {
+                on.filtered(|r| !filter.selects(r, Logic::SQL)).plus(rows)
+            }
             Op::Upsert { rows, .. } => {
                 on.filtered(|r| rows.iter().all(|n| n.key != r.key)).plus(rows)
             }
-            Op::Update { filter, suffix, .. } => on
-                .iter()
-                .map(|r| if filter.selects(r) { r.with_suffix(suffix) } else { r.clone() })
-                .collect(),
-            Op::Restore { to: At::Version(v) } => self.states[*v as usize].rows.clone(),
+            Op::Update { filter, suffix, .. } => {
+                on.iter()
+                    .map(|r| {
+                        if filter.selects(r, Logic::SQL) {
+                            r.with_suffix(suffix)
+                        } else {
+                            r.clone()
+                        }
+                    })
+                    .collect()
+            }
+            Op::Restore { to: At::Version(v), .. } => self.states[*v as usize].rows.clone(),
             _ => on.clone(),
         }
     }
@@ -417,7 +437,7 @@ impl Trial {
         let (operation, path) = (self.operation(a).clone(), format!("data/{a}"));
         let mut files = self.state(operation.branch()).files;
         files.retain(|file| operation.kind() == OperationKind::Append && *file != path);
-        if let Op::Restore { to: At::Version(v) } = operation {
+        if let Op::Restore { to: At::Version(v), .. } = operation {
             files = self.states[v as usize].files.clone();
         } else {
             self.store(a, &path, false);

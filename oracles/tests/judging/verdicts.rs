@@ -37,7 +37,7 @@ fn what_never_worked_was_not_tested() {
     t.terms.require = vec!["restore_committed".into()];
     let reason = "the trial did not reach restore_committed; every restore failed with no fault or rival: boom";
     check(&t, Verdict::Inconclusive, reason);
-    t.run(Op::Restore { to: At::Version(1) });
+    t.run(Op::Restore { to: At::Version(1), fast_forward: false });
     check(&t, Verdict::Pass, "4 commits and 0 reads judged");
 }
 

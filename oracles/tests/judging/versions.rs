@@ -169,7 +169,14 @@ fn a_lost_tag_names_the_commit_that_set_it_and_not_a_later_one() {
 fn the_first_write_to_a_new_branch_is_not_held_to_an_empty_table() {
     let mut t = Trial::new(Iceberg);
     let (rows, branch) = (t.fresh(5..=5), Some("new".into()));
-    let a = t.begin(Op::Append { rows, branch, txn: None, merge_schema: false, create: None });
+    let a = t.begin(Op::Append {
+        rows,
+        branch,
+        txn: None,
+        merge_schema: false,
+        create: None,
+        as_file: false,
+    });
     t.commit_rows(a, t.effect(a, &t.rows()));
     t.check(&[]);
 }

@@ -56,7 +56,7 @@ fn a_restore_counts_the_rows_that_it_takes_away() {
     t.run(append(t.fresh(5..=7)));
     t.run(delete(1..=1));
     assert_eq!(figure(&t, "rows_rolled_back"), None);
-    t.run(Op::Restore { to: At::Version(good) });
+    t.run(Op::Restore { to: At::Version(good), fast_forward: false });
     assert_eq!(figure(&t, "rows_rolled_back"), Some(3.0));
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use ::parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 use arrow::array::{ArrayRef, BooleanArray, RecordBatch, UInt32Array, new_null_array};
 use arrow::compute::{concat, filter_record_batch, take};
 use arrow::datatypes::{DataType, Field};
@@ -27,6 +28,8 @@ pub(crate) struct PartitionValue {
 pub(crate) enum Label {
     /// A core column by its name, any other by its id.
     Column(String),
+    /// The same, with its field id. The fields of its structs go by their ids too.
+    Numbered(String, i32),
     /// The format's own, and no part of the rows.
     Hidden,
     /// Like a hidden one, but kept for [`DataFile::aside`].
@@ -83,6 +86,15 @@ impl DataFile {
                     Label::Column(label) => {
                         summary.include(&label, field, values)?;
                         columns.insert(label, values.clone());
+                    }
+                    Label::Numbered(label, id) => {
+                        let id = [(PARQUET_FIELD_ID_META_KEY.to_owned(), id.to_string())];
+                        summary.include(
+                            &label,
+                            &Field::clone(field).with_metadata(id.into()),
+                            values,
+                        )?;
+                        columns.insert(label, parquet::by_field_ids(values)?);
                     }
                     Label::Aside => aside.push(values.clone()),
                     Label::Hidden => {}

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, FieldRef, Fields, Schema, TimeUnit};
+use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, StructArray};
+use arrow::datatypes::{DataType, Field, FieldRef, Fields, Schema, TimeUnit};
 use bytes::Bytes;
+use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 use parquet::arrow::arrow_reader::{
     ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
     ParquetRecordBatchReaderBuilder,
@@ -59,6 +61,48 @@ fn with_wide_int96(metadata: ArrowReaderMetadata) -> Result<ArrowReaderMetadata,
     ArrowReaderMetadata::try_new(metadata.metadata().clone(), options)
 }
 
+pub(crate) fn field_id(field: &Field) -> Result<i32, Failure> {
+    let id = field.metadata().get(PARQUET_FIELD_ID_META_KEY).and_then(|id| id.parse().ok());
+    id.ok_or_else(|| Failure::unknown("data files without field ids"))
+}
+
+/// The values with each field of a struct named by its id, as in `#7`.
+pub(super) fn by_field_ids(values: &ArrayRef) -> Result<ArrayRef, Failure> {
+    let field =
+        |name: &str, of: &ArrayRef| Arc::new(Field::new(name, of.data_type().clone(), true));
+    let nulls = values.nulls().cloned();
+    Ok(match values.data_type() {
+        DataType::Struct(own) => {
+            let columns = values.as_struct().columns().iter().map(by_field_ids);
+            let columns: Vec<_> = columns.collect::<Result<_, _>>()?;
+            let named = |(own, of): (&FieldRef, _)| Ok(field(&format!("#{}", field_id(own)?), of));
+            let fields = own.iter().zip(&columns).map(named).collect::<Result<_, Failure>>()?;
+            Arc::new(StructArray::try_new(fields, columns, nulls)?)
+        }
+        DataType::List(_) => {
+            let list = values.as_list::<i32>();
+            let items = by_field_ids(list.values())?;
+            Arc::new(ListArray::try_new(
+                field("element", &items),
+                list.offsets().clone(),
+                items,
+                nulls,
+            )?)
+        }
+        DataType::Map(..) => {
+            let map = values.as_map();
+            let (keys, items) = (by_field_ids(map.keys())?, by_field_ids(map.values())?);
+            let entries = StructArray::from(vec![
+                (Field::new("key", keys.data_type().clone(), false).into(), keys),
+                (field("value", &items), items),
+            ]);
+            let entry = Field::new("entry", entries.data_type().clone(), false);
+            Arc::new(MapArray::try_new(entry.into(), map.offsets().clone(), entries, nulls, false)?)
+        }
+        _ => values.clone(),
+    })
+}
+
 fn failure(error: ParquetError) -> Failure {
     match error {
         ParquetError::NYI(feature) => Failure::unknown(format!("Parquet: {feature}")),
@@ -68,7 +112,6 @@ fn failure(error: ParquetError) -> Failure {
 
 #[cfg(test)]
 mod tests {
-    use arrow::array::AsArray;
     use arrow::datatypes::TimestampMicrosecondType;
     use parquet::data_type::{Int96, Int96Type};
     use parquet::file::writer::SerializedFileWriter;

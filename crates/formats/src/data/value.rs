@@ -102,6 +102,7 @@ impl Domain {
     pub(crate) fn show(self, value: &Value) -> String {
         let number = match value {
             Value::Integer(number) => *number,
+            Value::Float(number) if number.abs() >= 1e16 => return format!("{number:e}"),
             Value::Float(number) => return number.to_string(),
             Value::Bytes(bytes) => return format!("{:?}", String::from_utf8_lossy(bytes)),
         };

@@ -54,6 +54,14 @@ impl Rules for Delta {
         true
     }
 
+    fn has_two_valued_filters(&self) -> bool {
+        false
+    }
+
+    fn check_property(&self, name: &str) -> Option<String> {
+        Some(format!("delta.constraints.{name}"))
+    }
+
     fn foreign_operation(&self) -> Operation<()> {
         Operation::RewriteManifests
     }

@@ -54,6 +54,14 @@ impl Rules for Hudi {
         false
     }
 
+    fn has_two_valued_filters(&self) -> bool {
+        false
+    }
+
+    fn check_property(&self, _: &str) -> Option<String> {
+        None
+    }
+
     fn foreign_operation(&self) -> Operation<()> {
         Operation::RewriteManifests
     }

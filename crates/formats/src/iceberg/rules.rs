@@ -51,6 +51,14 @@ impl Rules for Iceberg {
         false
     }
 
+    fn has_two_valued_filters(&self) -> bool {
+        true
+    }
+
+    fn check_property(&self, _: &str) -> Option<String> {
+        None
+    }
+
     fn foreign_operation(&self) -> Operation<()> {
         Operation::Checkpoint
     }

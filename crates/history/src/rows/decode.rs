@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, new_null_array};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Int32Type, Int64Type};
 use arrow::error::ArrowError;
+use twox_hash::XxHash3_64;
 
-use super::digest::digests;
-use super::{Row, Text, is_core, sorted_cells};
+use super::{CORE, Row, Text, is_core, sorted_cells};
+use crate::value::values;
 
 /// Rows mostly take turns among a few texts, and comparing with those is faster than hashing.
 const FEW_TEXTS: usize = 8;
@@ -40,12 +41,19 @@ impl Decoder {
         let origin = typed("origin", DataType::Int32)?;
         let ordinal = typed("ordinal", DataType::Int32)?;
         let (part, trail) = (typed("part", DataType::Utf8)?, typed("trail", DataType::Utf8)?);
-        let payload = digests(column("payload")?)?;
+        let payload = column("payload")?;
+        let payload = if payload.data_type() == &DataType::Binary {
+            payload.clone()
+        } else {
+            cast(&cast(payload, &DataType::Utf8)?, &DataType::Binary)?
+        };
+        let payload =
+            Vec::from_iter(payload.as_binary::<i32>().iter().map(|it| it.map(XxHash3_64::oneshot)));
 
         let mut others = Vec::new();
-        for (field, values) in batch.schema_ref().fields().iter().zip(batch.columns()) {
-            if !is_core(field.name()) && values.logical_null_count() < values.len() {
-                others.push((self.text(field.name()), digests(values)?));
+        for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {
+            if !is_core(field.name()) && array.logical_null_count() < array.len() {
+                others.push((self.text(field.name()), values(array)?));
             }
         }
 
@@ -57,8 +65,8 @@ impl Decoder {
         rows.extend(numbers.zip(texts).enumerate().map(
             |(at, (((key, origin), ordinal), (part, trail)))| {
                 let cells = others
-                    .iter()
-                    .filter_map(|(label, digests)| Some((label.clone(), digests[at]?)));
+                    .iter_mut()
+                    .map(|(label, all)| (label.clone(), std::mem::take(&mut all[at])));
                 Row {
                     key: key.unwrap_or(i64::MIN),
                     origin: origin.unwrap_or(i32::MIN),
@@ -66,11 +74,25 @@ impl Decoder {
                     part: part.map(|part| self.text(part)),
                     payload: payload[at].unwrap_or_default(),
                     trail: trail.filter(|trail| !trail.is_empty()).map(|trail| self.text(trail)),
-                    cells: if others.is_empty() { None } else { sorted_cells(cells.collect()) },
+                    cells: if cells.len() == 0 { None } else { sorted_cells(cells.collect()) },
                 }
             },
         ));
         Ok(())
+    }
+
+    /// The same for a batch that may lack core columns, which are then null.
+    pub fn decode_some(
+        &mut self,
+        batch: &RecordBatch,
+        rows: &mut Vec<Row>,
+    ) -> Result<(), DecodeError> {
+        let names = batch.schema_ref().fields().iter().map(|field| field.name().as_str());
+        let absent = CORE.into_iter().filter(|(name, _)| batch.column_by_name(name).is_none());
+        let absent =
+            absent.map(|(name, kind)| (name, new_null_array(&kind.arrow(), batch.num_rows())));
+        let columns = names.zip(batch.columns().iter().cloned()).chain(absent);
+        self.decode(&RecordBatch::try_from_iter(columns)?, rows)
     }
 
     /// The one shared copy of a text.

@@ -5,16 +5,15 @@
 //! Each update appends its id to `trail`, so a lost or repeated update shows.
 
 mod decode;
-mod digest;
 mod set;
 
 use std::fmt;
 use std::sync::Arc;
 
-pub use decode::{DecodeError, Decoder};
-pub use set::RowSet;
-
-use crate::{ColumnDefinition, ColumnType};
+pub use self::decode::{DecodeError, Decoder};
+pub use self::set::RowSet;
+use crate::text::shortened;
+use crate::{ColumnDefinition, ColumnType, Value};
 
 pub const CORE: [(&str, ColumnType); 6] = [
     ("key", ColumnType::Long),
@@ -26,18 +25,18 @@ pub const CORE: [(&str, ColumnType); 6] = [
 ];
 
 pub fn core_columns() -> Vec<ColumnDefinition> {
-    CORE.iter().map(|&(name, kind)| ColumnDefinition { name: name.into(), kind }).collect()
+    CORE.into_iter().map(|(name, kind)| ColumnDefinition::new(name, kind)).collect()
 }
 
 pub fn is_core(name: &str) -> bool {
-    CORE.iter().any(|&(core, _)| core == name)
+    CORE.iter().any(|(core, _)| *core == name)
 }
 
 /// Shared text behind a thin pointer, which keeps a row at 48 bytes.
 pub type Text = Arc<String>;
 
-/// The non-null values of a row's other columns: a label and a digest each, ordered by label.
-pub type Cells = Arc<Vec<(Text, u64)>>;
+/// The non-null values of a row's other columns: a label and a value each, ordered by label.
+pub type Cells = Arc<Vec<(Text, Value)>>;
 
 /// A row as the oracles compare it. A null number reads as its type's least value.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -67,35 +66,93 @@ impl Row {
         self.trail.as_deref().map_or("", String::as_str)
     }
 
-    /// The row after an update.
-    pub fn with_suffix(&self, suffix: &str) -> Self {
-        Self { trail: Some(Arc::new(format!("{}{suffix}", self.trail()))), ..self.clone() }
+    /// The value of a core column, or of the cell with this label. The payload has none.
+    pub fn value(&self, label: &str) -> Value {
+        let number = |number: i64, null: i64| {
+            if number == null { Value::Null } else { Value::Integer(number) }
+        };
+        match label {
+            "key" => number(self.key, i64::MIN),
+            "origin" => number(self.origin.into(), i32::MIN.into()),
+            "ordinal" => number(self.ordinal.into(), i32::MIN.into()),
+            "part" => self.part().map_or(Value::Null, Value::text),
+            "trail" => Value::text(self.trail()),
+            _ => self
+                .cells()
+                .iter()
+                .find(|it| *it.0 == *label)
+                .map_or(Value::Null, |it| it.1.clone()),
+        }
+    }
+
+    pub fn cells(&self) -> &[(Text, Value)] {
+        self.cells.as_deref().map_or(&[], Vec::as_slice)
+    }
+
+    /// Gives `part` or a cell another value.
+    pub fn set(&mut self, label: &str, value: Value) {
+        if label == "part" {
+            self.part = (!value.is_null()).then(|| value.spelled(&ColumnType::String).into());
+            return;
+        }
+        let others = self.cells().iter().filter(|(known, _)| **known != *label).cloned();
+        self.cells = sorted_cells(others.chain([(label.to_owned().into(), value)]).collect());
+    }
+
+    /// The row as a read of only these columns gives it.
+    pub fn projected(&self, has: impl Fn(&str) -> bool) -> Self {
+        let cells = self.cells().iter().filter(|(label, _)| has(label));
+        Self {
+            key: if has("key") { self.key } else { i64::MIN },
+            origin: if has("origin") { self.origin } else { i32::MIN },
+            ordinal: if has("ordinal") { self.ordinal } else { i32::MIN },
+            part: self.part.clone().filter(|_| has("part")),
+            payload: if has("payload") { self.payload } else { 0 },
+            trail: self.trail.clone().filter(|_| has("trail")),
+            cells: sorted_cells(cells.cloned().collect()),
+        }
     }
 
     /// The row with its cells relabelled. A cell that gets no new label is dropped.
     pub fn relabelled(&self, relabel: impl Fn(&str) -> Option<Text>) -> Self {
-        let cells = self.cells.iter().flat_map(|cells| cells.iter());
-        let cells = cells.filter_map(|(label, digest)| Some((relabel(label)?, *digest)));
+        let cells =
+            self.cells().iter().filter_map(|(label, it)| Some((relabel(label)?, it.clone())));
         Self { cells: sorted_cells(cells.collect()), ..self.clone() }
+    }
+
+    /// The row after an update.
+    pub fn with_suffix(&self, suffix: &str) -> Self {
+        Self { trail: Some(Arc::new(format!("{}{suffix}", self.trail()))), ..self.clone() }
     }
 }
 
 /// Cells in the one form that compares equal.
-pub fn sorted_cells(mut cells: Vec<(Text, u64)>) -> Option<Cells> {
+pub fn sorted_cells(mut cells: Vec<(Text, Value)>) -> Option<Cells> {
+    cells.retain(|(_, value)| !value.is_null());
     cells.sort();
     (!cells.is_empty()).then(|| Arc::new(cells))
 }
 
 impl fmt::Display for Row {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "key {} part {}", self.key, self.part().unwrap_or("(null)"))?;
-        write!(f, ", row {} of operation {}", self.ordinal, self.origin)?;
-        if self.trail.is_some() {
-            write!(f, ", updated by {}", self.trail().trim_start_matches(','))?;
+        let has_core = self.origin != i32::MIN || self.ordinal != i32::MIN;
+        let mut parts = Vec::new();
+        if has_core {
+            parts.push(format!("key {} part {}", self.key, self.part().unwrap_or("(null)")));
+            parts.push(format!("row {} of operation {}", self.ordinal, self.origin));
+        } else {
+            let given = ["key", "part"].map(|name| (name, self.value(name)));
+            parts.extend(
+                given.iter().filter(|it| !it.1.is_null()).map(|(name, it)| format!("{name} {it}")),
+            );
         }
-        for (label, digest) in self.cells.iter().flat_map(|cells| cells.iter()) {
-            write!(f, ", {label}~{:04x}", digest & 0xffff)?;
-        }
-        Ok(())
+        parts.extend(
+            self.trail.iter().map(|it| format!("updated by {}", it.trim_start_matches(','))),
+        );
+        let cell = |(label, value): &(Text, Value)| {
+            format!("{label} {}", shortened(&value.to_string(), 200))
+        };
+        parts.extend(self.cells().iter().map(cell));
+        f.write_str(&if parts.is_empty() { "only nulls".to_owned() } else { parts.join(", ") })
     }
 }

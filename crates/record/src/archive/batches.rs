@@ -10,7 +10,7 @@ use arrow::array::{
     Array, ArrayRef, AsArray, BooleanArray, Int32Array, Int64Array, MapBuilder, RecordBatch,
     StringArray, StringBuilder, UInt64Array, UInt64Builder,
 };
-use arrow::datatypes::{Int32Type, Int64Type, SchemaRef, UInt64Type};
+use arrow::datatypes::{Field, Int32Type, Int64Type, Schema, SchemaRef, UInt64Type};
 use arrow::ipc::reader::StreamReader;
 use arrow::ipc::writer::{
     DictionaryTracker, IpcDataGenerator, IpcWriteContext, IpcWriteOptions, StreamWriter,
@@ -18,7 +18,7 @@ use arrow::ipc::writer::{
 };
 use arrow::ipc::{CompressionType, MetadataVersion};
 use lakequake_history::rows::{Decoder, sorted_cells};
-use lakequake_history::{Row, RowSet};
+use lakequake_history::{Row, RowSet, Value};
 
 use crate::ipc::Batches;
 
@@ -76,7 +76,7 @@ pub fn pack(rows: &RowSet) -> anyhow::Result<Vec<u8>> {
 pub fn unpack(stream: &[u8]) -> anyhow::Result<RowSet> {
     let (mut texts, mut rows) = (Decoder::default(), Vec::new());
     for batch in StreamReader::try_new(stream, None)? {
-        decode(&batch?, &mut texts, &mut rows);
+        decode(&batch?, &mut texts, &mut rows)?;
     }
     Ok(RowSet::new(rows))
 }
@@ -87,11 +87,11 @@ fn encode(
     is_removed: bool,
     rows: &[Row],
 ) -> anyhow::Result<RecordBatch> {
-    let mut cells = MapBuilder::new(None, StringBuilder::new(), UInt64Builder::new());
+    let mut cells = MapBuilder::new(None, StringBuilder::new(), StringBuilder::new());
     for row in rows {
-        for (label, digest) in row.cells.iter().flat_map(|cells| cells.iter()) {
+        for (label, value) in row.cells() {
             cells.keys().append_value(label.as_str());
-            cells.values().append_value(*digest);
+            cells.values().append_value(serde_json::to_string(value)?);
         }
         cells.append(true)?;
     }
@@ -114,7 +114,7 @@ fn encode(
             Arc::new(UInt64Array::from_iter_values(rows.iter().map(|row| row.payload))),
         ),
         ("trail", Arc::new(StringArray::from_iter_values(rows.iter().map(Row::trail)))),
-        ("cell_digests", Arc::new(cells.finish())),
+        ("cells", Arc::new(cells.finish())),
     ];
     Ok(RecordBatch::try_from_iter_with_nullable(
         columns.map(|(name, values)| (name, values, true)),
@@ -142,7 +142,7 @@ impl SetReader {
                 let batches = unopened.insert(Batches::new(File::open(&self.path)?));
                 self.ahead = batches.next_batch()?;
                 ensure!(
-                    self.ahead.as_ref().is_none_or(|batch| batch.schema() == *SCHEMA),
+                    self.ahead.as_ref().is_none_or(|batch| is_ours(&batch.schema())),
                     "the file has other columns than lakequake writes"
                 );
                 batches
@@ -160,7 +160,7 @@ impl SetReader {
                 &batch,
                 &mut texts,
                 if batch.column(2).as_boolean().value(0) { &mut removed } else { &mut added },
-            );
+            )?;
         }
         let set = StoredSet { base, added: RowSet::new(added), removed: RowSet::new(removed) };
         Some(set)
@@ -169,19 +169,29 @@ impl SetReader {
     }
 }
 
-fn decode(batch: &RecordBatch, texts: &mut Decoder, rows: &mut Vec<Row>) {
+/// The last column is `cells`, with each value as JSON, or else `cell_digests`.
+fn is_ours(schema: &Schema) -> bool {
+    let digests = MapBuilder::new(None, StringBuilder::new(), UInt64Builder::new()).finish();
+    let digests = Arc::new(Field::new("cell_digests", digests.data_type().clone(), true));
+    *schema == **SCHEMA || schema.fields()[..] == [&SCHEMA.fields()[..9], &[digests]].concat()
+}
+
+fn decode(batch: &RecordBatch, texts: &mut Decoder, rows: &mut Vec<Row>) -> anyhow::Result<()> {
     let (key, part) =
         (batch.column(3).as_primitive::<Int64Type>().values(), batch.column(4).as_string::<i32>());
     let [origin, ordinal] = [5, 6].map(|at| batch.column(at).as_primitive::<Int32Type>().values());
     let (payload, trail) =
         (batch.column(7).as_primitive::<UInt64Type>().values(), batch.column(8).as_string::<i32>());
     let cells = batch.column(9).as_map();
-    let (labels, digests) =
-        (cells.keys().as_string::<i32>(), cells.values().as_primitive::<UInt64Type>().values());
+    let labels = cells.keys().as_string::<i32>();
+    let value = |cell| match cells.values().as_primitive_opt::<UInt64Type>() {
+        Some(digests) => Ok(Value::Digest(digests.value(cell))),
+        None => serde_json::from_str(cells.values().as_string::<i32>().value(cell)),
+    };
     for (at, span) in cells.value_offsets().windows(2).enumerate() {
         let own_cells = (span[0] as usize..span[1] as usize)
-            .map(|cell| (texts.text(labels.value(cell)), digests[cell]));
-        let cells = sorted_cells(own_cells.collect());
+            .map(|cell| Ok((texts.text(labels.value(cell)), value(cell)?)));
+        let cells = sorted_cells(own_cells.collect::<anyhow::Result<_>>()?);
         rows.push(Row {
             key: key[at],
             origin: origin[at],
@@ -194,4 +204,5 @@ fn decode(batch: &RecordBatch, texts: &mut Decoder, rows: &mut Vec<Row>) {
             cells,
         });
     }
+    Ok(())
 }

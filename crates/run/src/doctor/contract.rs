@@ -115,7 +115,7 @@ async fn exits(client: &Client) -> anyhow::Result<()> {
 }
 
 fn read() -> Operation<PathBuf> {
-    Operation::Read { filter: Filter::default(), at: None }
+    Operation::read(Filter::default(), None)
 }
 
 async fn perform(
@@ -135,6 +135,7 @@ async fn perform(
         held,
         operation,
         predicate: None,
+        clauses: Vec::new(),
         output: scratch.path().join("out.arrows"),
     };
     match process.ask_calmly(Some(&ToDriver::Perform(Box::new(task))), DEADLINE).await? {

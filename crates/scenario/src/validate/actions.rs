@@ -5,10 +5,10 @@ use std::time::Duration;
 use lakequake_history::Transform;
 
 use super::tables::{own_column, partitioning};
-use super::{Checked, confinement, known, queries, under};
+use super::{Checked, confinement, data, known, queries, under};
 use crate::{
-    Action, Append, ColumnChange, Keys, Lookups, RefSpec, Renaming, Scenario, Span, Step,
-    TableSpec, TypedColumn, Upsert,
+    Action, Append, ColumnChange, Keys, Lookups, NamedColumn, RefSpec, Renaming, Scenario, Span,
+    Step, TableSpec, TypedColumn, Upsert,
 };
 
 const MOST_ROWS: u64 = 10_000_000;
@@ -36,12 +36,15 @@ pub(super) fn step_action(
     if let Action::Append(append) = action
         && (append.stream || append.create)
     {
-        let is_plain =
-            append.txn.is_none() && append.branch.is_none() && append.new_column.is_none();
+        let is_plain = append.txn.is_none()
+            && append.branch.is_none()
+            && append.new_column.is_none()
+            && !append.merge_schema
+            && !append.as_file;
         ensure!(
             is_plain && !append.malformed && append.stream != append.create,
             ["do", "append"],
-            "with `stream` or `create`, an append takes only `rows`, `keys` and `part`"
+            "with `stream` or `create`, an append takes only `rows`, `keys`, `part` and `values`"
         );
     }
     under(&[&"do", &action.name()], self::action(scenario, lookups, table, action))
@@ -53,7 +56,24 @@ fn action(
     table: &TableSpec,
     action: &Action,
 ) -> Checked {
-    if let Some(version) = action.version() {
+    if action.operation().is_some() {
+        data::action(action, &scenario.columns_ever(table))?;
+    }
+    let last = if let Action::ReadChanges(feed) = action { feed.through.as_ref() } else { None };
+    ensure!(
+        last.is_none_or(|it| !it.by_time),
+        ["through"],
+        "`by_time` under `after` holds for both ends"
+    );
+    for version in action.version().into_iter().chain(last) {
+        ensure!(
+            !version.fast_forward
+                || (matches!(action, Action::Restore(_))
+                    && version.reference.is_some()
+                    && !version.by_time),
+            ["at", "after", "fast_forward"],
+            "`fast_forward` is for a `restore` to a `ref`"
+        );
         let ways = [
             version.mark.is_some(),
             version.back.is_some(),
@@ -66,9 +86,10 @@ fn action(
             "a version has one of `mark`, `back`, `ref` and `oldest`"
         );
         ensure!(
-            !version.by_time || matches!(action, Action::Read(_) | Action::Restore(_)),
+            !version.by_time
+                || matches!(action, Action::Read(_) | Action::ReadChanges(_) | Action::Restore(_)),
             ["after", "at", "by_time"],
-            "only `read` and `restore` take a version `by_time`"
+            "only `read`, `read_changes` and `restore` take a version `by_time`"
         );
         let marks = scenario.steps().filter_map(|step| {
             if let Some(Action::Mark(name)) = &step.action { Some(name) } else { None }
@@ -118,12 +139,19 @@ fn action(
             ensure!(!(*remove && at.is_some()), ["at"], "a ref that is removed has no `at`");
             ensure!(name != lakequake_history::MAIN, ["name"], "`main` is moved with `restore`");
         }
+        Action::Transaction(parts) => {
+            data::transaction(parts)?;
+            for (at, part) in parts.iter().enumerate() {
+                under(&[&at], self::action(scenario, lookups, table, part))?;
+            }
+        }
+        Action::EvolveSchema(ColumnChange::Constrain(_)) => {}
         Action::EvolveSchema(
             ColumnChange::Add(TypedColumn { column, .. })
             | ColumnChange::Widen(TypedColumn { column, .. })
-            | ColumnChange::Drop(column),
+            | ColumnChange::Drop(NamedColumn { column, .. }),
         ) => own_column(column)?,
-        Action::EvolveSchema(ColumnChange::Rename(Renaming { column, to })) => {
+        Action::EvolveSchema(ColumnChange::Rename(Renaming { column, to, .. })) => {
             own_column(column).and(own_column(to))?
         }
         Action::SetProperties(properties) => {

@@ -23,6 +23,7 @@ macro_rules! ensure {
 mod actions;
 mod clients;
 mod confinement;
+mod data;
 mod faults;
 mod figures;
 mod queries;

@@ -46,7 +46,7 @@ pub(super) fn source(scenario: &Scenario, lookups: Option<Lookups>, spec: &Sourc
 /// The columns that SQL sees of a table.
 fn columns(table: &TableSpec) -> Columns {
     let core = rows::CORE.into_iter().filter(|(name, _)| *name != "payload");
-    core.map(|(name, kind)| (name.to_owned(), kind)).chain(table.columns.clone()).collect()
+    core.map(|(name, kind)| (name.to_owned(), kind)).chain(table.own_columns()).collect()
 }
 
 /// The scenario's tables, and its source if it has one.
@@ -72,7 +72,12 @@ fn query(
     let changes_columns = scenario.steps().any(|step| {
         matches!(
             step.action,
-            Some(Action::EvolveSchema(_) | Action::Append(Append { new_column: Some(_), .. }))
+            Some(
+                Action::EvolveSchema(_)
+                    | Action::Append(
+                        Append { new_column: Some(_), .. } | Append { merge_schema: true, .. }
+                    )
+            )
         )
     });
     (!changes_columns).then(|| engine.columns_given(tables, sql).map_err(mistake)).transpose()

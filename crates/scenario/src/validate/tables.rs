@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 use lakequake_formats::rules;
+use lakequake_history::spelling::is_plain;
 use lakequake_history::{ColumnType, Format, rows};
 use strum::VariantArray;
 
@@ -9,6 +10,8 @@ use super::{Checked, confinement, known, under};
 use crate::{PartitionSpec, SOURCE, Scenario, TableSpec};
 
 const MOST_TABLES: usize = 16;
+const MOST_COLUMNS: usize = 1000;
+const LONGEST_NAME: usize = 255;
 const PLAIN_NAME: &str = "a lowercase letter, then lowercase letters, digits and underscores";
 
 pub(super) fn tables(scenario: &Scenario) -> Checked {
@@ -25,7 +28,7 @@ pub(super) fn tables(scenario: &Scenario) -> Checked {
     for (name, spec) in &scenario.all_tables() {
         let is_free = ![SOURCE, "input", "target"].contains(&name.as_str());
         ensure!(
-            is_plain_name(name) && is_free,
+            is_plain(name) && is_free,
             ["tables", name],
             "a table's name is {PLAIN_NAME}, and is not `source`, `input` or `target`"
         );
@@ -60,34 +63,58 @@ fn table(table: &TableSpec) -> Checked {
         );
     }
     under(&[&"properties"], confinement::properties(&table.properties))?;
-    for name in table.columns.keys() {
+    ensure!(
+        table.columns.len() <= MOST_COLUMNS,
+        ["columns"],
+        "a table has at most {MOST_COLUMNS} columns of its own"
+    );
+    for (at, (name, column)) in table.columns.iter().enumerate() {
         under(&[&"columns", name], own_column(name))?;
+        let mut earlier = table.columns.keys().take(at);
+        ensure!(
+            earlier.all(|it| it.to_lowercase() != name.to_lowercase()),
+            ["columns", name],
+            "`{name}` differs from another column only in letter case"
+        );
+        let is_source = |source| {
+            table
+                .columns
+                .get(source)
+                .is_some_and(|it| it.kind == column.kind && it.generated.is_none())
+        };
+        ensure!(
+            column.generated.as_ref().is_none_or(is_source),
+            ["columns", name, "generated"],
+            "a column is generated from another of `columns` that has its type"
+        );
     }
     under(&[&"partition_by"], partitioning(table, &table.partition_by))
 }
 
-fn is_plain_name(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_lowercase())
-        && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_')
-}
-
 pub(super) fn own_column(name: &str) -> Checked {
     ensure!(
-        !rows::is_core(name),
+        !rows::is_core(&name.to_lowercase()),
         [],
         "`{name}` is one of the six columns that the oracles rely on"
     );
-    ensure!(is_plain_name(name), [], "a column's name is {PLAIN_NAME}");
+    let is_fit = (1..=LONGEST_NAME).contains(&name.len())
+        && !name.starts_with('_')
+        && !name.contains(char::is_control);
+    ensure!(
+        is_fit,
+        [],
+        "a column's name has 1 to {LONGEST_NAME} bytes, no control character, and no underscore at its start"
+    );
     Ok(())
 }
 
 pub(super) fn partitioning(table: &TableSpec, fields: &[PartitionSpec]) -> Checked {
     let core = rows::CORE.into_iter().filter(|(name, _)| ["key", "part", "origin"].contains(name));
-    let own = table.columns.iter().map(|(name, kind)| (name.as_str(), *kind));
+    let own = table.columns.iter().map(|(name, kind)| (name.as_str(), kind.kind.0.clone()));
     let columns: IndexMap<&str, ColumnType> = core.chain(own).collect();
     for (at, field) in fields.iter().enumerate() {
         known(&at.to_string(), "partition column", &field.0.column, columns.keys())?;
-        let kind = columns[field.0.column.as_str()];
+        let kind = &columns[field.0.column.as_str()];
         ensure!(
             field.0.transform.takes(kind),
             [at],

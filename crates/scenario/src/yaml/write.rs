@@ -7,7 +7,8 @@ use serde::Serialize;
 use super::{Node, Value};
 
 /// Keys whose entries a user chose, and which are therefore written even when they look empty.
-const VERBATIM: [&str; 5] = ["properties", "settings", "parts", "set_properties", "columns"];
+const VERBATIM: [&str; 8] =
+    ["values", "set", "as", "properties", "settings", "parts", "set_properties", "columns"];
 
 /// Keys whose entries a user named. Such a name is no word of the grammar, whatever it looks like.
 const NAMED: [&str; 3] = ["actors", "tables", "thresholds"];
@@ -70,7 +71,12 @@ fn flow(node: &Node) -> String {
                     .chars()
                     .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "_-".contains(c))
                 && !["null", "nan", "inf", "infinity"].contains(&text.as_str());
-            let is_number = text.parse::<u64>().is_ok_and(|number| number.to_string() == *text);
+            let is_number = text.parse::<u64>().is_ok_and(|number| number.to_string() == *text)
+                || text.parse::<f64>().is_ok_and(|number| {
+                    number.abs() < 1e15
+                        && [format!("{number}"), format!("{number:?}")].contains(text)
+                        && !text.contains('e')
+                });
             // A single dollar sign would be read as a parameter.
             if is_word || is_number {
                 text.clone()
@@ -105,7 +111,16 @@ fn pruned(node: Node, key: &str) -> Node {
         Value::List(items) => Value::List(
             items
                 .into_iter()
-                .map(|item| pruned(item, if key == "do" { "" } else { key }))
+                .map(|item| {
+                    pruned(
+                        item,
+                        match key {
+                            "do" => "",
+                            "transaction" => "do",
+                            _ => key,
+                        },
+                    )
+                })
                 .collect(),
         ),
         Value::Map(entries) => {
@@ -124,13 +139,15 @@ fn pruned(node: Node, key: &str) -> Node {
             entries.retain(|(name, value)| {
                 !is_default(value)
                     || is_named
-                    || (matches!(name.text(), Some("at" | "source"))
+                    || (matches!(name.text(), Some("at" | "source" | "through"))
                         && !matches!(value.value, Value::Null))
             });
             match &entries[..] {
                 [(name, only)]
-                    if matches!(name.text(), Some("do" | "class" | "fault" | "all"))
-                        && !matches!(only.value, Value::List(_))
+                    if matches!(
+                        name.text(),
+                        Some("do" | "class" | "fault" | "all" | "column" | "when")
+                    ) && !matches!(only.value, Value::List(_))
                         && !is_named =>
                 {
                     return only.clone();

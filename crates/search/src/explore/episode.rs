@@ -222,6 +222,7 @@ impl Composer<'_> {
             | OperationKind::ReadChanges
             | OperationKind::History
             | OperationKind::Compact
+            | OperationKind::Transaction
             | OperationKind::Checkpoint
             | OperationKind::RewriteManifests
             | OperationKind::Expire

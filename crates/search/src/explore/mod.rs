@@ -5,6 +5,7 @@
 //! gave a finding has them spent many times over, so that a known bug does not soak up the budget.
 
 mod actions;
+mod data;
 mod dice;
 mod episode;
 mod experience;
@@ -108,6 +109,20 @@ impl Explore {
         }
     }
 
+    /// A trial about data has no fault, and less to offer a client that takes no predicate.
+    fn data_share(&self) -> f64 {
+        match self.subject.has(OperationKind::Read, "predicates") {
+            _ if !self.unfired.is_empty()
+                || self.named.values().any(Option::is_none)
+                || self.operations.is_empty() =>
+            {
+                0.0
+            }
+            true => 0.45,
+            false => 0.1,
+        }
+    }
+
     fn begin(&mut self) -> Draft {
         let swarm = Swarm::draw(&mut self.dice, &self.subject, &self.operations, &self.faults);
         let mut table = TableSpec::default();
@@ -120,18 +135,14 @@ impl Explore {
             self.experience.spend(&table::goals(&table), 1.0);
         }
         if swarm.operations.contains(&OperationKind::ReadChanges) {
-            table.features = vec!["change_feed".to_owned()];
+            table.features.retain(|feature| feature != "change_feed");
+            table.features.push("change_feed".to_owned());
         }
         if swarm.operations.contains(&OperationKind::Upgrade) && self.dice.chance(0.4) {
             table.format_version = version(*self.subject.rules().versions().known.start());
         }
         table.retention = swarm.ages.then_some(Span(swarm.retention));
-        if let Some(given) = &self.subject.scenario.table {
-            if given.format_version.values().next().is_some() {
-                table.format_version = given.format_version.clone();
-            }
-            table.features.extend(given.features.iter().cloned());
-        }
+        table::given(&self.subject, &mut table);
 
         let model = Model::of(table.clone());
         let mut draft = Draft { table, swarm, setup: Vec::new(), model, episodes: Vec::new() };
@@ -184,11 +195,26 @@ impl Explore {
 }
 
 impl Strategy for Explore {
-    type Ticket = (Draft, Scenario);
+    /// A trial about data has no draft.
+    type Ticket = (Option<Draft>, Scenario);
 
     fn propose(&mut self) -> Option<(Scenario, Self::Ticket)> {
         if self.operations.is_empty() && !self.may_create {
             return None;
+        }
+        self.trials += 1;
+        let seed = Some(seeds::derive(self.subject.seed, self.trials));
+        if self.dice.chance(self.data_share()) {
+            let scenario = Scenario {
+                seed,
+                ..data::trial(&mut self.dice, &self.subject, &self.operations, &self.experience)
+            };
+            scenario
+                .table
+                .iter()
+                .for_each(|table| self.experience.spend(&table::goals(table), 1.0));
+            debug_assert!(scenario.is_valid(None), "{scenario:?}");
+            return Some((scenario.clone(), (None, scenario)));
         }
         let stem = self.dice.any(&self.stems).filter(|_| self.dice.chance(0.15));
         let mut draft = stem.unwrap_or_else(|| self.begin());
@@ -199,25 +225,22 @@ impl Strategy for Explore {
                 break;
             }
         }
-        self.trials += 1;
-        let subject = &self.subject;
-        let (seed, base) = (seeds::derive(subject.seed, self.trials), (*subject.scenario).clone());
         let scenario = Scenario {
-            seed: Some(seed),
+            seed,
             table: Some(draft.table.clone()),
             setup: draft.setup.clone(),
             script: draft.script(),
             finally: self.closing(&draft.swarm),
-            ..base
+            ..(*self.subject.scenario).clone()
         };
         debug_assert!(scenario.is_valid(None), "{scenario:?}");
-        Some((scenario.clone(), (draft, scenario)))
+        Some((scenario.clone(), (Some(draft), scenario)))
     }
 
-    fn observe(&mut self, (mut draft, scenario): Self::Ticket, trial: &Assessment) {
+    fn observe(&mut self, (draft, scenario): Self::Ticket, trial: &Assessment) {
         let (trace, findings) = (&trial.trace, &trial.judgement.findings);
         let origins = origins(&scenario, trace);
-        let episode_of = |attempt| draft.episode_of(*origins.get(attempt)?);
+        let episode_of = |attempt| draft.as_ref()?.episode_of(*origins.get(attempt)?);
         let mut fruitful = BTreeSet::new();
         for attempt in
             trace.attempts.iter().filter(|attempt| attempt.client == trial.judgement.terms.client)
@@ -234,14 +257,14 @@ impl Strategy for Explore {
         }
         let offenders = findings.iter().flat_map(|finding| &finding.evidence.attempts);
         let guilty: BTreeSet<usize> = offenders.filter_map(episode_of).collect();
+        if trial.judgement.otherwise.0 == Verdict::Unsupported {
+            self.avoid(&scenario);
+        }
+        let Some(mut draft) = draft else { return };
         fruitful
             .difference(&guilty)
             .for_each(|&at| self.experience.spend(&draft.episodes[at].goals, -0.5));
         guilty.iter().for_each(|&at| self.experience.spend(&draft.episodes[at].goals, 2.0));
-
-        if trial.judgement.otherwise.0 == Verdict::Unsupported {
-            self.avoid(&scenario);
-        }
 
         draft.episodes.truncate(fruitful.first().map_or(0, |first| first + 1));
         if findings.is_empty() && (1..=LONGEST_STEM).contains(&draft.script().len()) {

@@ -37,6 +37,7 @@ pub(super) fn place(kind: OperationKind) -> u8 {
         OperationKind::Overwrite | OperationKind::Upsert => 2,
         OperationKind::Create
         | OperationKind::Append
+        | OperationKind::Transaction
         | OperationKind::Checkpoint
         | OperationKind::RewriteManifests
         | OperationKind::Restore

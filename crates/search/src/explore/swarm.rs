@@ -63,7 +63,7 @@ impl Swarm {
 pub(super) fn worth(kind: OperationKind) -> f64 {
     use OperationKind as K;
     match kind {
-        K::Append | K::Overwrite | K::Delete | K::Update | K::Upsert => 3.0,
+        K::Append | K::Overwrite | K::Delete | K::Update | K::Upsert | K::Transaction => 3.0,
         K::Compact | K::Restore | K::Expire | K::RemoveOrphans => 3.0,
         K::Vacuum | K::EvolveSchema | K::Checkpoint | K::Read | K::Create => 2.0,
         K::ReadChanges | K::Tag | K::Branch | K::EvolvePartitioning | K::RewriteManifests => 1.5,

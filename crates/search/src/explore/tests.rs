@@ -9,7 +9,28 @@ use crate::script::kind_of;
 use crate::testing::subject;
 use crate::{Explore, SearchOptions, Strategy, Subject};
 
-const OPTIONS: [&str; 12] = [
+const OPTIONS: [&str; 33] = [
+    "types",
+    "names",
+    "required",
+    "generated",
+    "any_batch",
+    "as_file",
+    "predicates",
+    "unknown",
+    "set",
+    "on",
+    "repeats",
+    "one_clause",
+    "clauses",
+    "columns",
+    "limit",
+    "count",
+    "sql",
+    "times",
+    "fast_forward",
+    "nested",
+    "constrain",
     "transforms",
     "filter",
     "dynamic",
@@ -36,7 +57,7 @@ fn operations(scenarios: &[Scenario]) -> BTreeSet<OperationKind> {
 #[test]
 fn each_proposal_is_a_file_that_run_takes_and_together_they_have_every_operation() {
     for &format in Format::VARIANTS {
-        let scenarios = proposals(&subject(format, OperationKind::VARIANTS, &OPTIONS), true, 100);
+        let scenarios = proposals(&subject(format, OperationKind::VARIANTS, &OPTIONS), true, 160);
         for text in scenarios.iter().map(|scenario| to_yaml(scenario).unwrap()) {
             assert_eq!(
                 to_yaml(&load(text.as_bytes(), &mut Loader::default()).expect(&text)[0]).unwrap(),
@@ -73,4 +94,14 @@ fn faults_are_ordinary_ones_or_none() {
         Vec::from_iter(BTreeSet::from_iter(injected.map(|inject| inject.fault.assumes())))
     };
     assert_eq!((classes(true), classes(false)), (vec![Assumes::Ordinary], vec![]));
+}
+
+#[test]
+fn a_partner_takes_steps_in_some_trials() {
+    let partners = vec!["partner@1".parse().unwrap()];
+    let subject = Subject { partners, ..subject(Format::Delta, OperationKind::VARIANTS, &OPTIONS) };
+    let scenarios = proposals(&subject, false, 30);
+    let guests =
+        BTreeSet::from_iter(scenarios.iter().map(|it| Vec::from_iter(it.guests(Format::Delta))));
+    assert_eq!(Vec::from_iter(guests), [vec![], vec![&subject.partners[0]]]);
 }

@@ -3,8 +3,8 @@
 use std::sync::atomic::Ordering;
 
 use lakequake_history::rows::core_columns;
-use lakequake_history::{ColumnDefinition, ColumnType, Retention, SchemaChange, TableDefinition};
-use lakequake_scenario::ColumnChange;
+use lakequake_history::{ColumnDefinition, Retention, SchemaChange, TableDefinition};
+use lakequake_scenario::{ColumnChange, Columns};
 
 use super::Workload;
 use crate::Halt;
@@ -22,8 +22,11 @@ impl Workload {
         }
         properties.extend(spec.properties.clone());
         properties.retain(|key, _| rules.keeps_property(key));
-        let own =
-            spec.columns.iter().map(|(name, &kind)| ColumnDefinition { name: name.clone(), kind });
+        let own = spec.columns.iter().map(|(name, it)| ColumnDefinition {
+            required: it.required,
+            generated: it.generated.clone(),
+            ..ColumnDefinition::new(name, it.kind.0.clone())
+        });
         Ok(TableDefinition {
             columns: core_columns().into_iter().chain(own).collect(),
             partition_by: spec.partition_by.iter().map(|field| field.0.clone()).collect(),
@@ -42,18 +45,17 @@ impl Workload {
     }
 }
 
-pub(super) fn schema_change(change: ColumnChange) -> SchemaChange {
-    match change {
-        ColumnChange::Add(added) => {
-            SchemaChange::Add { column: added.column, to: added.kind.unwrap_or(ColumnType::Long) }
+pub(super) fn schema_change(
+    change: ColumnChange,
+    columns: &Columns,
+) -> Result<SchemaChange, String> {
+    Ok(match change {
+        ColumnChange::Add(it) => SchemaChange::Add { to: it.column_type(), column: it.column },
+        ColumnChange::Widen(it) => SchemaChange::Widen { to: it.column_type(), column: it.column },
+        ColumnChange::Drop(it) => SchemaChange::Drop { column: it.column },
+        ColumnChange::Rename(it) => SchemaChange::Rename { column: it.column, to: it.to },
+        ColumnChange::Constrain(it) => {
+            SchemaChange::Constrain { check: it.check.typed(columns)?, column: it.name }
         }
-        ColumnChange::Widen(widened) => SchemaChange::Widen {
-            column: widened.column,
-            to: widened.kind.unwrap_or(ColumnType::Long),
-        },
-        ColumnChange::Drop(column) => SchemaChange::Drop { column },
-        ColumnChange::Rename(renaming) => {
-            SchemaChange::Rename { column: renaming.column, to: renaming.to }
-        }
-    }
+    })
 }

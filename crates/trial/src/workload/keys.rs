@@ -3,7 +3,8 @@
 use std::sync::atomic::Ordering;
 
 use lakequake_history::rows::{core_columns, is_core};
-use lakequake_history::{ColumnDefinition, Comparison, Filter, FilterColumn, Literal};
+use lakequake_history::spelling::is_plain;
+use lakequake_history::{ColumnDefinition, Comparison, Filter, Value};
 use lakequake_scenario::Keys;
 use lakequake_scenario::seeds::fraction;
 
@@ -53,8 +54,16 @@ impl Workload {
         };
         let own = performer.schema.0.iter().filter(|column| !is_core(&column.name));
         let own = own.filter_map(|column| {
-            Some(ColumnDefinition { name: column.name.clone(), kind: column.kind.parse().ok()? })
+            Some(ColumnDefinition {
+                required: column.required,
+                generated: column.generated.clone(),
+                ..ColumnDefinition::new(&column.name, column.column_type()?)
+            })
         });
+        let columns = Vec::from_iter(core_columns().into_iter().chain(own));
+        let is_odd = |it: &ColumnDefinition| {
+            it.required || it.generated.is_some() || !it.kind.is_named() || !is_plain(&it.name)
+        };
         let payload_bytes = self.spec.payload_bytes.unwrap_or(16) as usize;
         Recipe {
             origin: performer.id,
@@ -63,7 +72,11 @@ impl Workload {
             payload_bytes,
             given: None,
             is_malformed: false,
-            columns: core_columns().into_iter().chain(own).collect(),
+            literal: Vec::new(),
+            types: Vec::new(),
+            forms: Vec::new(),
+            is_table_odd: columns.iter().any(is_odd),
+            columns,
         }
     }
 }
@@ -74,24 +87,24 @@ fn part_value(part: &str) -> Option<String> {
 }
 
 pub(crate) fn filter(keys: Option<&Keys>, part: Option<&str>) -> Filter {
-    let key = |filter: Filter, comparison| filter.and(FilterColumn::Key, comparison);
+    let key = |filter: Filter, comparison| filter.and("key", comparison);
     let by_key = match keys {
         Some(&Keys::Range(low, high)) => key(
-            key(Filter::default(), Comparison::AtLeast(Literal::Integer(low))),
-            Comparison::Below(Literal::Integer(high)),
+            key(Filter::default(), Comparison::AtLeast(Value::Integer(low))),
+            Comparison::Below(Value::Integer(high)),
         ),
         Some(Keys::List(keys)) if keys.len() == 1 => {
-            key(Filter::default(), Comparison::Equal(Literal::Integer(keys[0])))
+            key(Filter::default(), Comparison::Equal(Value::Integer(keys[0])))
         }
         Some(Keys::List(keys)) => key(
             Filter::default(),
-            Comparison::In(keys.iter().copied().map(Literal::Integer).collect()),
+            Comparison::In(keys.iter().copied().map(Value::Integer).collect()),
         ),
         _ => Filter::default(),
     };
     match part.map(part_value) {
         None => by_key,
-        Some(None) => by_key.and(FilterColumn::Part, Comparison::Null),
-        Some(Some(part)) => by_key.and(FilterColumn::Part, Comparison::Equal(Literal::Text(part))),
+        Some(None) => by_key.and("part", Comparison::Null),
+        Some(Some(part)) => by_key.and("part", Comparison::Equal(Value::text(&part))),
     }
 }

@@ -3,19 +3,20 @@
 mod definition;
 mod keys;
 mod versions;
+mod writes;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use lakequake_history::{
-    ColumnDefinition, ColumnType, Filter, Format, Name, Operation, OperationId, Schema, Txn,
-};
-use lakequake_scenario::{Action, Keys, TableSpec, VersionSpec};
+use lakequake_history::rows::{CORE, is_core};
+use lakequake_history::{Format, Name, Operation, OperationId, Scan, Schema};
+use lakequake_scenario::{Action, Columns, TableSpec, VersionSpec, assignments};
 use parking_lot::Mutex;
 
 use self::definition::schema_change;
 pub(crate) use self::keys::filter;
+use self::writes::unfit;
 use crate::Halt;
 use crate::journal::Journal;
 use crate::rows::Recipe;
@@ -46,6 +47,16 @@ pub(crate) struct Performer {
     pub actor: Name,
 }
 
+impl Performer {
+    /// Before the table exists, these are the core columns.
+    fn columns(&self) -> Columns {
+        let known =
+            self.schema.0.iter().filter_map(|it| Some((it.name.clone(), it.column_type()?)));
+        let core = CORE.map(|(name, kind)| (name.to_owned(), kind));
+        core.into_iter().chain(known.filter(|(name, _)| !is_core(name))).collect()
+    }
+}
+
 impl Workload {
     pub(crate) fn new(name: Name, format: Format, spec: TableSpec, journal: Arc<Journal>) -> Self {
         Self {
@@ -69,10 +80,8 @@ impl Workload {
         action: &Action,
         performer: &Performer,
     ) -> Result<Option<Operation<Recipe>>, Halt> {
-        let Performer { id, seed, .. } = *performer;
-        let resolve = |keys: &Option<Keys>| keys.as_ref().map(|keys| self.resolve(keys, seed));
-        let filter =
-            |keys: &Option<Keys>, part: &Option<String>| filter(keys.as_ref(), part.as_deref());
+        let select = |rows, predicate| self.selection(performer, rows, predicate);
+        let given = || action.given().expect("it writes rows");
         let current = VersionSpec { back: Some(0), ..VersionSpec::default() };
         macro_rules! or_skip {
             ($found:expr) => {
@@ -85,87 +94,60 @@ impl Workload {
         Ok(Some(match action {
             Action::Create => Operation::Create(self.definition()?),
             Action::Load => Operation::Load,
-            Action::Append(append) => {
-                let mut rows =
-                    self.recipe(performer, resolve(&append.keys), append.rows, &append.part);
-                rows.is_malformed = append.malformed;
-                let new = append
-                    .new_column
-                    .iter()
-                    .filter(|name| performer.schema.0.iter().all(|column| column.name != **name));
-                rows.columns.extend(
-                    new.map(|name| ColumnDefinition { name: name.clone(), kind: ColumnType::Long }),
-                );
-                let create = append.create.then(|| self.definition()).transpose()?;
-                if let Some(definition) = &create {
-                    rows.columns = definition.columns.clone();
-                }
-                let app = append.stream.then(|| performer.actor.to_string()).or(append.txn.clone());
-                let txn = app.map(|app| Txn {
-                    app,
-                    version: id.0.into(),
-                    check: performer.checks_txn || append.stream,
-                    stream: append.stream,
-                });
-                Operation::Append {
-                    rows,
-                    branch: append.branch.clone(),
-                    txn,
-                    merge_schema: append.new_column.is_some(),
-                    create,
-                }
-            }
-            Action::Overwrite(overwrite) => {
-                let keys = resolve(&overwrite.keys);
-                let filter = if overwrite.dynamic {
-                    Filter::default()
-                } else {
-                    filter(&keys, &overwrite.part)
-                };
-                let rows = self.recipe(performer, keys, overwrite.rows, &overwrite.part);
-                Operation::Overwrite {
-                    rows,
-                    filter,
-                    branch: overwrite.branch.clone(),
-                    dynamic: overwrite.dynamic,
-                }
-            }
+            Action::Append(append) => self.append(append, given(), performer)?,
+            Action::Overwrite(overwrite) => self.overwrite(overwrite, given(), performer)?,
             Action::Delete(rows) => Operation::Delete {
-                filter: filter(&resolve(&rows.keys), &rows.part),
+                filter: select((&rows.keys, &rows.part), &rows.filter)?,
                 branch: rows.branch.clone(),
             },
             Action::Update(rows) => Operation::Update {
-                filter: filter(&resolve(&rows.keys), &rows.part),
-                suffix: format!(",{id}"),
+                filter: select((&rows.keys, &rows.part), &rows.filter)?,
+                suffix: format!(",{}", performer.id),
                 branch: rows.branch.clone(),
+                set: assignments(&rows.set, &performer.columns()).map_err(unfit)?,
             },
-            Action::Upsert(upsert) => {
-                let keys = upsert.keys.clone().unwrap_or(Keys::Random(upsert.rows.unwrap_or(5)));
-                Operation::Upsert {
-                    rows: self.recipe(performer, resolve(&Some(keys)), None, &upsert.part),
-                    branch: upsert.branch.clone(),
-                }
-            }
+            Action::Upsert(upsert) => self.upsert(upsert, given(), performer).await?,
+            Action::Transaction(parts) => self.transaction(parts, performer).await?,
             Action::Read(read) => {
                 let at = match &read.at {
                     Some(version) => Some(or_skip!(self.at(version))),
                     None => None,
                 };
-                Operation::Read { filter: filter(&resolve(&read.keys), &read.part), at }
+                if let Some(absent) =
+                    read.columns.iter().find(|name| performer.schema.column(name).is_none())
+                {
+                    return Err(unfit(format!("there is no `{absent}`")));
+                }
+                let scan = Scan {
+                    columns: read.columns.clone(),
+                    limit: read.limit,
+                    count: read.count,
+                    via: read.via,
+                };
+                Operation::Read {
+                    filter: select((&read.keys, &read.part), &read.filter)?,
+                    at,
+                    scan,
+                }
             }
             Action::ReadChanges(feed) => {
-                let (after, through) = (
-                    or_skip!(self.snapshot(&feed.after)).version,
-                    or_skip!(self.snapshot(&current)).version,
-                );
-                if after == through {
+                let after = or_skip!(self.snapshot(&feed.after));
+                let through = or_skip!(self.snapshot(feed.through.as_ref().unwrap_or(&current)));
+                if after.answered_us > through.answered_us || after.version == through.version {
                     return Ok(None);
                 }
-                Operation::ReadChanges { after, through, appends_only: feed.appends_only }
+                let later = |snapshot: SnapshotView| self.journal.wall_ms(snapshot.answered_us) + 1;
+                let times = feed.after.by_time.then(|| (later(after), later(through)));
+                Operation::ReadChanges {
+                    after: after.version,
+                    through: through.version,
+                    appends_only: feed.appends_only,
+                    times,
+                }
             }
             Action::History => Operation::History,
             Action::Compact(compact) => Operation::Compact {
-                filter: filter(&None, &compact.part),
+                filter: select((&None, &compact.part), &compact.filter)?,
                 z_order: compact.z_order,
                 incremental: compact.incremental,
             },
@@ -174,7 +156,10 @@ impl Workload {
             Action::Expire => Operation::Expire(self.retention()),
             Action::Vacuum => Operation::Vacuum(self.retention()),
             Action::RemoveOrphans => Operation::RemoveOrphans(self.retention()),
-            Action::Restore(version) => Operation::Restore { to: or_skip!(self.at(version)) },
+            Action::Restore(version) => Operation::Restore {
+                to: or_skip!(self.at(version)),
+                fast_forward: version.fast_forward,
+            },
             Action::Tag(target) | Action::Branch(target) => {
                 let name = target.name.clone();
                 let version = if target.remove {
@@ -191,7 +176,10 @@ impl Workload {
             Action::SetProperties(properties) => {
                 Operation::SetProperties { properties: properties.clone() }
             }
-            Action::EvolveSchema(change) => Operation::EvolveSchema(schema_change(change.clone())),
+            Action::EvolveSchema(change) => Operation::EvolveSchema {
+                change: schema_change(change.clone(), &performer.columns()).map_err(unfit)?,
+                within: change.within().to_vec(),
+            },
             Action::EvolvePartitioning(fields) => Operation::EvolvePartitioning {
                 partition_by: fields.iter().map(|field| field.0.clone()).collect(),
             },

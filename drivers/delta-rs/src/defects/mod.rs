@@ -51,6 +51,8 @@ pub(crate) enum Defect {
     ChangesHideUpdates,
     /// Gives each change in a feed the version after its own.
     ChangesMisnumbered,
+    /// Ends a feed between two times at the present.
+    ChangesIgnoreEnd,
     /// Expires the log entries behind the newest checkpoint, whatever their age.
     LogCleanupTooEager,
     /// Guards each write with a lock object that never expires.
@@ -104,6 +106,17 @@ impl Defective {
             }
             (Defect::ChangesMisnumbered, Op::ReadChanges { .. }) => {
                 self.falsify(task, output::one_version_later).await
+            }
+            (
+                Defect::ChangesIgnoreEnd,
+                &Op::ReadChanges { after, through, appends_only, times: Some((first, _)) },
+            ) => {
+                let times = Some((first, chrono::Utc::now().timestamp_millis()));
+                self.cleanly(Task {
+                    operation: Op::ReadChanges { after, through, appends_only, times },
+                    ..task
+                })
+                .await
             }
             (Defect::LogCleanupTooEager, Op::Expire(_)) => {
                 let table = self.clean.open(&task).await?;

@@ -6,10 +6,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use arrow::datatypes::DataType;
 use iceberg::spec::{
-    FormatVersion, NestedFieldRef, PartitionField as SpecField, PrimitiveType, Schema,
-    TableMetadataBuilder, Transform as SpecTransform, Type, UnboundPartitionSpec,
+    FormatVersion, ListType, MapType, NestedField, NestedFieldRef, PartitionField as SpecField,
+    PrimitiveType, Schema, StructType, TableMetadataBuilder, Transform as SpecTransform, Type,
+    UnboundPartitionSpec,
 };
 use iceberg::{TableRequirement, TableUpdate};
+use lakequake_history::spelling::is_plain;
 use lakequake_history::{PartitionField, SchemaChange, TableDefinition, Transform};
 use serde_json::json;
 
@@ -17,7 +19,7 @@ use crate::catalog::Reply;
 use crate::columns::new_field;
 use crate::commit::Plan;
 use crate::defect::Defect;
-use crate::session::Session;
+use crate::session::{Session, Unsupported};
 use crate::table::{Table, format_version};
 
 const FIRST_PARTITION_FIELD_ID: i32 = 1000;
@@ -31,7 +33,12 @@ pub(super) async fn create(session: &Session<'_>, definition: &TableDefinition) 
     }
     let mut last_id = 0;
     let columns = definition.columns.iter();
-    let fields = columns.map(|c| new_field(&c.name, &c.kind.arrow(), &mut last_id).map(Arc::new));
+    let fields = columns.map(|c| {
+        Ok(Arc::new(NestedField {
+            required: c.required,
+            ..new_field(&c.name, &c.kind.arrow(), &mut last_id)?
+        }))
+    });
     let schema = Schema::builder().with_fields(fields.collect::<Result<Vec<_>>>()?).build()?;
     let spec =
         definition.partition_by.iter().filter(|_| !session.has(Defect::CreateIgnoresPartitioning));
@@ -94,10 +101,22 @@ pub(super) async fn upgrade(session: &Session<'_>, number: u32) -> Result<()> {
         .await
 }
 
-pub(super) async fn evolve_schema(session: &Session<'_>, change: &SchemaChange) -> Result<()> {
+pub(super) async fn evolve_schema(
+    session: &Session<'_>,
+    change: &SchemaChange,
+    within: &[String],
+) -> Result<()> {
     session
         .alter(|base| {
-            let schema = evolved(session, base, change)?;
+            let schema = match (change, within) {
+                (SchemaChange::Add { column, to }, []) => {
+                    with_columns(session, base, &[(column, to.arrow())])?
+                }
+                _ => next_schema(
+                    base,
+                    evolved(base, base.metadata.current_schema().as_struct(), change, within)?,
+                )?,
+            };
             let fields = schema.as_struct().fields().to_vec();
             let is_current =
                 move |t: &Table| t.metadata.current_schema().as_struct().fields() == fields;
@@ -129,16 +148,54 @@ fn make_default(base: &Table, fields: &[SpecField]) -> Result<Vec<TableUpdate>> 
     Ok(vec![TableUpdate::AddSpec { spec }, TableUpdate::SetDefaultSpec { spec_id }])
 }
 
-fn evolved(session: &Session<'_>, base: &Table, change: &SchemaChange) -> Result<Schema> {
-    let mut fields = base.metadata.current_schema().as_struct().fields().to_vec();
+/// The type with the change made to the struct that the names lead to.
+fn evolved_type(
+    base: &Table,
+    kind: &Type,
+    change: &SchemaChange,
+    within: &[String],
+) -> Result<Type> {
+    let part = |field: &NestedField| {
+        let kind = evolved_type(
+            base,
+            &field.field_type,
+            change,
+            within.get(1..).context("this is no struct")?,
+        )?;
+        anyhow::Ok(Arc::new(NestedField { field_type: kind.into(), ..field.clone() }))
+    };
+    Ok(match kind {
+        Type::Struct(fields) => {
+            Type::Struct(StructType::new(evolved(base, fields, change, within)?))
+        }
+        Type::List(list) => Type::List(ListType::new(part(&list.element_field)?)),
+        Type::Map(map) => Type::Map(MapType::new(map.key_field.clone(), part(&map.value_field)?)),
+        _ => bail!("{kind} has no fields"),
+    })
+}
+
+fn evolved(
+    base: &Table,
+    own: &StructType,
+    change: &SchemaChange,
+    within: &[String],
+) -> Result<Vec<NestedFieldRef>> {
+    let mut fields = own.fields().to_vec();
     let find = |name: &str| {
         let index = fields.iter().position(|field| field.name == name);
         index.with_context(|| format!("there is no column {name:?}"))
     };
+    if let Some((name, rest)) = within.split_first() {
+        let index = find(name)?;
+        *Arc::make_mut(&mut fields[index]).field_type =
+            evolved_type(base, &fields[index].field_type, change, rest)?;
+        return Ok(fields);
+    }
     match change {
         SchemaChange::Add { column, to } => {
-            return with_columns(session, base, &[(column, to.arrow())]);
+            fields.push(new_field(column, &to.arrow(), &mut base.metadata.last_column_id())?.into())
         }
+        SchemaChange::Constrain { .. } => bail!(Unsupported("checks".into())),
         SchemaChange::Drop { column } => {
             let id = fields.remove(find(column)?).id;
             // Other clients cannot plan a scan of files whose spec has lost its source.
@@ -157,13 +214,19 @@ fn evolved(session: &Session<'_>, base: &Table, change: &SchemaChange) -> Result
             Arc::make_mut(&mut fields[index]).field_type = wider;
         }
     }
-    next_schema(base, fields)
+    Ok(fields)
 }
 
 fn can_widen(from: &Type, to: &Type) -> bool {
-    use PrimitiveType::{Double, Float, Int, Long};
-    let pair = from.as_primitive_type().zip(to.as_primitive_type());
-    pair.is_some_and(|pair| from == to || matches!(pair, (Int, Long) | (Float, Double)))
+    use PrimitiveType::{Decimal, Double, Float, Int, Long};
+    match from.as_primitive_type().zip(to.as_primitive_type()) {
+        Some((Decimal { precision, scale }, Decimal { precision: more, scale: same })) => {
+            precision <= more && scale == same
+        }
+        pair => {
+            pair.is_some_and(|pair| from == to || matches!(pair, (Int, Long) | (Float, Double)))
+        }
+    }
 }
 
 /// The table's next schema, with these columns added.
@@ -256,6 +319,7 @@ fn spec_field(schema: &Schema, field: &PartitionField, field_id: i32) -> Result<
         Transform::Hour => (SpecTransform::Hour, "_hour".into()),
     };
     // The name becomes an Avro field's, which allows few characters.
-    let name = column.replace(|c: char| !c.is_ascii_alphanumeric(), "_") + &suffix;
+    let name =
+        if is_plain(column) { column.clone() } else { format!("field_{source_id}") } + &suffix;
     Ok(SpecField { source_id, field_id, name, transform })
 }

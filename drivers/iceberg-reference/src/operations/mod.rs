@@ -3,6 +3,7 @@
 mod cleanup;
 mod compact;
 mod define;
+mod merge;
 mod read;
 mod refs;
 mod write;
@@ -25,6 +26,7 @@ pub(crate) enum Output {
     Handle(Rc<Table>),
     Rows(RecordBatch),
     Versions(Vec<i64>),
+    Count(u64),
 }
 
 pub(crate) async fn perform(
@@ -36,10 +38,15 @@ pub(crate) async fn perform(
     let edit = |edit| write::edit(session, operation.branch(), edit);
     match &operation {
         Op::Load => return session.load().await.map(Output::Handle),
-        Op::Read { filter, at } => {
-            return read::read(session, filter, at.as_ref()).await.map(Output::Rows);
+        Op::Read { filter, at, scan } => {
+            let rows = read::read(session, filter, at.as_ref(), scan).await?;
+            return Ok(if scan.count {
+                Output::Count(rows.num_rows() as u64)
+            } else {
+                Output::Rows(rows)
+            });
         }
-        Op::ReadChanges { after, through, appends_only } => {
+        Op::ReadChanges { after, through, appends_only, .. } => {
             return read::changes(session, *after, *through, *appends_only).await.map(Output::Rows);
         }
         Op::History => return read::history(session).await.map(Output::Versions),
@@ -50,7 +57,9 @@ pub(crate) async fn perform(
         Op::Overwrite { rows, dynamic: true, .. } => edit(Edit::ReplacePartitions { rows }).await,
         Op::Overwrite { rows, filter, .. } => edit(Edit::Overwrite { rows, filter }).await,
         Op::Delete { filter, .. } => edit(Edit::Delete { filter }).await,
-        Op::Update { filter, suffix, .. } => edit(Edit::Update { filter, suffix }).await,
+        Op::Update { filter, suffix, set, .. } => edit(Edit::Update { filter, suffix, set }).await,
+        Op::Upsert { rows, merge: Some(merge), .. } => edit(Edit::Merge { rows, merge }).await,
+        Op::Transaction { rows, statements } => edit(Edit::Transaction { rows, statements }).await,
         Op::Upsert { rows, .. } => edit(Edit::Upsert { rows }).await,
         Op::Compact { filter, z_order, incremental: false } => {
             compact::compact(session, filter, *z_order).await
@@ -58,11 +67,11 @@ pub(crate) async fn perform(
         Op::RewriteManifests => compact::rewrite_manifests(session).await,
         Op::Expire(retention) => cleanup::expire(session, retention.cutoff_ms).await,
         Op::RemoveOrphans(retention) => cleanup::remove_orphans(session, retention.cutoff_ms).await,
-        Op::Restore { to } => refs::restore(session, to).await,
+        Op::Restore { to, fast_forward } => refs::restore(session, to, *fast_forward).await,
         Op::Tag { name, version } => refs::point(session, RefKind::Tag, name, *version).await,
         Op::Branch { name, version } => refs::point(session, RefKind::Branch, name, *version).await,
         Op::SetProperties { properties } => define::set_properties(session, properties).await,
-        Op::EvolveSchema(change) => define::evolve_schema(session, change).await,
+        Op::EvolveSchema { change, within } => define::evolve_schema(session, change, within).await,
         Op::EvolvePartitioning { partition_by } => {
             define::evolve_partitioning(session, partition_by).await
         }
@@ -88,6 +97,7 @@ async fn break_down(session: &Session<'_>, operation: &Operation<RecordBatch>) -
             session.has(Defect::LookingBackFails)
         }
         Op::Create(_)
+        | Op::Transaction { .. }
         | Op::Append { .. }
         | Op::Overwrite { .. }
         | Op::Update { .. }
@@ -103,7 +113,7 @@ async fn break_down(session: &Session<'_>, operation: &Operation<RecordBatch>) -
         | Op::Tag { .. }
         | Op::Branch { .. }
         | Op::SetProperties { .. }
-        | Op::EvolveSchema(_)
+        | Op::EvolveSchema { .. }
         | Op::EvolvePartitioning { .. }
         | Op::Upgrade { .. } => false,
     };

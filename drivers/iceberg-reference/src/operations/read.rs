@@ -9,7 +9,7 @@ use arrow::compute::concat_batches;
 use arrow::datatypes::SchemaRef as ArrowSchemaRef;
 use arrow::row::{Row, RowConverter, Rows, SortField};
 use iceberg::spec::{MAIN_BRANCH, Operation, Schema, SnapshotRef};
-use lakequake_history::{At, Filter};
+use lakequake_history::{At, Filter, Scan};
 
 use crate::columns::{By, arrow_schema, fit};
 use crate::data::select;
@@ -23,6 +23,7 @@ pub(super) async fn read(
     session: &Session<'_>,
     filter: &Filter,
     at: Option<&At>,
+    scan: &Scan,
 ) -> Result<RecordBatch> {
     let table = session.open().await?;
     let current = table.metadata.current_schema().clone();
@@ -51,8 +52,19 @@ pub(super) async fn read(
             files.extend(session.read_files([&file], &target).await.is_ok().then_some(file));
         }
     }
-    let rows = session.read_files(&files, &target).await?;
-    without_ids(&select(&rows, predicate.mask(&rows)?)?, &schema)
+    let mut rows = without_ids(&session.read_files(&files, &target).await?, &schema)?;
+    if !(scan.count && session.has(Defect::CountsWholeFiles)) {
+        rows = select(&rows, session.selects(filter, &rows)?)?;
+    }
+    if !scan.columns.is_empty() {
+        let places = scan.columns.iter().map(|name| rows.schema_ref().index_of(name));
+        rows = rows.project(&places.collect::<Result<Vec<_>, _>>()?)?;
+    }
+    let times = if session.has(Defect::LimitsEachFile) { files.len() } else { 1 };
+    Ok(rows.slice(
+        0,
+        scan.limit.map_or(usize::MAX, |limit| limit as usize * times).min(rows.num_rows()),
+    ))
 }
 
 pub(super) async fn history(session: &Session<'_>) -> Result<Vec<i64>> {

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use iceberg::TableUpdate;
-use iceberg::spec::{MAIN_BRANCH, SnapshotReference, SnapshotRetention};
+use iceberg::spec::{MAIN_BRANCH, SnapshotRef, SnapshotReference, SnapshotRetention};
 use lakequake_history::At;
 
 use crate::commit::{Mark, Plan};
@@ -59,10 +59,21 @@ pub(super) async fn point(
         .await
 }
 
-pub(super) async fn restore(session: &Session<'_>, to: &At) -> Result<()> {
+pub(super) async fn restore(session: &Session<'_>, to: &At, fast_forward: bool) -> Result<()> {
     session
         .alter(|base| {
             let target = base.resolve(to)?;
+            if fast_forward && !session.has(Defect::FastForwardDiverges) {
+                let parent = |child: &&SnapshotRef| {
+                    base.metadata.snapshot_by_id(child.parent_snapshot_id()?)
+                };
+                let mut line =
+                    std::iter::successors(Some(target), parent).map(|it| it.snapshot_id());
+                ensure!(
+                    base.ref_target(MAIN_BRANCH).is_none_or(|head| line.any(|it| it == head)),
+                    "the branch does not descend from main"
+                );
+            }
             let wrong =
                 target.parent_snapshot_id().filter(|_| session.has(Defect::RestoreOffByOne));
             let id = wrong.unwrap_or(target.snapshot_id());

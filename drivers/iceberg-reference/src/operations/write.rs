@@ -1,6 +1,6 @@
 //! Changing rows, by rewriting each file that holds one to be removed, or by marking them deleted.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -8,10 +8,10 @@ use anyhow::{Context, Result};
 use arrow::array::{AsArray, RecordBatch, StringArray};
 use arrow::compute::concat_batches;
 use iceberg::spec::{DataContentType, FormatVersion, Operation, SchemaRef, Struct};
-use lakequake_history::Filter;
+use lakequake_history::{Assignment, Filter, Merge, Statement};
 
 use super::define::with_columns;
-use crate::columns::{By, fit};
+use super::merge::{self, Outcome};
 use crate::data::{NewFile, select};
 use crate::defect::Defect;
 use crate::deletes::Marked;
@@ -30,8 +30,10 @@ pub(super) enum Edit<'a> {
     Overwrite { rows: &'a RecordBatch, filter: &'a Filter },
     ReplacePartitions { rows: &'a RecordBatch },
     Delete { filter: &'a Filter },
-    Update { filter: &'a Filter, suffix: &'a str },
+    Update { filter: &'a Filter, suffix: &'a str, set: &'a [Assignment] },
     Upsert { rows: &'a RecordBatch },
+    Merge { rows: &'a RecordBatch, merge: &'a Merge },
+    Transaction { rows: &'a RecordBatch, statements: &'a [Statement] },
 }
 
 pub(super) async fn edit(session: &Session<'_>, branch: &str, edit: Edit<'_>) -> Result<()> {
@@ -50,9 +52,12 @@ struct Editor<'a> {
 }
 
 /// The rows that an edit takes out.
-enum Target {
+enum Target<'a> {
     Nothing,
-    Matching(Predicate),
+    Filter(&'a Filter, Predicate),
+    Keys(Predicate),
+    /// For each file, whether each of its live rows goes.
+    Chosen(HashMap<&'a str, Vec<bool>>),
     /// Partitions of the current spec. Files of older specs are sorted into them row by row.
     Partitions(HashSet<Struct>),
 }
@@ -83,15 +88,31 @@ impl Writer for Editor<'_> {
             Edit::Append { rows, .. }
             | Edit::Overwrite { rows, .. }
             | Edit::ReplacePartitions { rows }
-            | Edit::Upsert { rows } => fit(rows, &shape, By::Name)?,
+            | Edit::Upsert { rows }
+            | Edit::Merge { rows, .. }
+            | Edit::Transaction { rows, .. } => self.session.admit(rows, &shape)?,
             Edit::Delete { .. } | Edit::Update { .. } => RecordBatch::new_empty(shape.clone()),
         };
         let target = match self.edit {
             Edit::Append { .. } => Target::Nothing,
             Edit::Overwrite { filter, .. }
             | Edit::Delete { filter }
-            | Edit::Update { filter, .. } => Target::Matching(Predicate::bind(filter, schema)?),
-            Edit::Upsert { .. } => Target::Matching(Predicate::same_keys(&incoming, schema)?),
+            | Edit::Update { filter, .. } => {
+                Target::Filter(filter, Predicate::bind(filter, schema)?)
+            }
+            Edit::Upsert { .. } => Target::Keys(Predicate::same_keys(&incoming, schema)?),
+            Edit::Merge { merge, .. } => {
+                self.choose(contents, &mut incoming, |table, rows| {
+                    merge::merge(self.session, table, rows, merge)
+                })
+                .await?
+            }
+            Edit::Transaction { statements, .. } => {
+                self.choose(contents, &mut incoming, |table, rows| {
+                    merge::transaction(self.session, table, rows, statements)
+                })
+                .await?
+            }
             Edit::ReplacePartitions { .. } => {
                 Target::Partitions(layout.partitions(&incoming)?.into_iter().collect())
             }
@@ -100,9 +121,12 @@ impl Writer for Editor<'_> {
         let rewrites =
             contents.files().map(|file| self.rewrite(file, &target, base, schema, &layout));
         let rewritten: Vec<_> = in_parallel(rewrites).await?.into_iter().flatten().collect();
-        if let Edit::Update { suffix, .. } = self.edit {
+        if let Edit::Update { suffix, set, .. } = self.edit {
             let taken = concat_batches(&shape, rewritten.iter().flat_map(|file| &file.taken))?;
-            incoming = lineage::clear(&extend_trails(&taken, suffix)?, LAST_UPDATED)?;
+            incoming = lineage::clear(
+                &extend_trails(&self.session.assign(&taken, set)?, suffix)?,
+                LAST_UPDATED,
+            )?;
         }
         let mut inserted = self.session.write_rows(schema, &layout, &incoming).await?;
         if self.session.has(Defect::SplitCommit) && !rewritten.is_empty() {
@@ -138,7 +162,10 @@ impl Writer for Editor<'_> {
             Edit::Delete { .. } | Edit::Upsert { .. } => {
                 self.session.has(Defect::WriteSkew) && change.inputs_are_unchanged(contents)
             }
-            Edit::Overwrite { .. } | Edit::ReplacePartitions { .. } => false,
+            Edit::Overwrite { .. }
+            | Edit::ReplacePartitions { .. }
+            | Edit::Merge { .. }
+            | Edit::Transaction { .. } => false,
         }
     }
 }
@@ -156,11 +183,31 @@ impl Editor<'_> {
         (!new.is_empty()).then(|| with_columns(self.session, base, &new).map(Arc::new)).transpose()
     }
 
+    /// Has `decide` see all of the table's rows, and leaves those that come in `incoming`.
+    async fn choose<'a>(
+        &self,
+        contents: &'a Contents,
+        incoming: &mut RecordBatch,
+        decide: impl Fn(&RecordBatch, &RecordBatch) -> Result<Outcome>,
+    ) -> Result<Target<'a>> {
+        let shape = incoming.schema();
+        let files =
+            in_parallel(contents.files().map(|file| self.session.read_file(file, &shape))).await?;
+        let (goes, comes) =
+            decide(&concat_batches(&shape, files.iter().map(|(rows, _)| rows))?, incoming)?;
+        *incoming = comes;
+        let mut goes = goes.into_iter();
+        let chosen = contents.files().zip(&files).map(|(file, (rows, _))| {
+            (file.location(), goes.by_ref().take(rows.num_rows()).collect())
+        });
+        Ok(Target::Chosen(chosen.collect()))
+    }
+
     fn merges_on_read(&self, base: &Table) -> bool {
         let mode = match self.edit {
             Edit::Delete { .. } => "write.delete.mode",
             Edit::Update { .. } => "write.update.mode",
-            Edit::Upsert { .. } => "write.merge.mode",
+            Edit::Upsert { .. } | Edit::Merge { .. } => "write.merge.mode",
             _ => return false,
         };
         base.metadata.format_version() > FormatVersion::V1
@@ -170,7 +217,7 @@ impl Editor<'_> {
     async fn rewrite<'a>(
         &self,
         file: &'a LiveFile,
-        target: &Target,
+        target: &Target<'_>,
         base: &Table,
         schema: &SchemaRef,
         layout: &Rc<Layout>,
@@ -180,16 +227,36 @@ impl Editor<'_> {
         let read = async || self.session.read_file(file, &copying_shape(schema, format)?).await;
         let (rows, deleted, mask): (_, _, Vec<bool>) = match target {
             Target::Nothing => return Ok(None),
-            Target::Matching(predicate) => {
-                if !predicate.may_match(file) {
-                    return Ok(None);
-                }
-                if predicate.selects_all() && !matches!(self.edit, Edit::Update { .. }) {
-                    return Ok(Some(dropped));
-                }
+            Target::Filter(_, predicate) | Target::Keys(predicate)
+                if !predicate.may_match(file) =>
+            {
+                return Ok(None);
+            }
+            Target::Filter(filter, _)
+                if filter.is_empty() && !matches!(self.edit, Edit::Update { .. }) =>
+            {
+                return Ok(Some(dropped));
+            }
+            Target::Filter(filter, _) => {
+                let (rows, deleted) = read().await?;
+                let takes_unknown = self.session.has(Defect::DeleteTakesUnknown)
+                    && matches!(self.edit, Edit::Delete { .. });
+                let mask = self
+                    .session
+                    .truth(filter, &rows)?
+                    .iter()
+                    .map(|it| it.unwrap_or(takes_unknown))
+                    .collect();
+                (rows, deleted, mask)
+            }
+            Target::Keys(predicate) => {
                 let (rows, deleted) = read().await?;
                 let mask = predicate.mask(&rows)?;
                 (rows, deleted, mask)
+            }
+            Target::Chosen(chosen) => {
+                let (rows, deleted) = read().await?;
+                (rows, deleted, chosen[file.location()].clone())
             }
             Target::Partitions(partitions) => {
                 if file.layout == *layout {

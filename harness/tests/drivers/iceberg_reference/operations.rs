@@ -6,7 +6,6 @@ use arrow::array::{ArrayRef, Int32Array, Int64Array, RecordBatch, new_null_array
 use lakequake_history::ColumnType;
 use lakequake_history::protocol::{FromDriver, Reported};
 use serde_json::{Value, json};
-use strum::VariantArray;
 
 use super::rig::{Actor, Rig, cleanup, compaction, only};
 
@@ -157,7 +156,7 @@ fn columns_follow_their_ids() {
 #[test]
 fn every_type_comes_back_as_it_was_declared() {
     Rig::each_format(|_, a| {
-        let columns = ColumnType::VARIANTS.iter();
+        let columns = ColumnType::named().into_iter();
         let columns = columns.map(|kind| (format!("c_{kind}"), new_null_array(&kind.arrow(), 2)));
         let rows = RecordBatch::try_from_iter(columns).unwrap();
         a.ok(json!({"op": "append", "rows": a.file(&rows), "merge_schema": true}));

@@ -197,6 +197,7 @@ impl Actor {
             held: self.held,
             operation: serde_json::from_value(operation).unwrap(),
             output: self.folder.path().join("output"),
+            clauses: Vec::new(),
         })));
     }
 

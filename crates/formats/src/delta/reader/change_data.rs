@@ -1,7 +1,7 @@
 //! Change data files stand for their whole commit in the change feed, so they must say what it did.
 
 use arrow::array::AsArray;
-use lakequake_history::{FlawKind, Row, RowSet};
+use lakequake_history::{FlawKind, Labels, RowSet};
 
 use super::actions::{Add, Metadata};
 use super::columns;
@@ -17,9 +17,7 @@ pub(super) fn check(
     (files, report): (&dyn Files, &mut Report),
 ) -> Result<(), Stop> {
     // Change data has only the columns of its time, and data files have dropped ones too.
-    let labels = |label: &str| metadata.schema.0.iter().any(|column| column.id == label);
-    let visible =
-        |row: &Row| row.relabelled(|label| labels(label).then(|| label.to_owned().into()));
+    let visible = |rows: &RowSet| metadata.schema.relabel(rows, Labels::Ids, Labels::Ids);
     let [mut added, mut removed] = [Vec::new(), Vec::new()];
     for file in change_data {
         let Some(content) = files.get(&file.path).map_err(Stop::Io)? else {
@@ -33,8 +31,8 @@ pub(super) fn check(
             let kinds = data.aside.as_ref().and_then(|kinds| kinds.as_string_opt::<i32>());
             for (at, row) in data.positions().iter().filter_map(|at| Some((at, data.row(at)?))) {
                 match kinds.map(|kinds| kinds.value(at as usize)) {
-                    Some("insert" | "update_postimage") => added.push(visible(row)),
-                    Some("delete" | "update_preimage") => removed.push(visible(row)),
+                    Some("insert" | "update_postimage") => added.push(row.clone()),
+                    Some("delete" | "update_preimage") => removed.push(row.clone()),
                     _ => return Err(Failure::unparsable("a row has no known `_change_type`")),
                 }
             }
@@ -44,8 +42,8 @@ pub(super) fn check(
             return Ok(());
         }
     }
-    let stated = RowSet::net(&RowSet::new(added), &RowSet::new(removed));
-    let [added, removed] = [change.0, change.1].map(|rows| rows.iter().map(visible).collect());
+    let stated = RowSet::net(&visible(&RowSet::new(added)), &visible(&RowSet::new(removed)));
+    let [added, removed] = [change.0, change.1].map(visible);
     let real = RowSet::net(&added, &removed);
     for (verb, stated, real) in [("adds", stated.0, real.0), ("removes", stated.1, real.1)] {
         let (extra, lacking) = RowSet::net(&stated, &real);

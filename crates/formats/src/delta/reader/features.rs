@@ -76,7 +76,7 @@ pub(super) fn check_metadata(metadata: &Metadata) -> Result<(), Stop> {
     if let Some(mode) = metadata.mapping().filter(|mode| mode != "name" && mode != "id") {
         return Err(Stop::unknown(format!("column mapping by `{mode}`")));
     }
-    match metadata.type_changes.iter().find(|(from, to)| !keeps_digests(from, to)) {
+    match metadata.type_changes.iter().find(|(from, to)| !keeps_values(from, to)) {
         Some((from, to)) => {
             Err(Stop::unknown(format!("a column that was widened from {from} to {to}")))
         }
@@ -85,7 +85,7 @@ pub(super) fn check_metadata(metadata: &Metadata) -> Result<(), Stop> {
 }
 
 /// Whether a value in an old file compares equal to what a reader makes of it.
-fn keeps_digests(from: &str, to: &str) -> bool {
+fn keeps_values(from: &str, to: &str) -> bool {
     let scale = |kind: &str| Some(kind.strip_prefix("decimal(")?.split_once(',')?.1.to_owned());
     let families = [&["byte", "short", "integer", "long"][..], &["float", "double"]];
     families.iter().any(|family| family.contains(&from) && family.contains(&to))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, BinaryArray, StringArray};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, TimeUnit};
-use lakequake_history::{Column, ColumnType, Schema};
+use lakequake_history::{Column, ColumnType, Schema, spelling};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -33,6 +33,7 @@ struct Field {
     name: String,
     #[serde(rename = "type")]
     kind: Type,
+    nullable: Option<bool>,
     #[serde(default)]
     metadata: Value,
 }
@@ -66,10 +67,22 @@ impl Field {
         physical.filter(|_| is_mapped).unwrap_or(&self.name)
     }
 
+    fn column(&self, is_mapped: bool) -> Column {
+        let expression =
+            self.metadata["delta.generationExpression"].as_str().map(|it| it.replace('`', "\""));
+        Column {
+            name: self.name.clone(),
+            id: self.physical(is_mapped).to_owned(),
+            required: self.nullable == Some(false),
+            generated: expression.and_then(|it| spelling::whole_name(&it)),
+            ..self.kind.column(is_mapped)
+        }
+    }
+
     fn leaves(&self, is_mapped: bool) -> Vec<Leaf> {
         let (name, physical) = (&self.name, self.physical(is_mapped).to_owned());
         let Type::Struct(Struct { fields }) = &self.kind else {
-            let domain = arrow_type(&self.kind.name()).as_ref().and_then(Domain::of);
+            let domain = arrow_type(&self.kind.column(false).kind).as_ref().and_then(Domain::of);
             return vec![Leaf { name: name.clone(), path: vec![physical], domain }];
         };
         let within = |leaf: Leaf| Leaf {
@@ -103,31 +116,26 @@ impl Type {
         }
     }
 
-    fn spelling(&self) -> String {
+    fn column(&self, is_mapped: bool) -> Column {
+        let part = |name: &str, kind: &Self| Column {
+            name: name.to_owned(),
+            id: name.to_owned(),
+            ..kind.column(is_mapped)
+        };
         match self {
-            Self::Primitive(name) | Self::Other { name } => name.replace(' ', ""),
-            Self::UserDefined { sql_type } => sql_type.spelling(),
+            Self::Primitive(name) if name == "integer" => Column::of_kind("int"),
+            Self::Primitive(name) | Self::Other { name } => Column::of_kind(&name.replace(' ', "")),
+            Self::UserDefined { sql_type } => sql_type.column(is_mapped),
             Self::Struct(Struct { fields }) => {
-                let field = |field: &Field| format!("{}:{}", field.name, field.kind.spelling());
-                format!("struct<{}>", fields.iter().map(field).collect::<Vec<_>>().join(","))
+                Column::nested("struct", fields.iter().map(|it| it.column(is_mapped)).collect())
             }
-            Self::Array { element_type } => format!("array<{}>", element_type.spelling()),
+            Self::Array { element_type } => {
+                Column::nested("list", vec![part("element", element_type)])
+            }
             Self::Map { key_type, value_type } => {
-                format!("map<{},{}>", key_type.spelling(), value_type.spelling())
+                Column::nested("map", vec![part("key", key_type), part("value", value_type)])
             }
         }
-    }
-
-    fn name(&self) -> String {
-        let kind = match self.spelling().as_str() {
-            "integer" => ColumnType::Int,
-            "decimal(18,4)" => ColumnType::Decimal,
-            "array<long>" => ColumnType::List,
-            "struct<a:long,b:string>" => ColumnType::Struct,
-            "map<string,long>" => ColumnType::Map,
-            other => return other.to_owned(),
-        };
-        kind.to_string()
     }
 }
 
@@ -141,7 +149,7 @@ pub(super) fn read(json: &str, metadata: &mut Metadata) -> Result<(), Failure> {
         let number = field.metadata["delta.columnMapping.id"].as_i64();
         metadata.field_ids.extend(number.map(|number| (number, id.clone())));
         field.note_changes(&mut metadata.type_changes);
-        columns.push(Column { id, kind: field.kind.name(), name: field.name });
+        columns.push(field.column(metadata.is_mapped()));
     }
     metadata.schema = Schema(columns);
     Ok(())
@@ -170,12 +178,6 @@ fn arrow_type(kind: &str) -> Option<DataType> {
     Some(match kind {
         "byte" | "short" => DataType::Int64,
         "timestamp" => DataType::Timestamp(TimeUnit::Microsecond, None),
-        name => match name.strip_prefix("decimal(") {
-            Some(rest) => {
-                let (precision, scale) = rest.trim_end_matches(')').split_once(',')?;
-                DataType::Decimal128(precision.parse().ok()?, scale.parse().ok()?)
-            }
-            None => name.parse::<ColumnType>().ok()?.arrow(),
-        },
+        name => name.parse::<ColumnType>().ok()?.arrow(),
     })
 }

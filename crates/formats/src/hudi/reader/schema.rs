@@ -3,7 +3,6 @@
 use apache_avro::Schema as Avro;
 use arrow::datatypes::DataType;
 use lakequake_history::{Column, ColumnType, Schema};
-use strum::VariantArray;
 
 use super::values;
 use crate::report::{Failure, Stop};
@@ -38,8 +37,7 @@ pub(super) fn decode(json: &str) -> Result<Vec<Column>, Failure> {
     let mut columns = Vec::new();
     for field in &record.fields {
         if is_users(&field.name)? {
-            let kind = name(values::column(&field.schema, &[])?.data_type());
-            columns.push(Column { name: field.name.clone(), id: field.name.clone(), kind });
+            columns.push(column(&field.name, values::column(&field.schema, &[])?.data_type()));
         }
     }
     Ok(columns)
@@ -48,7 +46,7 @@ pub(super) fn decode(json: &str) -> Result<Vec<Column>, Failure> {
 /// Stops at a change of type after which a reader gives the values of older files in another form.
 pub(super) fn check_promotions(before: &Schema, after: &Schema) -> Result<(), Stop> {
     let widest = |column: &Column| {
-        let wider = column.kind.parse().ok().and_then(ColumnType::wider);
+        let wider = column.column_type().and_then(|kind| kind.wider());
         wider.map_or_else(|| column.kind.clone(), |kind| kind.to_string())
     };
     for old in &before.0 {
@@ -63,7 +61,14 @@ pub(super) fn check_promotions(before: &Schema, after: &Schema) -> Result<(), St
     Ok(())
 }
 
-fn name(kind: &DataType) -> String {
-    let ours = ColumnType::VARIANTS.iter().find(|ours| ours.arrow() == *kind);
-    ours.map_or_else(|| kind.to_string(), ColumnType::to_string)
+fn column(name: &str, kind: &DataType) -> Column {
+    match ColumnType::of_arrow(kind) {
+        Some(kind) => Column::by_name(name, &kind),
+        None => Column {
+            name: name.to_owned(),
+            id: name.to_owned(),
+            kind: kind.to_string(),
+            ..Column::default()
+        },
+    }
 }

@@ -10,7 +10,7 @@ use bytes::Bytes;
 use lakequake_history::Row;
 
 use super::manifest::{Context, Kind};
-use super::schema::field_id;
+use crate::data::parquet::field_id;
 use crate::data::{DataFile, Positions, parquet, vector};
 use crate::location::Location;
 use crate::report::Failure;
@@ -83,7 +83,7 @@ fn equality(content: Bytes, ids: &[i32], context: Context) -> Result<Deletes, Fa
         return Err(Failure::unparsable("its manifest names no `equality_ids`"));
     }
     let labels: Vec<_> = ids.iter().map(|&id| context.labels.label(id)).collect();
-    // Our rows keep a struct as one digest, and do not tell an empty trail from a null.
+    // Rows are matched by whole columns, and do not tell an empty trail from a null.
     let is_nested = |id: &i32| context.metadata.is_nested(*id);
     if ids.iter().any(is_nested) || labels.iter().any(|label| label == "trail") {
         return Err(Failure::unknown("equality deletes on a nested field or on `trail`"));
@@ -106,14 +106,5 @@ impl Equality {
 }
 
 fn project(row: &Row, labels: &[String]) -> Row {
-    let has = |label: &str| labels.iter().any(|known| known == label);
-    Row {
-        key: if has("key") { row.key } else { 0 },
-        origin: if has("origin") { row.origin } else { 0 },
-        ordinal: if has("ordinal") { row.ordinal } else { 0 },
-        part: row.part.clone().filter(|_| has("part")),
-        payload: if has("payload") { row.payload } else { 0 },
-        trail: None,
-        cells: row.relabelled(|label| has(label).then(|| label.to_owned().into())).cells,
-    }
+    row.projected(|label| labels.iter().any(|known| known == label))
 }

@@ -152,6 +152,7 @@ impl Table {
             ..Publication::default()
         };
         metadata.schema().into_iter().for_each(|schema| self.labels.learn(schema));
+        metadata.name_mapping().into_iter().for_each(|json| self.labels.learn_mapping(json));
 
         let mut left = std::mem::take(&mut self.retained);
         let (mut added, mut listed) = (Vec::new(), HashSet::new());

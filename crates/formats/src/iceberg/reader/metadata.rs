@@ -177,6 +177,10 @@ impl Metadata {
         refs
     }
 
+    pub(super) fn name_mapping(&self) -> Option<&String> {
+        self.properties.as_ref()?.get("schema.name-mapping.default")
+    }
+
     pub(super) fn schema(&self) -> Option<&Struct> {
         match (&self.schemas, self.current_schema_id) {
             (Some(schemas), Some(id)) => schemas.iter().find(|schema| schema.schema_id == id),

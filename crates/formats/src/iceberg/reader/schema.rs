@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use lakequake_history::rows::is_core;
-use lakequake_history::{Column, ColumnType, Schema};
-use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
+use lakequake_history::{Column, Schema};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::data::Label;
+use crate::data::parquet::field_id;
 use crate::report::{Failure, Stop};
 
 /// Higher ids are those of the format's own columns.
@@ -32,6 +32,8 @@ pub(super) struct Field {
     pub(super) name: String,
     #[serde(rename = "type")]
     pub(super) kind: Type,
+    #[serde(default)]
+    required: bool,
     #[serde(rename = "initial-default")]
     initial_default: Option<Value>,
 }
@@ -48,9 +50,8 @@ pub(super) enum Type {
 impl Struct {
     pub(super) fn columns(&self) -> Schema {
         let column = |field: &Field| Column {
-            name: field.name.clone(),
-            id: format!("#{}", field.id),
-            kind: field.kind.name(),
+            required: field.required,
+            ..field.kind.column(&field.name, field.id)
         };
         Schema(self.fields.iter().map(column).collect())
     }
@@ -110,29 +111,23 @@ impl Type {
         ids
     }
 
-    pub(super) fn spelling(&self) -> String {
-        match self {
-            Self::Primitive(name) => name.replace(' ', ""),
-            Self::Struct(Struct { fields, .. }) => {
-                let fields = fields.iter().map(|it| format!("{}:{}", it.name, it.kind.spelling()));
-                format!("struct<{}>", fields.collect::<Vec<_>>().join(","))
+    fn column(&self, name: &str, id: i32) -> Column {
+        let column = match self {
+            Self::Primitive(name) => Column::of_kind(&match name.as_str() {
+                "timestamptz" => "timestamp".to_owned(),
+                "timestamp" => "timestamp_ntz".to_owned(),
+                other => other.replace(' ', ""),
+            }),
+            Self::Struct(fields) => Column::nested("struct", fields.columns().0),
+            Self::List { element_id, element } => {
+                Column::nested("list", vec![element.column("element", *element_id)])
             }
-            Self::List { element, .. } => format!("list<{}>", element.spelling()),
-            Self::Map { key, value, .. } => format!("map<{},{}>", key.spelling(), value.spelling()),
-        }
-    }
-
-    fn name(&self) -> String {
-        let kind = match self.spelling().as_str() {
-            "timestamptz" => ColumnType::Timestamp,
-            "timestamp" => ColumnType::TimestampNtz,
-            "decimal(18,4)" => ColumnType::Decimal,
-            "list<long>" => ColumnType::List,
-            "struct<a:long,b:string>" => ColumnType::Struct,
-            "map<string,long>" => ColumnType::Map,
-            other => return other.to_owned(),
+            Self::Map { key_id, key, value_id, value } => Column::nested(
+                "map",
+                vec![key.column("key", *key_id), value.column("value", *value_id)],
+            ),
         };
-        kind.to_string()
+        Column { name: name.to_owned(), id: format!("#{id}"), ..column }
     }
 }
 
@@ -141,6 +136,15 @@ impl Type {
 #[derive(Clone, Default)]
 pub(super) struct Labels {
     core: HashMap<String, i32>,
+    /// The ids of the columns of files that have none, by name.
+    mapping: HashMap<String, i32>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Mapped {
+    field_id: Option<i32>,
+    names: Vec<String>,
 }
 
 impl Labels {
@@ -152,11 +156,27 @@ impl Labels {
         }
     }
 
+    /// Takes the table's name mapping. One that cannot be read maps nothing.
+    pub(super) fn learn_mapping(&mut self, json: &str) {
+        let fields = serde_json::from_str::<Vec<Mapped>>(json).into_iter().flatten();
+        let names = |Mapped { field_id, names }| {
+            names.into_iter().filter_map(move |name| Some((name, field_id?)))
+        };
+        self.mapping = fields.flat_map(names).collect();
+    }
+
     pub(super) fn physical(&self, field: &arrow::datatypes::Field) -> Result<Label, Failure> {
-        Ok(match field_id(field)? {
+        let mapped = |absent| {
+            self.mapping
+                .get(field.name())
+                .copied()
+                .filter(|_| !field.data_type().is_nested())
+                .ok_or(absent)
+        };
+        Ok(match field_id(field).or_else(mapped)? {
             ROW_ID => Label::Aside,
             id if id > LAST_USER_ID => Label::Hidden,
-            id => Label::Column(self.label(id)),
+            id => Label::Numbered(self.label(id), id),
         })
     }
 
@@ -164,9 +184,4 @@ impl Labels {
         let core = self.core.iter().find(|&(_, &core)| core == id);
         core.map_or_else(|| format!("#{id}"), |(name, _)| name.clone())
     }
-}
-
-pub(super) fn field_id(field: &arrow::datatypes::Field) -> Result<i32, Failure> {
-    let id = field.metadata().get(PARQUET_FIELD_ID_META_KEY).and_then(|id| id.parse().ok());
-    id.ok_or_else(|| Failure::unknown("data files without field ids"))
 }

@@ -153,7 +153,7 @@ impl<'a> Maker<'a> {
             K::Overwrite => self.overwrite(),
             K::Delete | K::Update => {
                 let (keys, part, word) = self.selection();
-                let rows = Rows { keys, part, branch: self.branch(kind) };
+                let rows = Rows { keys, part, branch: self.branch(kind), ..Rows::default() };
                 self.model.small_files =
                     self.model.small_files.saturating_sub(if word == "all" { 9 } else { 1 });
                 (if kind == K::Delete { Action::Delete(rows) } else { Action::Update(rows) }, word)
@@ -169,17 +169,27 @@ impl<'a> Maker<'a> {
                 let part = self.part().filter(|_| self.dice.chance(0.2));
                 let upsert = Upsert {
                     keys: Some(Keys::List(keys)),
-                    rows: None,
                     part,
                     branch: self.branch(kind),
+                    ..Upsert::default()
                 };
                 (Action::Upsert(upsert), word)
+            }
+            K::Transaction => {
+                let (keys, part, word) = self.selection();
+                (
+                    Action::Transaction(vec![
+                        Action::Delete(Rows { keys, part, ..Rows::default() }),
+                        self.plain_append(),
+                    ]),
+                    word,
+                )
             }
             K::Read => {
                 let (keys, part, word) = self.selection();
                 let at = self.uses(kind, "version", 0.4).then(|| self.version(kind));
                 let word = if at.is_some() { "earlier" } else { word };
-                (Action::Read(Read { keys, part, at }), word)
+                (Action::Read(Read { keys, part, at, ..Read::default() }), word)
             }
             K::ReadChanges => {
                 let appends_only =
@@ -188,6 +198,7 @@ impl<'a> Maker<'a> {
                     Action::ReadChanges(ReadChanges {
                         after: back(self.dice.between(1..=3)),
                         appends_only,
+                        through: None,
                     }),
                     "",
                 )
@@ -200,7 +211,7 @@ impl<'a> Maker<'a> {
                 self.model.small_files = 1;
                 let word = [["", "incremental"], ["z-order", "both"]][usize::from(z_order)]
                     [usize::from(incremental)];
-                (Action::Compact(Compact { part, z_order, incremental }), word)
+                (Action::Compact(Compact { part, z_order, incremental, filter: None }), word)
             }
             K::Restore => (Action::Restore(self.version(kind)), ""),
             K::Tag | K::Branch => self.reference(kind),
@@ -271,7 +282,7 @@ impl<'a> Maker<'a> {
             }
             7..=8 if self.subject.has(kind, "merge_schema") => {
                 let name = self.model.new_name("n");
-                self.model.table.columns.insert(name.clone(), ColumnType::Long);
+                self.model.table.columns.insert(name.clone(), ColumnType::Long.into());
                 (append.new_column, word) = (Some(name), "new column");
             }
             _ => {}

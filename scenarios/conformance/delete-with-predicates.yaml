@@ -1,0 +1,9 @@
+version: 1
+name: delete-with-predicates
+claim: A delete removes the rows that a predicate selects.
+table: {columns: {units: long, colour: string}}
+setup:
+  - append: {values: [{units: 1, colour: red}, {units: 2, colour: green}, {units: 3, colour: blue}]}
+script:
+  - delete: {where: "units > 2 OR (colour LIKE 'gr%' AND NOT units IN (5, 6))"}
+require: [delete_committed]

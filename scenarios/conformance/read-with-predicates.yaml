@@ -1,0 +1,10 @@
+version: 1
+name: read-with-predicates
+claim: A read returns the rows that a predicate selects.
+table: {columns: {units: long, colour: string}}
+setup:
+  - append: {values: [{units: 1, colour: red}, {units: 2, colour: green}, {units: 3, colour: blue}]}
+script:
+  - append: {values: [{colour: grey}]}
+  - read: {where: "units > 2 OR (colour LIKE 'gr%' AND NOT units IN (5, 6))"}
+require: [read_succeeded]
