@@ -45,6 +45,7 @@ capabilities:
       - dictionary-batch-breaks-reads
       - double-partition-loses-digits
       - filter-lets-nan-through
+      - filter-misses-infinity
       - large-list-blocks-new-field
       - list-with-null-reads-as-null
       - merge-doubles-matched-row

@@ -55,6 +55,8 @@ class Table(table.Table):
     )
     LIMITS = (
         "Delete files are currently not supported in changelog scans",
+        # Merge-on-read was asked of a table in format 1.
+        "Deletes are supported in V2 and above",
         # An overwrite replaces only whole files.
         "Cannot delete file where some, but not all, rows match filter",
     )

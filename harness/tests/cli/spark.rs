@@ -64,6 +64,20 @@ fn spark_hudi_survives_a_crash() {
 }
 
 #[test]
+#[ignore = "it needs further JVMs; `.ci/long-runs` runs it"]
+fn merge_on_read_in_icebergs_first_format_is_unsupported() {
+    if !has_spark() {
+        return;
+    }
+    let desk = Desk::with_case(
+        "table: {format_version: 1, features: [merge_on_read]}
+script: [append, delete: {keys: 0..1}]",
+    );
+    desk.run("run case.yaml --client spark-iceberg@1.12.0 --out run").exits(3);
+    assert_eq!(desk.result("run")["matrix"][0]["verdict"], "unsupported");
+}
+
+#[test]
 #[ignore = "it needs a cluster; `.ci/long-runs` runs it"]
 fn on_a_cluster_an_executor_dies_and_its_driver_goes_on() {
     if !has_spark() {

@@ -34,7 +34,7 @@ pub(super) fn shape(dice: &mut Dice, subject: &Subject) -> TableSpec {
     }
     tune(dice, subject, &mut table);
     if dice.chance(0.15) {
-        table.properties.insert("owner".to_owned(), "a team".to_owned());
+        table.properties.insert("steward".to_owned(), "a team".to_owned());
     }
     table.payload_bytes = dice.chance(0.1).then(|| dice.one_of([0, 100]));
     table

@@ -105,3 +105,12 @@ fn a_partner_takes_steps_in_some_trials() {
         BTreeSet::from_iter(scenarios.iter().map(|it| Vec::from_iter(it.guests(Format::Delta))));
     assert_eq!(Vec::from_iter(guests), [vec![], vec![&subject.partners[0]]]);
 }
+
+#[test]
+fn no_table_has_a_property_that_spark_reserves() {
+    let subject = subject(Format::Iceberg, OperationKind::VARIANTS, &OPTIONS);
+    let tables = proposals(&subject, false, 100).into_iter().filter_map(|it| it.table);
+    let names = BTreeSet::from_iter(tables.flat_map(|it| it.properties.into_keys()));
+    assert!(names.contains("steward"), "{names:?}");
+    assert!(["owner", "location", "provider", "external"].iter().all(|&it| !names.contains(it)));
+}

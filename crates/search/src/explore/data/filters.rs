@@ -59,8 +59,9 @@ impl Author<'_> {
             kind: None,
             comparison: Comparison::Null,
         };
-        // A file is pruned by its own values, so a filter often aims at those of one.
-        let file = self.design.dice.any(&self.files).filter(|_| self.dice().chance(0.6));
+        // A file is pruned by its own values, so a filter often aims at those of a recent one.
+        let recent = &self.files[self.files.len().saturating_sub(2)..];
+        let file = self.design.dice.any(recent).filter(|_| self.dice().chance(0.65));
         let own = self.columns.iter().filter(|it| is_wanted(&it.name)).flat_map(|it| {
             let rows = file.clone().map_or(&[][..], |file| &self.written[file]);
             let held = BTreeSet::from_iter(rows.iter().map(|row| row.value(&it.name)));

@@ -20,7 +20,14 @@ impl Author<'_> {
         let count = self.dice().one_of([1, 1, 2, 3]);
         let mut rows = self.rows(count);
         for at in 0..rows.len() {
-            let stored = self.design.dice.any(&self.written).filter(|_| self.dice().chance(0.7));
+            let is_odd = |it: Value| it.is_null() || it.is_nan() || it.is_zero_float();
+            let weight =
+                |row: &Row| if on.iter().any(|name| is_odd(row.value(name))) { 4.0 } else { 1.0 };
+            let stored = self
+                .design
+                .dice
+                .weighted(&self.written, weight)
+                .filter(|_| self.dice().chance(0.7));
             let twin = rows[..at].last().cloned().filter(|_| self.uses(KIND, "repeats", 0.25));
             let is_taken = |key| rows[..at].iter().any(|row| row.key == key);
             let Some(model) = twin.or(stored.filter(|it| !is_taken(it.key))) else { continue };
