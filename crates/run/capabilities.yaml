@@ -41,12 +41,14 @@ capabilities:
       - checkpoint-cuts-microseconds
       - delete-and-read-differ-on-null
       - delete-overlooks-nan
+      - delete-spares-null-struct
       - delete-takes-nan
       - dictionary-batch-breaks-reads
       - double-partition-loses-digits
       - filter-lets-nan-through
       - filter-misses-infinity
       - large-list-blocks-new-field
+      - list-misses-zero
       - list-with-null-reads-as-null
       - merge-doubles-matched-row
       - merge-truncates-fraction

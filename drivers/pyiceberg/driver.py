@@ -97,7 +97,8 @@ def _write(rows: pyarrow.Table, path: str) -> None:
         for batch in rows.to_batches():
             # The nulls that fill in for a newer column share one buffer, whose length may not be a
             # whole number of offsets. Arrow's Rust reader cannot take that, so batches are copied.
-            output.write_batch(batch.filter(pyarrow.repeat(True, batch.num_rows)))
+            columns = [pyarrow.concat_arrays([column]) for column in batch.columns]
+            output.write_batch(pyarrow.record_batch(columns, schema=rows.schema))
 
 
 @contextlib.contextmanager

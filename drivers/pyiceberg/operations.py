@@ -32,8 +32,14 @@ def append(table: Table, request: Json) -> None:
         return
     with table.transaction() as pending:
         with pending.update_schema() as update:
-            update.union_by_name(rows.schema)
+            update.union_by_name(_still_required(rows.schema, table))
         pending.append(rows, **_branch(request))
+
+
+def _still_required(schema: pyarrow.Schema, table: Table) -> pyarrow.Schema:
+    """A union with a nullable field would make its column optional, which nobody asked for."""
+    required = {field.name for field in table.schema().fields if field.required}
+    return pyarrow.schema([it.with_nullable(it.name not in required) for it in schema])
 
 
 def overwrite(table: Table, request: Json) -> None:
