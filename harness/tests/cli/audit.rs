@@ -7,7 +7,7 @@ use object_store::ObjectStoreExt;
 use object_store::path::Path;
 use serde_json::json;
 
-use crate::rig::{Desk, Ran, each};
+use crate::rig::{Desk, Ran, each, has_program};
 
 const ENTRY: &str = "t/_delta_log/00000000000000000000.json";
 const FILE: &str = "t/a b.parquet";
@@ -108,6 +108,9 @@ fn bad_input_leaves_nothing_behind() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_bucket_is_opened_with_the_keys_in_the_environment() {
+    if !has_program("curl") {
+        return;
+    }
     let (desk, store) = (desk_with_table(), EmbeddedStore::start(1 << 20).await.unwrap());
     let (access, client) = (store.access(), store.access().client().unwrap());
     for name in [ENTRY, FILE] {

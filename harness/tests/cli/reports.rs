@@ -42,6 +42,9 @@ fn desk_with_markup() -> Desk {
 
 #[test]
 fn markup_stays_text_in_markdown_and_xml() {
+    if !has_program("python3") {
+        return;
+    }
     let desk = desk_with_markup();
     let report = desk.read("run/findings/1/report.md");
     let [before, scenario, after] = report.split("````").collect::<Vec<_>>()[..] else { panic!() };
