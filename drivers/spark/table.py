@@ -90,15 +90,19 @@ class Table:
     def sql(self, statement: str) -> DataFrame:
         return self.session.sql(statement)
 
-    def creation(self, request: Json) -> str:
-        """What follows the columns in `CREATE TABLE`."""
+    def properties(self, request: Json) -> dict[str, str]:
+        """Those of a new table."""
         properties = dict(request["properties"])
         if request.get("format_version") is not None:
             properties |= self.version_properties(request["format_version"])
+        return properties
+
+    def creation(self, request: Json) -> str:
+        """What follows the columns in `CREATE TABLE`."""
         clauses = [f"USING {self.format}"]
         if fields := request["partition_by"]:
             clauses.append(f"PARTITIONED BY ({', '.join(map(convert.partition_field, fields))})")
-        if properties:
+        if properties := self.properties(request):
             clauses.append(f"TBLPROPERTIES ({convert.properties(properties)})")
         return " ".join(clauses)
 

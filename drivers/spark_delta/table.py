@@ -17,7 +17,7 @@ _TRAVEL_GUARD = "spark.databricks.delta.vacuum.enforceTimeTravelWithinDeletedFil
 
 class Table(table.Table):
     OPERATIONS = {
-        "create": ["types", "names", "required"],
+        "create": ["types", "names", "required", "generated"],
         "load": [],
         "append": ["txn", "merge_schema", "stream", "create"],
         "overwrite": ["filter", "dynamic", "predicates"],
@@ -77,6 +77,24 @@ class Table(table.Table):
     @classmethod
     def forget(cls, session: SparkSession) -> None:
         session._jvm.org.apache.spark.sql.delta.DeltaLog.clearCache()
+
+    def create(self, request: Json) -> None:
+        """Only Delta's table builder makes generated columns, and its SQL does not."""
+        if not any(column.get("generated") for column in request["columns"]):
+            return super().create(request)
+        tables, session = self.jvm.io.delta.tables.DeltaTable, self.session._jsparkSession
+        builder = tables.create(session).location(self.location)
+        for column in request["columns"]:
+            made = tables.columnBuilder(session, column["name"])
+            made.dataType(convert.column_type(column["type"])).nullable(not column.get("required"))
+            if source := column.get("generated"):
+                made.generatedAlwaysAs(convert.identifier(source))
+            builder.addColumn(made.build())
+        for name, value in self.properties(request).items():
+            builder.property(name, value)
+        if fields := [field["column"] for field in request["partition_by"]]:
+            builder.partitionedBy(self.jvm.PythonUtils.toSeq(fields))
+        builder.execute()
 
     def append(self, request: Json) -> None:
         writer = request["rows"].write.format("delta").mode("append")

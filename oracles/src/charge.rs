@@ -246,10 +246,10 @@ impl Charges {
         };
         let mut all: Vec<Finding> = self.by_id.into_values().map(complete).collect();
         // Damage that shows both with and without an option does not need it.
-        all.sort_by_key(|finding| finding.needs.len());
+        all.sort_by_key(|finding| (!finding.needs_only_values(), finding.needs.len()));
         let mut findings: Vec<Finding> = Vec::new();
         for finding in all {
-            match findings.iter_mut().find(|known| known.covers(&finding)) {
+            match findings.iter_mut().find(|it| it.covers(&finding) || it.explains(&finding)) {
                 Some(known) => known.absorb(&finding),
                 None => findings.push(finding),
             }

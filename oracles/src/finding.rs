@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use lakequake_history::{Assumes, AttemptId, FaultKind, Name, OperationKind};
 use serde::{Deserialize, Serialize};
 
+use crate::identity;
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     /// Tells this bug from others. It is the same across runs, seeds and releases of the client.
@@ -45,9 +47,33 @@ impl Finding {
         self.cause == "none"
     }
 
-    /// Whether the two look alike, and so may be one bug under different conditions.
+    /// Whether a plain append or a plain read changes values of some type. The client's other
+    /// operations then change them too.
+    pub fn needs_only_values(&self) -> bool {
+        let is_of = |kind, operation| {
+            self.symptom.as_deref() == Some(&format!("{kind} of {operation}: wrong values"))
+        };
+        self.is_plain()
+            && (is_of(Kind::WrongValues, OperationKind::Append)
+                || is_of(Kind::WrongRead, OperationKind::Read))
+            && identity::are_of_values(&self.needs)
+    }
+
+    /// Whether the other looks like this one, and so may be the same bug under more conditions.
     pub fn has_symptom_of(&self, other: &Self) -> bool {
-        (&self.symptom, self.blame, &self.client) == (&other.symptom, other.blame, &other.client)
+        let is_alike = self.symptom == other.symptom
+            || (self.needs_only_values() && identity::have_one_damage(&self.needs, &other.needs));
+        is_alike && (self.blame, &self.client) == (other.blame, &other.client)
+    }
+
+    /// Whether the other, of the same trial, rests on a column that this one shows to be misread.
+    pub(crate) fn explains(&self, other: &Self) -> bool {
+        self.kind == Kind::WrongRead
+            && self.needs_only_values()
+            && other.is_plain()
+            && (&self.client, &self.evidence.table) == (&other.client, &other.evidence.table)
+            && self.severity >= other.severity
+            && identity::share_a_column(&self.needs, &other.needs)
     }
 
     /// Whether the other's trial had all that this finding needs, and showed the same.

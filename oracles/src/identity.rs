@@ -55,6 +55,28 @@ pub(crate) fn of_table(table: &Table) -> BTreeSet<String> {
     traits
 }
 
+/// The family of the column that a need says has wrong values.
+fn damaged_family(need: &str) -> Option<&str> {
+    Some(need.strip_suffix(" column")?.rsplit_once(" in ")?.1)
+}
+
+/// Whether the needs name damaged columns, and beside them at most the form of a batch.
+pub(crate) fn are_of_values(needs: &BTreeSet<String>) -> bool {
+    let mut others = needs.iter().filter(|need| !need.starts_with("batch ")).peekable();
+    others.peek().is_some() && others.all(|need| damaged_family(need).is_some())
+}
+
+/// Whether the others have all of the first needs, and no further damage.
+pub(crate) fn have_one_damage(needs: &BTreeSet<String>, others: &BTreeSet<String>) -> bool {
+    needs.is_subset(others) && others.difference(needs).all(|need| damaged_family(need).is_none())
+}
+
+/// Whether the others need a column of a family that the first have as damaged.
+pub(crate) fn share_a_column(damaged: &BTreeSet<String>, others: &BTreeSet<String>) -> bool {
+    let mut families = damaged.iter().filter_map(|need| damaged_family(need));
+    families.any(|family| others.contains(&format!("column {family}")))
+}
+
 /// The special value that all the rows have in a column that the attempt selects or matches by.
 pub(crate) fn tested_value(table: &Table, attempt: &Attempt, rows: &[Row]) -> Option<&'static str> {
     let schema = &table.versions.last().filter(|_| !rows.is_empty())?.schema;

@@ -276,6 +276,12 @@ pub struct Given<'a> {
     pub batch: &'a [BatchForm],
 }
 
+pub struct GivenMut<'a> {
+    pub values: &'a mut Vec<Literals>,
+    pub types: &'a mut IndexMap<String, TypeSpec>,
+    pub batch: &'a mut Vec<BatchForm>,
+}
+
 impl TypedColumn {
     pub fn new(column: &str, kind: Option<ColumnType>) -> Self {
         Self { column: column.to_owned(), kind: kind.map(TypeSpec), within: Vec::new() }
@@ -324,6 +330,16 @@ impl Action {
             return None;
         };
         Some(Given { values, types, batch })
+    }
+
+    pub fn given_mut(&mut self) -> Option<GivenMut<'_>> {
+        let (Self::Append(Append { values, types, batch, .. })
+        | Self::Overwrite(Overwrite { values, types, batch, .. })
+        | Self::Upsert(Upsert { values, types, batch, .. })) = self
+        else {
+            return None;
+        };
+        Some(GivenMut { values, types, batch })
     }
 
     pub fn predicate(&self) -> Option<&Predicate> {

@@ -3,11 +3,20 @@
 use lakequake_history::spelling::is_plain;
 use lakequake_history::{Comparison, Condition, Filter};
 use lakequake_scenario::{
-    Action, Append, ColumnChange, Columns, Literal, Literals, Overwrite, Predicate, Read, Rows,
-    Scenario, Upsert,
+    Action, Append, ColumnChange, Columns, Literal, Predicate, Read, Rows, Scenario, Upsert,
 };
 
 use crate::edits::Edits;
+
+/// Few findings need any of what a search varies at random, so one trial tries to do without all.
+pub(crate) fn without_variations(scenario: &mut Scenario) {
+    for table in scenario.tables_mut() {
+        (table.properties, table.features, table.format_version) = Default::default();
+    }
+    for action in actions(scenario) {
+        action.given_mut().into_iter().for_each(|given| given.batch.clear());
+    }
+}
 
 pub(crate) fn of_columns(edits: &mut Edits) {
     let Some(table) = &edits.0.table else { return };
@@ -46,16 +55,6 @@ fn predicates(action: &mut Action) -> Vec<&mut Option<Predicate>> {
     Vec::from_iter(action.predicate_mut())
 }
 
-fn values(action: &mut Action) -> Option<&mut Vec<Literals>> {
-    let (Action::Append(Append { values, .. })
-    | Action::Overwrite(Overwrite { values, .. })
-    | Action::Upsert(Upsert { values, .. })) = action
-    else {
-        return None;
-    };
-    Some(values)
-}
-
 /// Gives a column another name wherever it stands, or with none, takes it out.
 fn rename(scenario: &mut Scenario, old: &str, new: Option<&str>) {
     let columns = scenario.columns_ever(&scenario.all_tables()[0]);
@@ -78,7 +77,10 @@ fn rename(scenario: &mut Scenario, old: &str, new: Option<&str>) {
         .partition_by
         .retain_mut(|it| renamed(it.0.column.clone()).map(|name| it.0.column = name).is_some());
     for action in actions(scenario) {
-        values(action).into_iter().flatten().for_each(|row| keys!(*row));
+        if let Some(given) = action.given_mut() {
+            given.values.iter_mut().for_each(|row| keys!(*row));
+            keys!(*given.types);
+        }
         for predicate in predicates(action) {
             let Some(Ok(mut filter)) = predicate.as_ref().map(|it| it.typed(&columns)) else {
                 continue;
@@ -89,12 +91,7 @@ fn rename(scenario: &mut Scenario, old: &str, new: Option<&str>) {
                 .all(|it| renamed(it.column.clone()).map(|name| it.column = name).is_some());
             *predicate = is_kept.then(|| Predicate::of(&filter));
         }
-        if let Action::Append(Append { types, .. })
-        | Action::Overwrite(Overwrite { types, .. })
-        | Action::Upsert(Upsert { types, .. }) = action
-        {
-            keys!(*types);
-        }
+
         if let Action::Upsert(upsert) = action {
             list(&mut upsert.on);
             upsert.clauses.iter_mut().for_each(|it| {
@@ -150,13 +147,13 @@ fn without_each<T: Clone>(items: &[T]) -> Vec<Vec<T>> {
 fn with_fewer_options(action: &Action, _: &Columns) -> Vec<Action> {
     let forms = action.given().map_or(0, |given| given.batch.len());
     let mut all = each(action, forms, |action, at| {
-        if let Action::Append(Append { batch, .. })
-        | Action::Overwrite(Overwrite { batch, .. })
-        | Action::Upsert(Upsert { batch, .. }) = action
-        {
-            batch.remove(at);
-        }
+        action.given_mut().map(|given| given.batch.remove(at));
     });
+    if let Some(given) = action.given().filter(|given| !given.values.is_empty()) {
+        let (values, types, batch) =
+            (given.values.to_vec(), given.types.clone(), given.batch.to_vec());
+        all.push(Action::Append(Append { values, types, batch, ..Append::default() }));
+    }
     if let Action::Read(read) = action {
         let changes: [fn(&mut Read); 4] = [
             |it| it.via = None,
@@ -237,7 +234,7 @@ fn with_fewer_rows(action: &Action, _: &Columns) -> Vec<Action> {
     let halves = rows.chunks(rows.len().div_ceil(2).max(1)).map(<[_]>::to_vec);
     let fewer = Vec::from_iter(halves.chain(without_each(&rows)).filter(|it| !it.is_empty()));
     each(action, fewer.len(), |action, at| {
-        values(action).into_iter().for_each(|it| it.clone_from(&fewer[at]))
+        action.given_mut().into_iter().for_each(|it| it.values.clone_from(&fewer[at]))
     })
 }
 
@@ -247,7 +244,7 @@ fn with_simpler_values(action: &Action, _: &Columns) -> Vec<Action> {
         for (name, literal) in row.iter().filter(|(name, _)| *name != "key") {
             let simpler = simpler_literals(literal);
             all.extend(each(action, simpler.len(), |action, which| {
-                let Some(rows) = values(action) else { return };
+                let Some(rows) = action.given_mut().map(|given| given.values) else { return };
                 match &simpler[which] {
                     Literal::Null => drop(rows[at].shift_remove(name)),
                     other => rows[at][name] = other.clone(),

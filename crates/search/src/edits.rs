@@ -7,7 +7,7 @@ use lakequake_scenario::{
 };
 
 use crate::data_edits;
-use crate::script::{fingerprint, kind_of};
+use crate::script::{fingerprint, is_about_data, kind_of};
 
 /// An operation with no more rows than this is small enough.
 const FEW_ROWS: u64 = 4;
@@ -32,6 +32,9 @@ pub(crate) fn edits(scenario: &Scenario) -> Vec<Edit> {
     ];
     for (number, (steps, section)) in sections.into_iter().enumerate() {
         edits.of_lists(number, steps, section);
+    }
+    if is_about_data(scenario) {
+        edits.add("no variations", data_edits::without_variations);
     }
     data_edits::of_columns(&mut edits);
     edits.of_tables();

@@ -9,13 +9,15 @@ use lakequake_scenario::{Action, ActorSpec, PointSpec, Scenario, Step};
 
 use crate::edits::{Edit, with_plain_tables};
 use crate::faults::inject_of;
-use crate::script::{in_sequence, is_about_data, kind_of, origins, pause, resume, role};
+use crate::script::{
+    in_sequence, is_about_data, is_scripted, kind_of, origins, pause, resume, role,
+};
 
 pub(crate) fn guesses(scenario: &Scenario, trace: &Trace, finding: &Finding) -> Vec<Edit> {
     let attempts = finding.evidence.attempts.iter().filter_map(|&id| trace.attempt(id));
     let (involved, later): (Vec<&Traced>, Vec<&Traced>) =
         attempts.partition(|attempt| attempt.phase <= Some(Phase::Load));
-    let mut cuts = if scenario.actors.values().all(|actor| actor.steps.is_empty()) {
+    let mut cuts = if is_scripted(scenario) {
         cuts_of_script(scenario, trace, &involved, !later.is_empty())
     } else {
         scripts_for_actors(scenario, &involved)
@@ -63,8 +65,9 @@ fn cuts_of_script(
     only_core.faults.iter_mut().for_each(|rule| rule.skip = 0);
     let mut cuts = vec![only_core];
     // Most mistakes in values need one earlier write, and such a short trial costs little.
-    let writes = committers.iter().rev().filter(|&&at| at < first && is_about_data(scenario));
-    cuts.extend(writes.map(|&write| cut(&|at| at == write)));
+    if is_about_data(scenario) {
+        cuts.extend(committers.range(..first).rev().map(|&write| cut(&|at| at == write)));
+    }
     cuts.extend([
         cut(&|at| at > first && committers.contains(&at)),
         cut(&|at| committers.contains(&at)),

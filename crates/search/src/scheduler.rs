@@ -17,7 +17,7 @@ const REDUCING_SHARE: f64 = 0.15;
 /// The same for a finding whose scenario is still long. One that seldom recurs could take all.
 const SHORTENING_SHARE: f64 = 0.5;
 /// The most of a budget that its end may keep for reducing.
-const LARGEST_RESERVE: f64 = 0.4;
+const LARGEST_RESERVE: f64 = 0.3;
 /// The end of a budget is kept free of new trials, whose findings could not be reduced any more.
 const LONGEST_QUIET_END: Duration = Duration::from_secs(3);
 const REPORT_INTERVAL: Duration = Duration::from_secs(10);

@@ -18,13 +18,18 @@ pub(crate) fn pause(at: PointSpec, is_after: bool) -> Pause {
     Pause { before: Some(at).filter(|_| !is_after), after: Some(at).filter(|_| is_after) }
 }
 
+/// Whether the script has all its steps, so that no actors run side by side.
+pub(crate) fn is_scripted(scenario: &Scenario) -> bool {
+    scenario.actors.values().all(|actor| actor.steps.is_empty())
+}
+
 /// Whether it writes literal rows, and nothing in it depends on timing.
 pub(crate) fn is_about_data(scenario: &Scenario) -> bool {
     let has_values = |step: &Step| {
         step.action.as_ref().and_then(Action::given).is_some_and(|it| !it.values.is_empty())
     };
     scenario.faults.is_empty()
-        && scenario.actors.values().all(|actor| actor.steps.is_empty())
+        && is_scripted(scenario)
         && scenario.steps().all(|step| step.pause.is_none() && step.inject.is_none())
         && scenario.steps().any(has_values)
 }

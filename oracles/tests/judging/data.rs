@@ -165,3 +165,46 @@ fn a_filter_may_be_refused_with_an_error_and_not_with_a_panic() {
         t.check(expected);
     }
 }
+
+/// Reads with and without a filter, each of which gives 7 for every value in `x`.
+fn misread(t: &mut Trial, filter: Filter, keys: &[i64]) {
+    let seven = |row: &Row| {
+        let mut row = row.relabelled(|_| None);
+        row.set("x", Value::float(7.0));
+        row
+    };
+    let rows = t.rows().filtered(|row| keys.contains(&row.key)).iter().map(seven).collect();
+    let a = t.begin(Op::Read { filter, at: None, scan: Scan::default() });
+    t.observe(a, Observed::Rows { rows, columns: vec!["key".into(), "x".into()] });
+}
+
+#[test]
+fn what_follows_from_a_misread_column_is_one_finding_with_it() {
+    let kinds = |is_misread| {
+        let mut t = table(Delta);
+        if is_misread {
+            misread(&mut t, Filter::default(), &[1, 2, 3]);
+        }
+        misread(&mut t, x(Comparison::Equal(Value::float(7.0))), &[1, 2, 3]);
+        delete_keys(&mut t, x(Comparison::Equal(Value::float(7.0))), &[1]);
+        Vec::from_iter(t.judge().findings.iter().map(|it| (it.kind, it.count)))
+    };
+    assert_eq!(kinds(false), [(Kind::WrongRead, 1), (Kind::LostRows, 1)]);
+    assert_eq!(kinds(true), [(Kind::WrongRead, 3)]);
+}
+
+#[test]
+fn values_that_an_append_changes_are_one_finding_whatever_else_writes_them() {
+    let findings = |overwritten: Option<f64>| {
+        let mut t = table(Delta);
+        let (given, stored) = (rows(&t, "x", &[(4, None)]), rows(&t, "#2", &[(4, Some(0.0))]));
+        let after = t.rows().plus(&stored);
+        write(&mut t, append(given), after);
+        let given = rows(&t, "x", &[(5, overwritten)]);
+        let stored = rows(&t, "#2", &[(5, Some(0.0))]);
+        let filter = Filter::default();
+        write(&mut t, Op::Overwrite { rows: given, filter, branch: None, dynamic: false }, stored);
+        t.found(Kind::WrongValues).len()
+    };
+    assert_eq!((findings(None), findings(Some(1.0))), (1, 2));
+}

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::array::{Array, ArrayRef, AsArray, BinaryArray};
 use arrow::buffer::NullBuffer;
-use arrow::compute::{cast, max, max_binary, min, min_binary};
+use arrow::compute::{cast, max, min};
 use arrow::datatypes::{DataType, Decimal128Type, Field, Float64Type, Int64Type, TimeUnit};
 use arrow::error::ArrowError;
 use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
@@ -83,8 +83,7 @@ impl Extent {
             }
             (Domain::Text | Domain::Binary, _) => {
                 let values = cast(values, &DataType::Binary)?;
-                let values = values.as_binary::<i32>();
-                [min_binary(values), max_binary(values)].map(|it| Some(Value::Bytes(it?.into())))
+                byte_bounds(values.as_binary()).map(|it| Some(Value::Bytes(it?.into())))
             }
         };
         if least.is_some() && (self.least.is_none() || least < self.least) {
@@ -99,6 +98,29 @@ impl Extent {
     pub(crate) fn show(&self, value: &Value) -> String {
         self.domain.unwrap_or(Domain::Binary).show(value)
     }
+}
+
+/// Arrow's kernels call `memcmp` twice for each value, which takes longer than decoding it. Most
+/// texts differ from a bound in their first byte, or are short.
+fn byte_bounds(values: &BinaryArray) -> [Option<&[u8]>; 2] {
+    fn is_below(one: &[u8], other: &[u8]) -> bool {
+        let mut at = 0;
+        while at < one.len() && at < other.len() && one[at] == other[at] {
+            at += 1;
+        }
+        at < other.len() && (at == one.len() || one[at] < other[at])
+    }
+    let mut values = values.iter().flatten();
+    let Some(first) = values.next() else { return [None; 2] };
+    let (mut least, mut most) = (first, first);
+    for value in values {
+        if is_below(value, least) {
+            least = value;
+        } else if is_below(most, value) {
+            most = value;
+        }
+    }
+    [Some(least), Some(most)]
 }
 
 impl Summary {
@@ -154,5 +176,19 @@ impl Summary {
             self.columns.len() - 1
         });
         self.columns[at].extent.include(values)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow::array::BinaryArray;
+
+    #[test]
+    fn bytes_have_the_bounds_of_their_plain_order() {
+        let all: [&[u8]; 6] = [b"", b"a", b"ab", b"aa", b"b", &[0xff]];
+        for (one, other) in all.into_iter().flat_map(|one| all.map(|other| (one, other))) {
+            let values = BinaryArray::from(vec![None, Some(one), Some(other)]);
+            assert_eq!(super::byte_bounds(&values), [Some(one.min(other)), Some(one.max(other))]);
+        }
     }
 }

@@ -21,6 +21,8 @@ pub(super) struct Experience {
     operations: BTreeMap<OperationKind, Habits>,
     tried: HashMap<String, f64>,
     behaviours: HashSet<String>,
+    /// For each trait of a table, its trials, and those of them in which plain values went wrong.
+    tables: HashMap<String, (u32, u32)>,
 }
 
 #[derive(Default)]
@@ -101,6 +103,20 @@ impl Experience {
     pub(super) fn novelty(&self, goals: &[Goal]) -> f64 {
         let tried = |name| self.tried.get(name).copied().unwrap_or_default();
         goals.iter().map(|Goal(name, worth)| worth / (1.0 + tried(name))).sum()
+    }
+
+    pub(super) fn note_table(&mut self, traits: &[String], is_spoilt: bool) {
+        for name in traits {
+            let (trials, spoilt) = self.tables.entry(name.clone()).or_default();
+            (*trials, *spoilt) = (*trials + 1, *spoilt + u32::from(is_spoilt));
+        }
+    }
+
+    /// How likely a client is to store and read such a table's values, and so show something else.
+    pub(super) fn soundness(&self, traits: &[String]) -> f64 {
+        let known = traits.iter().filter_map(|name| self.tables.get(name));
+        let share = |&(trials, spoilt): &(u32, u32)| f64::from(spoilt) / (f64::from(trials) + 0.3);
+        1.0 - known.map(share).fold(0.0, f64::max)
     }
 
     /// Counts the goals as tried this many more times, or fewer.

@@ -17,7 +17,7 @@ mod table;
 use std::collections::{BTreeMap, BTreeSet};
 
 use lakequake_history::{FaultKind, OperationKind, Outcome};
-use lakequake_oracles::Verdict;
+use lakequake_oracles::{Finding, Verdict};
 use lakequake_record::Assessment;
 use lakequake_report::{Shard, Tally};
 use lakequake_scenario::{Scenario, Span, Step, TableSpec, seeds};
@@ -207,12 +207,8 @@ impl Strategy for Explore {
         if self.dice.chance(self.data_share()) {
             let scenario = Scenario {
                 seed,
-                ..data::trial(&mut self.dice, &self.subject, &self.operations, &self.experience)
+                ..data::trial(&mut self.dice, &self.subject, &self.operations, &mut self.experience)
             };
-            scenario
-                .table
-                .iter()
-                .for_each(|table| self.experience.spend(&table::goals(table), 1.0));
             debug_assert!(scenario.is_valid(None), "{scenario:?}");
             return Some((scenario.clone(), (None, scenario)));
         }
@@ -260,7 +256,11 @@ impl Strategy for Explore {
         if trial.judgement.otherwise.0 == Verdict::Unsupported {
             self.avoid(&scenario);
         }
-        let Some(mut draft) = draft else { return };
+        let Some(mut draft) = draft else {
+            let traits = scenario.table.as_ref().map(table::traits).unwrap_or_default();
+            let is_spoilt = findings.iter().any(Finding::needs_only_values);
+            return self.experience.note_table(&traits, is_spoilt);
+        };
         fruitful
             .difference(&guilty)
             .for_each(|&at| self.experience.spend(&draft.episodes[at].goals, -0.5));

@@ -1,12 +1,13 @@
 use std::collections::BTreeSet;
 
-use lakequake_history::{Assumes, Format, OperationKind};
-use lakequake_report::Shard;
+use lakequake_history::{Assumes, ColumnType, Format, OperationKind};
+use lakequake_oracles::{Finding, Kind, Severity};
+use lakequake_report::{Shard, direct_finding};
 use lakequake_scenario::{Loader, Scenario, load, to_yaml};
 use strum::VariantArray;
 
-use crate::script::kind_of;
-use crate::testing::subject;
+use crate::script::{is_about_data, kind_of};
+use crate::testing::{subject, trial};
 use crate::{Explore, SearchOptions, Strategy, Subject};
 
 const OPTIONS: [&str; 33] = [
@@ -113,4 +114,31 @@ fn no_table_has_a_property_that_spark_reserves() {
     let names = BTreeSet::from_iter(tables.flat_map(|it| it.properties.into_keys()));
     assert!(names.contains("steward"), "{names:?}");
     assert!(["owner", "location", "provider", "external"].iter().all(|&it| !names.contains(it)));
+}
+
+#[test]
+fn a_table_whose_plain_values_go_wrong_is_drawn_seldom() {
+    let subject = subject(Format::Delta, OperationKind::VARIANTS, &OPTIONS);
+    let has_text = |it: &Scenario| {
+        let mut columns = it.table.iter().flat_map(|table| table.columns.values());
+        columns.any(|column| column.kind.0 == ColumnType::String)
+    };
+    let tables_with_text = |is_spoilt: bool| {
+        let mut explore = Explore::new(&subject, &SearchOptions::default(), false, Shard::WHOLE);
+        let misread = Finding {
+            symptom: Some("wrong_read of read: wrong values".into()),
+            needs: ["wrong value in string column".into()].into(),
+            ..direct_finding("client", Kind::WrongRead, Severity::Fail)
+        };
+        let mut count = 0;
+        for _ in 0..200 {
+            let (scenario, ticket) = explore.propose().unwrap();
+            let is_hit = is_about_data(&scenario) && has_text(&scenario);
+            count += usize::from(is_hit);
+            explore
+                .observe(ticket, &trial((is_hit && is_spoilt).then(|| misread.clone())).assessment);
+        }
+        count
+    };
+    assert!(3 * tables_with_text(true) < tables_with_text(false));
 }

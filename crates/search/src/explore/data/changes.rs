@@ -30,7 +30,7 @@ impl Author<'_> {
     pub(super) fn change_columns(&mut self) -> Action {
         if self.uses(KIND, "constrain", 0.25) {
             // A check that is unknown may fail, and the table would then take few rows.
-            let (test, name) = (self.test(|_| true), self.new_name());
+            let (test, name) = (self.test(KIND, |_| true), self.new_name());
             let is_null = Test { comparison: Comparison::Null, ..test.clone() };
             let either = [test, is_null].map(|test| Filter(vec![Condition::Test(test)]));
             let check = Predicate::of(&Filter(vec![Condition::Any(either.into())]));

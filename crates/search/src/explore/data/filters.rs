@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use lakequake_history::{ColumnType, Comparison, Condition, Filter, Test, Value};
+use lakequake_history::{ColumnType, Comparison, Condition, Filter, OperationKind, Test, Value};
 
 use super::Author;
-use super::values::{neighbour, value};
+use super::values::{class, neighbour, value};
+use crate::explore::experience::Goal;
 
 /// A column or a field of its structs, with the values that it has.
 #[derive(Clone)]
@@ -31,19 +32,39 @@ impl Target {
         };
         fields.iter().map(field).flat_map(Self::with_fields).chain([self.clone()]).collect()
     }
+
+    /// What a test of it tries. A client skips a file by its bounds, which leave out null and NaN,
+    /// so each comparison should meet each kind of file, with a value that the file has.
+    fn goals(&self, operation: OperationKind, comparison: &Comparison) -> Vec<Goal> {
+        let bounded = BTreeSet::from_iter(self.pool.iter().filter(|it| is_bounded(it))).len();
+        let others = BTreeSet::from_iter(self.pool.iter().filter(|it| !is_bounded(it)).map(class));
+        let literals = comparison.literals();
+        let is_met = literals.is_empty() || literals.iter().any(|it| self.pool.contains(it));
+        let aim = format!("{operation} {}", <&str>::from(comparison));
+        let worth = if is_met { 1.0 } else { 0.4 };
+        vec![
+            Goal(format!("{aim} on {} and {others:?}, {is_met}", bounded.min(2)), worth),
+            Goal(format!("{aim} of {}, {}", self.kind.family(), self.heat > 1.0), 0.5),
+        ]
+    }
+}
+
+fn is_bounded(value: &Value) -> bool {
+    !value.is_null() && !value.is_nan()
 }
 
 impl Author<'_> {
     /// Mostly one test, since a client's mistake in one is hidden by another.
-    pub(super) fn filter(&mut self) -> Filter {
-        self.tree(self.design.oddness.max(0.3), 2)
+    pub(super) fn filter(&mut self, operation: OperationKind) -> Filter {
+        self.tree(operation, 2)
     }
 
-    fn tree(&mut self, branching: f64, levels: u32) -> Filter {
+    fn tree(&mut self, operation: OperationKind, levels: u32) -> Filter {
+        let branching = self.design.oddness.max(0.3);
         if levels == 0 || !self.dice().chance(branching) {
-            return Filter(vec![Condition::Test(self.test(|_| true))]);
+            return Filter(vec![Condition::Test(self.test(operation, |_| true))]);
         }
-        let (one, other) = (self.tree(branching, levels - 1), self.tree(branching, levels - 1));
+        let (one, other) = (self.tree(operation, levels - 1), self.tree(operation, levels - 1));
         Filter(match self.dice().between(0..=2) {
             0 => [one.0, other.0].concat(),
             1 => vec![Condition::Any(vec![one, other])],
@@ -52,7 +73,20 @@ impl Author<'_> {
     }
 
     /// Of a column that is wanted, or else of `key`.
-    pub(super) fn test(&mut self, is_wanted: impl Fn(&str) -> bool) -> Test {
+    pub(super) fn test(
+        &mut self,
+        operation: OperationKind,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Test {
+        self.least_tried(|author| {
+            let target = author.target(&is_wanted);
+            let comparison = author.comparison(&target);
+            let goals = target.goals(operation, &comparison);
+            (Test { comparison, kind: Some(target.kind), ..target.test }, goals)
+        })
+    }
+
+    fn target(&mut self, is_wanted: impl Fn(&str) -> bool) -> Target {
         let test = |column: &str| Test {
             column: column.into(),
             fields: Vec::new(),
@@ -65,13 +99,10 @@ impl Author<'_> {
         let own = self.columns.iter().filter(|it| is_wanted(&it.name)).flat_map(|it| {
             let rows = file.clone().map_or(&[][..], |file| &self.written[file]);
             let held = BTreeSet::from_iter(rows.iter().map(|row| row.value(&it.name)));
-            let bounded = held.iter().filter(|it| !it.is_null() && !it.is_nan()).count();
-            let (pool, heat) = match (bounded, held.len()) {
-                (0, _) => (it.pool.clone(), it.heat),
-                (1, 2..) => (Vec::from_iter(held), it.heat * 3.0),
-                _ => (Vec::from_iter(held), it.heat),
-            };
-            Target { test: test(&it.name), kind: it.kind.clone(), pool, heat }.with_fields()
+            let pool =
+                if held.iter().any(is_bounded) { Vec::from_iter(held) } else { it.pool.clone() };
+            Target { test: test(&it.name), kind: it.kind.clone(), pool, heat: it.heat }
+                .with_fields()
         });
         let pool = (0..self.next_key.max(1)).map(Value::Integer).collect();
         let key = Target {
@@ -82,8 +113,7 @@ impl Author<'_> {
         };
         let targets = Vec::from_iter(own.chain([key.clone()]));
         let weight = |it: &Target| if it.kind.is_nested() { it.heat / 6.0 } else { it.heat };
-        let target = self.dice().weighted(&targets, weight).unwrap_or(key);
-        Test { comparison: self.comparison(&target), kind: Some(target.kind), ..target.test }
+        self.dice().weighted(&targets, weight).unwrap_or(key)
     }
 
     fn comparison(&mut self, Target { kind, pool, .. }: &Target) -> Comparison {
@@ -95,7 +125,7 @@ impl Author<'_> {
         if kind.is_floating() && dice.chance(0.08) {
             return C::Nan;
         }
-        let known = Vec::from_iter(pool.iter().filter(|it| !it.is_null() && !it.is_nan()).cloned());
+        let known = Vec::from_iter(pool.iter().filter(|it| is_bounded(it)).cloned());
         let [one, other, third] =
             [(); 3].map(|()| match dice.any(&known).filter(|_| dice.chance(0.85)) {
                 Some(known) if dice.chance(0.3) => neighbour(dice, &known, kind),

@@ -6,28 +6,25 @@ use lakequake_scenario::{ClauseSpec, Literal, Literals, Predicate, Upsert};
 use super::Author;
 use super::rows::Batch;
 use super::table::Column;
+use super::values::class;
+use crate::explore::experience::Goal;
 
 const KIND: OperationKind = OperationKind::Upsert;
 
 impl Author<'_> {
     pub(super) fn upsert(&mut self) -> Upsert {
-        let on = self.merge_keys();
         let clauses = self.clauses();
-        if on.is_empty() && self.dice().chance(0.4) {
+        let is_keyed = self.uses(KIND, "on", 0.45);
+        if !is_keyed && self.dice().chance(0.4) {
             let values = self.small_changes();
             return Upsert { keep: !values.is_empty(), values, clauses, ..Upsert::default() };
         }
+        let (on, mut aimed) =
+            if is_keyed { self.least_tried(Self::meeting) } else { Default::default() };
         let count = self.dice().one_of([1, 1, 2, 3]);
         let mut rows = self.rows(count);
         for at in 0..rows.len() {
-            let is_odd = |it: Value| it.is_null() || it.is_nan() || it.is_zero_float();
-            let weight =
-                |row: &Row| if on.iter().any(|name| is_odd(row.value(name))) { 4.0 } else { 1.0 };
-            let stored = self
-                .design
-                .dice
-                .weighted(&self.written, weight)
-                .filter(|_| self.dice().chance(0.7));
+            let stored = aimed.take().or_else(|| self.stored().filter(|_| self.dice().chance(0.7)));
             let twin = rows[..at].last().cloned().filter(|_| self.uses(KIND, "repeats", 0.25));
             let is_taken = |key| rows[..at].iter().any(|row| row.key == key);
             let Some(model) = twin.or(stored.filter(|it| !is_taken(it.key))) else { continue };
@@ -35,37 +32,44 @@ impl Author<'_> {
                 rows[at].key = model.key;
             }
             for name in on.iter().filter(|name| *name != "key") {
-                // What is equal need not be the same.
-                let value = match model.value(name) {
-                    Value::Float(zero) if zero.get() == 0.0 && self.dice().chance(0.6) => {
-                        Value::float(-zero.get())
-                    }
-                    value => value,
-                };
-                rows[at].set(name, value);
+                rows[at].set(name, model.value(name));
             }
         }
         let Batch { values, types, forms } = self.batch(KIND, rows);
         Upsert { values, types, batch: forms, on, clauses, ..Upsert::default() }
     }
 
-    /// None stands for `key`.
-    fn merge_keys(&mut self) -> Vec<String> {
-        let flat =
-            self.columns.iter().filter(|column| !column.kind.is_nested() && !column.generated);
-        // Equality is least plain between floating-point numbers.
-        let weight = |it: &Column| if it.kind.is_floating() { it.heat * 3.0 } else { it.heat };
-        let flat = Vec::from_iter(flat.map(|column| (column.name.clone(), weight(column))));
-        if !self.uses(KIND, "on", 0.45) {
-            return Vec::new();
+    fn stored(&mut self) -> Option<Row> {
+        self.design.dice.any(&self.written)
+    }
+
+    /// The columns that a merge matches by, and a row whose values there equal a stored row's.
+    fn meeting(&mut self) -> ((Vec<String>, Option<Row>), Vec<Goal>) {
+        let flat = self.columns.iter().filter(|it| !it.kind.is_nested() && !it.generated);
+        let flat = Vec::from_iter(flat.cloned());
+        let count = self.dice().one_of([1, 1, 2]);
+        let mut keys =
+            Vec::from_iter((0..count).filter_map(|_| self.dice().weighted(&flat, |it| it.heat)));
+        keys.dedup_by(|one, other| one.name == other.name);
+        let (mut row, mut goals) = (self.stored(), Vec::new());
+        for Column { name, kind, .. } in &keys {
+            let Some(row) = &mut row else { break };
+            let stored = row.value(name);
+            // What is equal need not be the same.
+            if let Value::Float(zero) = stored
+                && stored.is_zero_float()
+                && self.dice().chance(0.7)
+            {
+                row.set(name, Value::float(-zero.get()));
+            }
+            let (class, is_same) = (class(&stored), row.value(name) == stored);
+            let worth = 1.0 / keys.len() as f64;
+            goals.push(Goal(format!("merge on {class}, {is_same}"), worth));
+            goals.push(Goal(format!("merge on {class} {}", kind.family()), worth / 2.0));
         }
-        let mut on = Vec::from_iter(
-            (0..self.dice().one_of([1, 1, 2]))
-                .filter_map(|_| Some(self.dice().weighted(&flat, |it| it.1)?.0)),
-        );
-        on.dedup();
+        let mut on = Vec::from_iter(keys.into_iter().map(|column| column.name));
         on.extend((!on.is_empty() && self.dice().chance(0.5)).then(|| "key".to_owned()));
-        on
+        ((on, row), goals)
     }
 
     /// Rows that differ from the table's in one column, or in none.
@@ -103,7 +107,7 @@ impl Author<'_> {
                 continue;
             }
             let mut condition = |applies: bool, chance| {
-                (applies && self.dice().chance(chance)).then(|| Predicate::of(&self.filter()))
+                (applies && self.dice().chance(chance)).then(|| Predicate::of(&self.filter(KIND)))
             };
             let mut clause = ClauseSpec {
                 target: condition(

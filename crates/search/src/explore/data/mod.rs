@@ -19,16 +19,19 @@ use lakequake_scenario::{
 
 use self::table::{Column, Designer};
 use super::dice::Dice;
-use super::experience::Experience;
-use super::table::{given, goals};
+use super::experience::{Experience, Goal};
+use super::table::{given, goals, traits};
 use crate::subject::{Subject, Target, back};
 
 const TABLES_DRAWN: usize = 3;
+/// Of how many filters, or keys of a merge, the least tried is taken.
+const AIMS_DRAWN: usize = 5;
 const PARTNER: &str = "other";
 
 /// Writes one trial's script, and keeps track of the table as it probably is.
 struct Author<'a> {
     design: Designer<'a>,
+    experience: &'a mut Experience,
     table: TableSpec,
     columns: Vec<Column>,
     /// Every row so far, whatever has become of it.
@@ -68,19 +71,32 @@ pub(super) fn trial(
     dice: &mut Dice,
     subject: &Subject,
     operations: &[OperationKind],
-    experience: &Experience,
+    experience: &mut Experience,
 ) -> Scenario {
     let (wildness, oddness) =
         (dice.one_of([0.1, 0.3, 0.5, 0.9]), dice.one_of([0.0, 0.0, 0.0, 0.0, 0.6]));
     let mut design = Designer { dice, subject, wildness, oddness };
-    let novelty = |(table, _): &(TableSpec, _)| experience.novelty(&goals(table));
+    let novelty = |(table, _): &(TableSpec, _)| {
+        experience.novelty(&goals(table)) * experience.soundness(&traits(table))
+    };
     let tables = [(); TABLES_DRAWN].map(|()| design.table()).into_iter();
     let (mut table, columns) =
         tables.max_by(|one, other| novelty(one).total_cmp(&novelty(other))).unwrap_or_default();
     given(subject, &mut table);
+    experience.spend(&goals(&table), 1.0);
     let (written, files, next_key, former, names, actions) = Default::default();
-    let mut author =
-        Author { design, table, columns, written, files, next_key, former, names, actions };
+    let mut author = Author {
+        design,
+        experience,
+        table,
+        columns,
+        written,
+        files,
+        next_key,
+        former,
+        names,
+        actions,
+    };
     let own = Vec::from_iter(operations.iter().copied().filter(|&kind| subject.is_own(kind)));
     author.compose(&own);
     let finally = author.cleanup(&own);
@@ -110,6 +126,19 @@ impl Author<'_> {
 
     fn uses(&mut self, kind: OperationKind, option: &str, chance: f64) -> bool {
         self.subject().has(kind, option) && self.dice().chance(chance)
+    }
+
+    /// Of several draws, the one whose goals have been tried least.
+    fn least_tried<T>(&mut self, draw: impl Fn(&mut Self) -> (T, Vec<Goal>)) -> T {
+        let mut best = draw(self);
+        for _ in 1..AIMS_DRAWN {
+            let next = draw(self);
+            if self.experience.novelty(&next.1) > self.experience.novelty(&best.1) {
+                best = next;
+            }
+        }
+        self.experience.spend(&best.1, 1.0);
+        best.0
     }
 
     fn warm(&mut self, name: &str) {
@@ -143,7 +172,7 @@ impl Author<'_> {
     /// One read, or those for a filter, its negation and its being unknown, which make up the table.
     fn reads(&mut self) {
         let kind = OperationKind::Read;
-        let (mut read, filter) = (self.path(), self.filter());
+        let (mut read, filter) = (self.path(), self.filter(kind));
         if self.uses(kind, "predicates", 0.2) {
             let mut parts = vec![filter.clone(), Filter(vec![Condition::Not(filter.clone())])];
             parts.extend(
@@ -195,7 +224,7 @@ impl Author<'_> {
             K::Compact => {
                 let fields =
                     Vec::from_iter(self.table.partition_by.iter().map(|it| it.0.column.clone()));
-                let test = self.test(|name| fields.iter().any(|it| it == name));
+                let test = self.test(kind, |name| fields.iter().any(|it| it == name));
                 let is_filtered =
                     fields.contains(&test.column) && self.uses(kind, "predicates", 0.5);
                 let filter =
@@ -231,7 +260,7 @@ impl Author<'_> {
 
     /// A read, an update and a delete with one filter, or some of them.
     fn same_rows(&mut self, kind: OperationKind, operations: &[OperationKind]) {
-        let rows = Self::selection(&self.filter());
+        let rows = Self::selection(&self.filter(kind));
         let read = Action::Read(Read { filter: rows.filter.clone(), ..self.path() });
         let has = |kind| operations.contains(&kind);
         let reads = (has(OperationKind::Read) && self.dice().chance(0.6)).then_some(read);

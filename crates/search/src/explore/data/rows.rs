@@ -128,7 +128,9 @@ impl Author<'_> {
 
     /// Some clients take only rows that the filter selects.
     pub(super) fn overwrite(&mut self) -> Overwrite {
-        let filter = self.uses(OperationKind::Overwrite, "predicates", 0.9).then(|| self.filter());
+        let filter = self
+            .uses(OperationKind::Overwrite, "predicates", 0.9)
+            .then(|| self.filter(OperationKind::Overwrite));
         let mut rows = self.rows(5);
         if self.dice().chance(0.85) {
             rows.retain(|row| filter.as_ref().is_none_or(|it| it.selects(row, Logic::SQL)));
@@ -178,7 +180,7 @@ impl Author<'_> {
 
     pub(super) fn transaction(&mut self) -> Vec<Action> {
         let part = |_| {
-            let (rows, filter) = (self.rows(2), self.filter());
+            let (rows, filter) = (self.rows(2), self.filter(OperationKind::Transaction));
             let mut values = Vec::from_iter(rows.iter().map(|row| self.literals(row)));
             match self.dice().between(0..=4) {
                 0 | 1 => Action::Append(Append { values, ..Append::default() }),

@@ -210,6 +210,16 @@ pub(super) fn neighbour(dice: &mut Dice, value: &Value, kind: &ColumnType) -> Va
     if near.fits(kind) { near } else { value.clone() }
 }
 
+/// The classes of values on which equality and statistics have rules of their own.
+pub(super) fn class(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        _ if value.is_nan() => "NaN",
+        _ if value.is_zero_float() => "zero",
+        _ => "ordinary",
+    }
+}
+
 /// The few values that a column takes, so that rows, filters and keys keep meeting.
 pub(super) fn pool(dice: &mut Dice, kind: &ColumnType, wildness: f64) -> Vec<Value> {
     let mut pool = Vec::from_iter((0..dice.one_of([2, 2, 3])).map(|_| value(dice, kind, wildness)));
