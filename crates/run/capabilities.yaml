@@ -36,26 +36,38 @@ capabilities:
     broken_by: [kinds: [invalid_write, inconsistent_filter]]
     scenarios:
       - added-file-hides-null
+      - added-file-without-metrics
       - batch-reader-limits-each-file
       - binary-partition-reads-as-escapes
+      - both-zeros-double-rows
+      - check-loses-its-cast
       - checkpoint-cuts-microseconds
+      - colon-in-partition-name
       - delete-and-read-differ-on-null
+      - delete-differs-by-file-on-null
       - delete-overlooks-nan
       - delete-spares-null-struct
       - delete-takes-nan
+      - delete-takes-older-rows
+      - delete-with-or-spares-null
       - dictionary-batch-breaks-reads
       - double-partition-loses-digits
       - filter-lets-nan-through
       - filter-misses-infinity
       - large-list-blocks-new-field
       - list-misses-zero
+      - list-misses-zero-partition
       - list-with-null-reads-as-null
+      - map-blocks-new-field
       - merge-doubles-matched-row
+      - merge-rounds-untouched-row
       - merge-truncates-fraction
       - merge-writes-null-to-required
       - negated-delete-takes-equal-row
+      - nested-name-loses-values
       - new-column-differs-on-null
       - null-list-is-written-empty
+      - partition-differs-on-zero
       - query-replaces-nan
       - range-selects-older-nulls
       - schema-merge-swaps-fields
