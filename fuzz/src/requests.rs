@@ -84,7 +84,7 @@ async fn serve(input: &[u8]) -> anyhow::Result<()> {
     let gateway = Gateway::new(Config {
         upstreams,
         prefix: "trial/".into(),
-        namespace: "ns".into(),
+        reach: lakequake_gateway::Reach::Folder { namespace: "ns".into() },
         spool: spool.path().into(),
         classifier: idle.clone(),
         injector: idle.clone(),

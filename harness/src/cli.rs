@@ -1,5 +1,6 @@
 //! The command line.
 
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -23,6 +24,7 @@ macro_rules! examples {
 const CLOSING: &str = concat!(
     examples!(
         "run smoke",
+        "job --setup 'python seed.py' -- python nightly_merge.py",
         "certify --client deltalake@latest",
         "run known-bugs --client pyiceberg@latest --baseline last-night/result.json",
         "sweep lost-commit-reply --client deltalake@1.7.0",
@@ -49,10 +51,21 @@ pub(crate) enum Command {
     /// Ends the processes of a harness that died.
     #[command(hide = true, name = "internal-reaper")]
     Reaper,
+    /// Runs a user's job for a harness, and ends all that it started.
+    #[command(hide = true, name = "internal-keeper")]
+    Keeper {
+        #[arg(long)]
+        isolated: bool,
+        #[arg(last = true)]
+        command: Vec<OsString>,
+    },
 }
 
 #[derive(Subcommand)]
 pub(crate) enum UserCommand {
+    /// Crash-test a job of your own, unchanged
+    #[command(after_help = examples!("job --setup 'python seed.py' -- python nightly_merge.py", "job --setup 'python seed.py' --beside 'python compact.py' --budget 2m -- python nightly_merge.py"))]
+    Job(Box<crate::commands::JobArgs>),
     /// Run scenarios and judge them
     #[command(after_help = examples!("run smoke", "run crash-before-commit --client delta-rs --store minio --seed 7", "run portfolio my-scenarios --client pyiceberg@latest --set rows=1000"))]
     Run {
@@ -289,7 +302,7 @@ fn feature(text: &str) -> Result<String, String> {
     if known.contains(&&*name) { Ok(name) } else { Err(nearest(text, known)) }
 }
 
-fn budget(text: &str) -> Result<Duration, String> {
+pub(crate) fn budget(text: &str) -> Result<Duration, String> {
     let Span(budget) = text.parse()?;
     if budget.is_zero() { Err("the budget is zero".to_owned()) } else { Ok(budget) }
 }

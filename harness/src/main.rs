@@ -29,6 +29,9 @@ fn main() -> ExitCode {
             let removed = lakequake_clients::reap().map_or(Ok(()), Leftovers::remove);
             return removed.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
         }
+        Command::Keeper { isolated, command } => {
+            return lakequake_job::keep(&command, isolated).into();
+        }
         Command::User(command) => command,
     };
     let filter = tracing_subscriber::EnvFilter::try_from_env("LAKEQUAKE_LOG")

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 /// In the order in which data flows. A crate may use only those before it.
-const LAYERS: [&str; 15] = [
+const LAYERS: [&str; 16] = [
     "history",
     "formats",
     "oracles",
@@ -14,6 +14,7 @@ const LAYERS: [&str; 15] = [
     "backends",
     "infrastructure",
     "trial",
+    "job",
     "report",
     "search",
     "audit",

@@ -12,7 +12,7 @@ use crate::misuse::is_misuse;
 use crate::model::{Attempt, Table, World};
 use crate::{Blame, Evidence, Excuse, Finding, Kind, Severity, cause, evidence, excuse, gist};
 
-const SAMPLE: usize = 8;
+pub(crate) const SAMPLE: usize = 8;
 
 /// An oracle's accusation.
 pub(crate) struct Charge {
@@ -331,6 +331,8 @@ fn draft(world: &World, table: &Table, charge: &Charge) -> Finding {
         cause,
         summary: format!("{subject} {}", charge.summary),
         promise: charge.kind.promise().to_owned(),
+        remedy: None,
+        rerun: None,
         expected: false,
         evidence: Evidence {
             table: table.name.clone(),

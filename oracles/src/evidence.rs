@@ -1,6 +1,6 @@
 //! What a finding shows beside its summary, once the trial has ended.
 
-use lakequake_history::{Labels, Row, RowSet, Schema};
+use lakequake_history::{Fired, Labels, Request, Row, RowSet, Schema};
 
 use crate::model::{Attempt, Table};
 use crate::{Kind, SecondOpinion};
@@ -8,28 +8,33 @@ use crate::{Kind, SecondOpinion};
 pub(crate) fn request_lines(attempts: &[&Attempt]) -> Vec<String> {
     let mut lines = Vec::new();
     for attempt in attempts {
-        for request in &attempt.requests {
-            let status =
-                |status: Option<u16>| status.map_or("nothing".to_owned(), |s| s.to_string());
-            let mut line = format!(
-                "{:.3}s {} {} {}: upstream answered {}",
-                request.arrived_us as f64 / 1e6,
-                request.actor,
-                request.method,
-                request.path,
-                status(request.upstream_status),
-            );
-            if request.status != request.upstream_status {
-                line += &format!(", the client got {}", status(request.status));
-            }
-            for fired in attempt.faults.iter().filter(|f| f.request == request.id && !f.bystander) {
-                line += &format!(" [{}]", fired.fault.kind());
-            }
-            lines.push((request.arrived_us, line));
-        }
+        let line = |it: &Request| (it.arrived_us, request_line(it, attempt.faults.iter()));
+        lines.extend(attempt.requests.iter().map(line));
     }
     lines.sort();
     lines.into_iter().map(|(_, line)| line).collect()
+}
+
+pub(crate) fn request_line<'a>(
+    request: &Request,
+    faults: impl Iterator<Item = &'a Fired>,
+) -> String {
+    let status = |status: Option<u16>| status.map_or("nothing".to_owned(), |s| s.to_string());
+    let mut line = format!(
+        "{:.3}s {} {} {}: upstream answered {}",
+        request.arrived_us as f64 / 1e6,
+        request.actor,
+        request.method,
+        request.path,
+        status(request.upstream_status),
+    );
+    if request.status != request.upstream_status {
+        line += &format!(", the client got {}", status(request.status));
+    }
+    for fired in faults.filter(|fired| fired.request == request.id && !fired.bystander) {
+        line += &format!(" [{}]", fired.fault.kind());
+    }
+    line
 }
 
 pub(crate) fn second_opinion(

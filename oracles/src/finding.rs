@@ -36,12 +36,43 @@ pub struct Finding {
     pub summary: String,
     /// What should have.
     pub promise: String,
+    /// For a user's job: whose fault it is, and what usually mends it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<String>,
+    /// For a user's job: the command that repeats the trial.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rerun: Option<String>,
     /// The scenario is a negative control, and asked for this finding.
     pub expected: bool,
     pub evidence: Evidence,
 }
 
 impl Finding {
+    /// One with no cause, no blame and no evidence yet.
+    pub fn new(id: String, client: &str, kind: Kind, severity: Severity) -> Self {
+        Self {
+            id,
+            kind,
+            severity,
+            count: 1,
+            client: client.into(),
+            blame: Blame::Undetermined,
+            assumes: Assumes::Ordinary,
+            operations: Vec::new(),
+            faults: Vec::new(),
+            cause: "none".to_owned(),
+            symptom: Some(kind.to_string()),
+            needs: BTreeSet::new(),
+            former_ids: BTreeSet::new(),
+            summary: String::new(),
+            promise: kind.promise().to_owned(),
+            remedy: None,
+            rerun: None,
+            expected: false,
+            evidence: Evidence::default(),
+        }
+    }
+
     /// Whether it took no fault and no rival.
     pub fn is_plain(&self) -> bool {
         self.cause == "none"

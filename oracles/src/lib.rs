@@ -21,6 +21,7 @@ mod finding;
 mod gist;
 mod identity;
 mod invariants;
+mod job;
 mod logics;
 mod merge;
 mod misuse;
@@ -33,7 +34,7 @@ mod windows;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use lakequake_history::{Body, Event, Phase, RowSet, Schema};
+use lakequake_history::{Body, Event, MAIN, Name, Phase, RowSet, Schema};
 
 use crate::charge::Charges;
 use crate::coverage::Tracker;
@@ -43,6 +44,8 @@ pub use crate::excuse::Excuse;
 pub use crate::finding::{Blame, Evidence, Finding, Kind, SecondOpinion, Severity};
 use crate::invariants::Oracle;
 pub use crate::invariants::OracleName;
+use crate::job::JobJudge;
+pub use crate::job::{Norm, Order, Passage};
 pub use crate::model::Spill;
 use crate::model::World;
 use crate::selector::Selector;
@@ -52,7 +55,8 @@ use crate::windows::Windows;
 /// Judges one trial's history, an event at a time.
 pub struct Judge {
     world: World,
-    oracles: Vec<Box<dyn Oracle>>,
+    oracles: Vec<(OracleName, Box<dyn Oracle>)>,
+    job: Option<JobJudge>,
     tracker: Tracker,
     windows: Windows,
     empty_partitions: EmptyPartitions,
@@ -65,6 +69,7 @@ impl Judge {
         Self {
             world: World::default(),
             oracles: invariants::all_but(skipped),
+            job: None,
             tracker: Tracker::default(),
             windows: Windows::default(),
             empty_partitions: EmptyPartitions::default(),
@@ -93,10 +98,21 @@ impl Judge {
             let excuse = attempt.and_then(|attempt| excuse::by_state(&self.world, attempt));
             self.world.note_excuse(returned.attempt, excuse);
         }
+        if matches!(&event.body, Body::Begun(terms) if terms.job.is_some()) {
+            self.oracles.retain(|(name, _)| job::ORACLES.contains(name));
+            self.job = Some(JobJudge::default());
+        }
+        if let Some(job) = &mut self.job {
+            job.step(&self.world, event);
+            // The setup is not under test, and the history may lack its rows.
+            if self.world.phase == Some(Phase::Setup) {
+                return;
+            }
+        }
         self.tracker.step(&self.world, event);
         self.windows.step(&self.world, event);
         if let Some(table) = event.table.as_ref().and_then(|name| self.world.tables.get(name)) {
-            for oracle in &mut self.oracles {
+            for (_, oracle) in &mut self.oracles {
                 oracle.step(&self.world, table, &event.body, &mut self.charges);
             }
         }
@@ -113,6 +129,17 @@ impl Judge {
             table.ledger.select(version.head(name), &Selector::Everything),
             (*version.schema).clone(),
         ))
+    }
+
+    /// What a job has done to each of its tables.
+    pub fn passages(&self) -> BTreeMap<Name, Passage> {
+        self.job.as_ref().map(|job| job.passages(&self.world)).unwrap_or_default()
+    }
+
+    /// The history's name for the job's table that goes by this one, with its rows as [`Self::rows`] has them.
+    pub fn job_table(&self, name: &str) -> Option<(&Name, RowSet, Schema)> {
+        let table = self.job.as_ref()?.table_named(name)?;
+        self.rows(table, MAIN).map(|(rows, schema)| (table, rows, schema))
     }
 
     /// The format's number of the oldest version from which on every one should still restore.
@@ -142,10 +169,13 @@ impl Judge {
 
     /// The verdict on the events so far. A history that is cut off is judged as far as it goes.
     pub fn finish(mut self) -> Judgement {
-        for oracle in &mut self.oracles {
+        for (_, oracle) in &mut self.oracles {
             oracle.finish(&self.world, &mut self.charges);
         }
         let coverage = self.tracker.finish(&self.world);
-        Judgement::new(&self.world, self.charges, coverage)
+        match self.job {
+            Some(job) => job.finish(&self.world, self.charges, coverage),
+            None => Judgement::new(&self.world, self.charges, coverage),
+        }
     }
 }

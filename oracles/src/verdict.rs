@@ -159,7 +159,7 @@ impl Judgement {
     }
 }
 
-fn facts(table: &Table) -> TableFacts {
+pub(crate) fn facts(table: &Table) -> TableFacts {
     let version = table.versions.last().map(|version| table.rules.version_name(&version.protocol));
     TableFacts { format: table.format, version, features_written: table.features_written.clone() }
 }

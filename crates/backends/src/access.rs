@@ -14,6 +14,9 @@ use crate::{Error, Keys, S3Client, net};
 /// The region of the stores that we start ourselves.
 pub(crate) const REGION: &str = "us-east-1";
 
+/// Their bucket.
+pub const OWN_BUCKET: &str = "lakequake";
+
 /// Where a bucket is, and the keys that open it.
 #[derive(Clone)]
 pub struct StoreAccess {
@@ -33,7 +36,7 @@ impl StoreAccess {
         Self {
             endpoint,
             region: REGION.to_owned(),
-            bucket: "lakequake".to_owned(),
+            bucket: OWN_BUCKET.to_owned(),
             keys,
             ca_bundle: None,
         }

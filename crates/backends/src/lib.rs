@@ -13,7 +13,7 @@ mod s3_client;
 mod signer;
 mod store;
 
-pub use access::StoreAccess;
+pub use access::{OWN_BUCKET, StoreAccess};
 pub use catalog::EmbeddedCatalog;
 pub use catalog_client::CatalogClient;
 pub use catalog_login::{Login, OAuthClient};

@@ -7,7 +7,7 @@ use backon::Retryable;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use futures::{TryStreamExt, stream};
-use http::header::{CONTENT_LENGTH, RANGE, SERVER};
+use http::header::{CONTENT_LENGTH, HeaderName, RANGE, SERVER};
 use http::{HeaderMap, Method};
 use md5::{Digest, Md5};
 use object_store::client::HttpService;
@@ -20,11 +20,13 @@ use crate::signer::Signer;
 use crate::{Error, StoreAccess};
 
 const MAX_PAGES: usize = 100_000;
+const COPY_SOURCE: HeaderName = HeaderName::from_static("x-amz-copy-source");
 const PARALLEL_REQUESTS: usize = 8;
 
 pub struct S3Client {
     /// The bucket's.
     url: String,
+    bucket: String,
     signer: Signer,
 }
 
@@ -61,7 +63,7 @@ struct Entry {
 impl S3Client {
     pub fn new(access: &StoreAccess) -> Result<Self, Error> {
         let url = format!("{}/{}", access.endpoint.as_str().trim_end_matches('/'), access.bucket);
-        Ok(Self { url, signer: Signer::new(access)? })
+        Ok(Self { url, bucket: access.bucket.clone(), signer: Signer::new(access)? })
     }
 
     /// Every object whose key begins so, whatever else is in the key.
@@ -99,12 +101,31 @@ impl S3Client {
 
     /// `None` if there is no such object. The range is not empty.
     pub async fn read(&self, key: &str, range: Range<u64>) -> Result<Option<Bytes>, Error> {
+        let range = (RANGE, format!("bytes={}-{}", range.start, range.end - 1));
         let reply = self.about("GetObject", Method::GET, key, Some(range)).await?;
         Ok(reply.map(|reply| reply.body))
     }
 
     pub(crate) async fn write(&self, key: &str, content: &str) -> Result<(), Error> {
         self.send("PutObject", Method::PUT, &target_of(key)?, content, None).await.map(drop)
+    }
+
+    /// Copies every object of a folder to another. Each ends in a slash.
+    pub async fn copy_folder(&self, from: &str, to: &str) -> Result<(), Error> {
+        const NAME: &str = "CopyObject";
+        let copy = async |Listed { key, .. }| {
+            let source = format!("{}{}", self.bucket, target_of(&key)?);
+            let target = target_of(&key.replacen(from, to, 1))?;
+            let reply =
+                self.send(NAME, Method::PUT, &target, "", Some((COPY_SOURCE, source))).await?;
+            // A copy sends its 200 early, and may then fail in the body.
+            match parse::<Entry>(NAME, &reply.body)?.code {
+                code if code.is_empty() => Ok(()),
+                body => Err(Error::Refused { request: NAME.to_owned(), status: 200, body }),
+            }
+        };
+        let objects = self.objects(from).await?.into_iter().map(Ok);
+        stream::iter(objects).try_for_each_concurrent(PARALLEL_REQUESTS, |it| copy(it)).await
     }
 
     /// Whether the keys may list unfinished uploads. If not, a clean-up leaves those.
@@ -120,9 +141,9 @@ impl S3Client {
         name: &str,
         method: Method,
         key: &str,
-        range: Option<Range<u64>>,
+        header: Option<(HeaderName, String)>,
     ) -> Result<Option<Reply>, Error> {
-        match self.send(name, method, &target_of(key)?, "", range).await {
+        match self.send(name, method, &target_of(key)?, "", header).await {
             Err(error) if error.has_status(404) => Ok(None),
             reply => reply.map(Some),
         }
@@ -225,9 +246,9 @@ impl S3Client {
         method: Method,
         target: &str,
         body: &str,
-        range: Option<Range<u64>>,
+        header: Option<(HeaderName, String)>,
     ) -> Result<Reply, Error> {
-        let send = || self.send_once(name, &method, target, body, range.as_ref());
+        let send = || self.send_once(name, &method, target, body, header.as_ref());
         send.retry(net::backoff()).when(Error::is_passing).await
     }
 
@@ -237,14 +258,14 @@ impl S3Client {
         method: &Method,
         target: &str,
         body: &str,
-        range: Option<&Range<u64>>,
+        header: Option<&(HeaderName, String)>,
     ) -> Result<Reply, Error> {
         let mut request = http::Request::builder()
             .method(method)
             .uri(format!("{}{target}", self.url))
             .header("content-md5", BASE64_STANDARD.encode(Md5::digest(body)));
-        if let Some(range) = range {
-            request = request.header(RANGE, format!("bytes={}-{}", range.start, range.end - 1));
+        if let Some((name, value)) = header {
+            request = request.header(name, value);
         }
         let request = request
             .body(body.to_owned().into())

@@ -25,7 +25,7 @@ use crate::launcher::Launcher;
 use crate::manifest::Source;
 pub use crate::manifest::{Costs, Engine, Manifest};
 use crate::pool::Pool;
-pub use crate::process::{Process, Silence, connection, overdue};
+pub use crate::process::{Process, Silence, connection, keep_tail, overdue};
 pub use crate::reaper::{Group, Reaper, reap};
 
 pub struct Client {

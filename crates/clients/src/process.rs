@@ -196,7 +196,8 @@ pub fn overdue(deadline: Duration) -> String {
     format!("did not answer within {}, and was ended", humantime::format_duration(deadline))
 }
 
-async fn keep_tail(mut source: impl AsyncRead + Unpin, tail: Arc<Mutex<VecDeque<u8>>>) {
+/// Keeps the end of what a process prints.
+pub async fn keep_tail(mut source: impl AsyncRead + Unpin, tail: Arc<Mutex<VecDeque<u8>>>) {
     let mut chunk = [0; 4096];
     while let Ok(length @ 1..) = source.read(&mut chunk).await {
         tracing::debug!(target: "driver", "{}", String::from_utf8_lossy(&chunk[..length]).trim_end());

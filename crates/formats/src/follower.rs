@@ -74,6 +74,30 @@ pub fn classify(format: Format, path: &str) -> Class {
     }
 }
 
+/// The table that an object's key shows to exist, with its folder. Iceberg's are known by their catalog.
+pub fn table_of(key: &str) -> Option<(Format, &str)> {
+    let (format, at) = by_own_folder(key)?;
+    let is_log = matches!(classify(format, &key[at..]), Class::Commit | Class::Checkpoint);
+    (format == Format::Hudi || (format == Format::Delta && is_log)).then(|| (format, &key[..at]))
+}
+
+/// What an object is, from its whole key, where it is not known which tables there are.
+pub fn classify_key(key: &str) -> Class {
+    let name = key.rfind('/').map_or(0, |at| at + 1);
+    let (format, at) = by_own_folder(key).unwrap_or((Format::Iceberg, name));
+    classify(format, &key[at..])
+}
+
+/// The format whose own folder the key lies in, and where that folder's name begins.
+fn by_own_folder(key: &str) -> Option<(Format, usize)> {
+    let found = [
+        (Format::Delta, key.find("/_delta_log/")),
+        (Format::Hudi, key.find("/.hoodie/")),
+        (Format::Iceberg, key.rfind("/metadata/")),
+    ];
+    found.into_iter().find_map(|(format, at)| Some((format, at? + 1)))
+}
+
 /// The rows that a data file holds, whatever its table says of them. `None` if it cannot be read.
 pub fn rows_in(content: Bytes) -> Option<RowSet> {
     if hudi::reader::is_log(&content) {

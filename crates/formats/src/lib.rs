@@ -26,6 +26,6 @@ pub use crate::rules::{
 };
 #[cfg(feature = "readers")]
 pub use crate::{
-    follower::{Files, Follower, Sender, classify, follower, rows_in},
+    follower::{Files, Follower, Sender, classify, classify_key, follower, rows_in, table_of},
     iceberg::reader::newest_metadata,
 };

@@ -1,7 +1,7 @@
 //! An actor's listener.
 
 use std::io;
-use std::net::Ipv4Addr;
+
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
@@ -35,13 +35,18 @@ pub(crate) struct Actor {
 }
 
 impl Endpoint {
-    pub(crate) async fn open(trial: Arc<Trial>, name: Name) -> io::Result<Self> {
-        let listener = Arc::new(TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?);
+    pub(crate) fn open(
+        trial: Arc<Trial>,
+        name: Name,
+        attempt: Option<AttemptId>,
+        listener: TcpListener,
+    ) -> io::Result<Self> {
+        let listener = Arc::new(listener);
         let url = format!("http://{}", listener.local_addr()?);
         let actor = Arc::new(Actor {
             name,
             trial,
-            points: Mutex::default(),
+            points: Mutex::new(Points::new(attempt).into()),
             closed: CancellationToken::new(),
             process: Mutex::default(),
         });

@@ -1,11 +1,13 @@
 //! The gateway of one trial.
 
 use std::io;
+use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use lakequake_history::Name;
+use lakequake_history::{AttemptId, Name};
+use tokio::net::TcpListener;
 
 use crate::trial::Trial;
 use crate::{Classifier, Endpoint, Injector, Journal, Upstreams};
@@ -14,13 +16,31 @@ pub struct Config {
     pub upstreams: Upstreams,
     /// The key prefix of the trial. It ends in `/`.
     pub prefix: String,
-    /// The one catalog namespace that the trial may use.
-    pub namespace: String,
+    pub reach: Reach,
     /// An existing folder for large bodies.
     pub spool: PathBuf,
     pub classifier: Arc<dyn Classifier>,
     pub injector: Arc<dyn Injector>,
     pub journal: Arc<dyn Journal>,
+}
+
+/// What clients may name.
+pub enum Reach {
+    /// The trial's folder of the real bucket, and this one namespace of the catalog.
+    Folder { namespace: String },
+    /// Any bucket, each of which is kept as a subfolder of the trial's, and any namespace. The
+    /// catalog must be the trial's alone, and must keep its files in the same way.
+    Everything,
+}
+
+impl Config {
+    /// Absent if every namespace is the trial's.
+    pub(crate) fn namespace(&self) -> Option<&str> {
+        match &self.reach {
+            Reach::Folder { namespace } => Some(namespace),
+            Reach::Everything => None,
+        }
+    }
 }
 
 /// Cheap to make: it opens nothing until it is asked for an endpoint.
@@ -39,7 +59,24 @@ impl Gateway {
 
     /// Opens a loopback listener whose requests are the actor's.
     pub async fn endpoint(&self, actor: Name) -> io::Result<Endpoint> {
-        Endpoint::open(self.trial.clone(), actor).await
+        Endpoint::open(
+            self.trial.clone(),
+            actor,
+            None,
+            TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?,
+        )
+    }
+
+    /// The same for one attempt, with a listener that was opened elsewhere, as in another network
+    /// namespace. Requests may be waiting at it already.
+    pub fn endpoint_on(
+        &self,
+        actor: Name,
+        attempt: AttemptId,
+        listener: std::net::TcpListener,
+    ) -> io::Result<Endpoint> {
+        listener.set_nonblocking(true)?;
+        Endpoint::open(self.trial.clone(), actor, Some(attempt), TcpListener::from_std(listener)?)
     }
 
     /// Makes everything that exists now look older in listings, and in HEAD and GET replies.

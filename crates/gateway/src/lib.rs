@@ -35,6 +35,6 @@ mod upstream;
 pub use blob::Blob;
 pub use call::{Call, Hold};
 pub use endpoint::Endpoint;
-pub use gateway::{Config, Gateway};
+pub use gateway::{Config, Gateway, Reach};
 pub use ports::{Applied, Classifier, Effect, Injector, Journal, Located, Signal};
 pub use upstream::{CatalogUpstream, Error, StoreUpstream, Upstreams};

@@ -99,4 +99,9 @@ pub enum Effect {
         request: Blob,
         reply: Bytes,
     },
+    /// The catalog gave the table another name, or dropped it.
+    Renamed {
+        table: Name,
+        to: Option<Name>,
+    },
 }

@@ -84,9 +84,10 @@ impl From<tokio::time::error::Elapsed> for Broke {
 #[derive(Clone)]
 pub struct Upstreams(Arc<Shared>);
 
+#[derive(Clone)]
 struct Shared {
-    store: Server,
-    catalog: Server,
+    store: Arc<Server>,
+    catalog: Arc<Server>,
     bucket: String,
     region: String,
     keys: AwsCredentialProvider,
@@ -121,14 +122,25 @@ impl Upstreams {
             .iter()
             .try_for_each(|token| text("token", &token.borrow()).map(drop))?;
         Ok(Self(Arc::new(Shared {
-            store: Server::new("store", &store.endpoint, store.ca_bundle.as_deref())?,
-            catalog: Server::new("catalog", &catalog.url, catalog.ca_bundle.as_deref())?,
+            store: Server::new("store", &store.endpoint, store.ca_bundle.as_deref())?.into(),
+            catalog: Server::new("catalog", &catalog.url, catalog.ca_bundle.as_deref())?.into(),
             bucket: store.bucket,
             region: store.region,
             keys: store.keys,
             renewed_keys: store.renewed_keys,
             bearer_token: catalog.bearer_token,
             warehouse: catalog.warehouse,
+        })))
+    }
+
+    /// The same store, with another catalog that needs no login.
+    pub fn with_catalog(&self, url: &Url) -> Result<Self, Error> {
+        let catalog = Server::new("catalog", url, None)?.into();
+        Ok(Self(Arc::new(Shared {
+            catalog,
+            bearer_token: None,
+            warehouse: None,
+            ..(*self.0).clone()
         })))
     }
 

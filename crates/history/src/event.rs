@@ -6,8 +6,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AttemptId, Class, Filter, Fired, Flaw, Name, Operation, OperationId, Publication, Request,
-    RequestId, RowSet, SnapshotId, Terms,
+    AttemptId, Checked, Class, Filter, Fired, Flaw, JobEvent, Name, Operation, OperationId,
+    Publication, Request, RequestId, RowSet, SnapshotId, Terms,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -98,6 +98,7 @@ pub enum Body {
         by: Name,
     },
     Checked(Checked),
+    Job(Box<JobEvent>),
     /// The objects that still hold rows that should be erased, each with how many.
     Remnants {
         filter: Filter,
@@ -266,25 +267,6 @@ impl ChangeType {
     }
 }
 
-/// The result of a quality gate, or of a threshold.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Checked {
-    pub name: String,
-    pub consequence: Consequence,
-    pub detail: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Consequence {
-    Passed,
-    Warned,
-    /// It held back the steps that it guards.
-    Blocked,
-    Failed,
-}
-
 /// An object was written whole.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stored {
@@ -319,6 +301,7 @@ impl Body {
                 .iter_mut()
                 .flat_map(|s| [&mut s.added, &mut s.removed])
                 .collect(),
+            Self::Job(event) => event.row_sets_mut(),
             _ => Vec::new(),
         }
     }

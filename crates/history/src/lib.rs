@@ -2,12 +2,14 @@
 //!
 //! This crate holds types and pure conversions. It does no I/O and starts no task.
 
+mod checked;
 mod client;
 mod edit;
 mod event;
 mod fault;
 mod filter;
 mod ids;
+mod job;
 mod logic;
 mod operation;
 mod options;
@@ -24,15 +26,16 @@ pub mod text;
 mod types;
 pub mod value;
 
+pub use checked::{Checked, Consequence};
 pub use client::{ClientRelease, ClientSpec};
 pub use edit::{Assignment, Case, Clause, Consequent, Merge, Source, Statement, Verb};
 pub use event::{
-    Body, ChangeType, Changed, Checked, Consequence, Event, Invoked, Observed, Outcome, Phase,
-    Returned, Stored,
+    Body, ChangeType, Changed, Event, Invoked, Observed, Outcome, Phase, Returned, Stored,
 };
 pub use fault::{Assumes, Fault, FaultKind, Fired};
 pub use filter::{Comparison, Condition, Filter, Test};
 pub use ids::{AttemptId, Name, OperationId, RequestId, SnapshotId};
+pub use job::{Exit, JobEvent, JobTerms, Role, TableState};
 pub use logic::{Departure, Logic};
 pub use operation::{At, Operation, OperationKind, ReadPath, Retention, Scan, SchemaChange, Txn};
 pub use options::ANY_BATCH;

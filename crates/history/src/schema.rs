@@ -1,8 +1,11 @@
 //! A table's columns as its metadata gives them, and the labels that they give to values.
 
+use arrow::array::ArrayRef;
+use arrow::error::ArrowError;
 use serde::{Deserialize, Serialize};
 
-use crate::rows::{Text, is_core, sorted_cells};
+use crate::rows::{Text, is_core};
+use crate::value::array;
 use crate::{ColumnType, Row, RowSet, Value};
 
 /// A table's top-level columns, or the parts of one.
@@ -59,6 +62,16 @@ impl Column {
     pub fn of_kind(kind: &str) -> Self {
         let kind = kind.parse().map_or_else(|_| kind.to_owned(), |it: ColumnType| it.to_string());
         Self { kind, ..Self::default() }
+    }
+
+    /// Its values in the rows, with its structs' fields by name. Absent if its type is none of ours.
+    pub fn array(&self, rows: &[Row], labels: Labels) -> Option<Result<ArrayRef, ArrowError>> {
+        // Delta's narrow integers.
+        let is_narrow = matches!(&*self.kind, "byte" | "short");
+        let kind = self.column_type().or(is_narrow.then_some(ColumnType::Int))?;
+        let value = |row: &Row| self.relabel(&row.value(self.label(labels)), labels, Labels::Names);
+        let values = Vec::from_iter(rows.iter().map(value));
+        Some(array(&kind, &Vec::from_iter(&values)))
     }
 
     pub fn column_type(&self) -> Option<ColumnType> {
@@ -167,10 +180,7 @@ impl Schema {
             let (label, column) = columns.get(label.as_str())?;
             Some((label.clone(), column.relabel(value, from, to)))
         };
-        let row = |row: &Row| Row {
-            cells: sorted_cells(row.cells().iter().filter_map(cell).collect()),
-            ..row.clone()
-        };
+        let row = |row: &Row| row.with_cells(row.cells().iter().filter_map(cell).collect());
         rows.iter().map(row).collect()
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Class, Format, Name, OperationKind};
+use crate::{Class, Format, JobTerms, Name, OperationKind};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Terms {
@@ -40,6 +40,9 @@ pub struct Terms {
     /// The figures that the scenario is about.
     pub report: Vec<String>,
     pub rates: Option<Rates>,
+    /// Present if a user's own job is under test.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job: Option<JobTerms>,
 }
 
 impl Terms {

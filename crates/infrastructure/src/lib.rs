@@ -2,6 +2,7 @@
 
 mod claims;
 mod folders;
+mod lake;
 pub mod outside;
 
 use std::sync::Arc;
@@ -22,6 +23,7 @@ use tokio::sync::watch;
 
 use crate::claims::{Claims, Place};
 pub use crate::folders::Leftovers;
+pub use crate::lake::Lake;
 use crate::outside::{Catalog, StoreUrl};
 
 const EMBEDDED_STORE_BYTES: u64 = 4 << 30;

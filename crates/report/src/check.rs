@@ -51,4 +51,5 @@ fn inherit(tally: &mut Tally, stored: RunResult, trials: &[String]) {
         );
     }
     (tally.result.left_out, tally.result.scorecard) = (stored.left_out, stored.scorecard);
+    tally.result.job = stored.job;
 }

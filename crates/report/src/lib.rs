@@ -18,8 +18,7 @@ mod summary;
 mod tally;
 mod words;
 
-use lakequake_history::Assumes;
-use lakequake_oracles::{Blame, Evidence, Finding, Kind, Severity};
+use lakequake_oracles::{Finding, Kind, Severity};
 use twox_hash::XxHash3_64;
 
 pub use crate::baseline::Baseline;
@@ -28,7 +27,7 @@ pub use crate::check::check;
 pub use crate::diff::Diff;
 pub use crate::folder::RunFolder;
 pub use crate::merge::merge;
-pub use crate::result::{ClientFacts, Environment, Part, Reported, RunResult};
+pub use crate::result::{ClientFacts, Environment, JobFacts, JobTable, Part, Reported, RunResult};
 pub use crate::searches::{
     Ending, Overlapped, Reproduction, Scope, SweepOptions, Swept, SweptPoint,
 };
@@ -39,23 +38,5 @@ pub use crate::tally::Tally;
 /// A finding that comes from no history, for its caller to describe. Its id covers the arguments.
 pub fn direct_finding(subject: &str, kind: Kind, severity: Severity) -> Finding {
     let fingerprint = XxHash3_64::oneshot(format!("{subject} {kind} {severity}").as_bytes());
-    Finding {
-        id: format!("{:012x}", fingerprint >> 16),
-        kind,
-        severity,
-        count: 1,
-        client: subject.into(),
-        blame: Blame::Undetermined,
-        assumes: Assumes::Ordinary,
-        operations: Vec::new(),
-        faults: Vec::new(),
-        cause: "none".to_owned(),
-        symptom: Some(kind.to_string()),
-        needs: Default::default(),
-        former_ids: Default::default(),
-        summary: String::new(),
-        promise: kind.promise().to_owned(),
-        expected: false,
-        evidence: Evidence::default(),
-    }
+    Finding::new(format!("{:012x}", fingerprint >> 16), subject, kind, severity)
 }

@@ -171,6 +171,7 @@ pub(crate) fn finding(reported: &Reported, result: &RunResult, scenario: Option<
         page += &fenced("yaml", scenario);
         page += &fenced("sh", &words::command("run", Path::new("scenario.yaml"), reported, result));
     }
+    page.extend(finding.rerun.iter().map(|it| format!("## To reproduce\n\n{}", fenced("sh", it))));
     let clients = &result.environment.clients;
     let is_other =
         |label: &str| *label != *finding.client && clients.iter().any(|it| *it.client == *label);

@@ -104,6 +104,12 @@ fn absorb(tally: &mut Tally, mut shard: RunResult) {
     shard.findings.into_iter().for_each(|reported| tally.add_finding(reported));
     shard.left_out.iter().for_each(|work| tally.plan(&work.scenario, &work.client, work.parts));
     tally.result.overlap.append(&mut shard.overlap);
+    if let Some(theirs) = shard.job {
+        let ours = tally.result.job.get_or_insert(theirs.clone());
+        for (table, other) in ours.tables.iter_mut().zip(theirs.tables) {
+            table.ignored_columns.extend(other.ignored_columns);
+        }
+    }
     for swept in shard.sweeps {
         let (scenario, client) = (swept.scenario.clone(), swept.client.clone());
         let mut known = tally.result.sweeps.iter_mut();

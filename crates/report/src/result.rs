@@ -37,9 +37,28 @@ pub struct RunResult {
     /// The figures of `lakequake audit`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub audit: Option<serde_json::Value>,
+    /// What `lakequake job` learnt of its job.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job: Option<JobFacts>,
     pub sweeps: Vec<Swept>,
     pub overlap: Vec<Overlapped>,
     pub replay: Option<Replayed>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct JobFacts {
+    /// The command that tests it.
+    pub command: String,
+    pub tables: Vec<JobTable>,
+}
+
+/// With what a run without a fault does to it. A row that changes is both removed and added.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct JobTable {
+    pub name: Name,
+    pub rows_added: u64,
+    pub rows_removed: u64,
+    pub ignored_columns: BTreeSet<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -226,6 +245,7 @@ impl RunResult {
             scorecard: None,
             shard: None,
             audit: None,
+            job: None,
             sweeps: Vec::new(),
             overlap: Vec::new(),
             replay: None,

@@ -8,6 +8,9 @@ use crate::result::{Reported, RunResult};
 use crate::scorecard::Scorecard;
 use crate::{Cell, words};
 
+/// A command is of no use if it is cut.
+const RERUN: &str = "  Rerun:     ";
+
 /// `folder` is absent if its files could not be written.
 /// `histories` is the folder that the trials are in: another than `folder` for a run judged again.
 pub fn summary(result: &RunResult, folder: Option<&Path>, histories: &Path) -> String {
@@ -27,8 +30,9 @@ pub fn summary(result: &RunResult, folder: Option<&Path>, histories: &Path) -> S
         {
             let rerun = words::command("run", &folder.join(reproducer), reported, result);
             lines.push(format!("  History:   {}", histories.join(&reported.history).display()));
-            lines.push(format!("  Rerun:     {rerun}"));
+            lines.push(format!("{RERUN}{rerun}"));
         }
+        lines.extend(reported.finding.rerun.iter().map(|rerun| format!("{RERUN}{rerun}")));
     }
     result.scorecard.iter().for_each(|scorecard| describe_scorecard(scorecard, &mut lines));
 
@@ -44,7 +48,7 @@ pub fn summary(result: &RunResult, folder: Option<&Path>, histories: &Path) -> S
         format!(
             "{}{}\n",
             &line[..line.len() - line.trim_start_matches(' ').len()],
-            shortened(&printable(line), 600)
+            shortened(&printable(line), if line.starts_with(RERUN) { usize::MAX } else { 600 })
         )
     };
     lines.iter().map(indented).collect()

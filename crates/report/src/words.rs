@@ -36,6 +36,9 @@ pub(crate) fn meaning(result: &RunResult) -> String {
         Verdict::Inconclusive | Verdict::Unsupported => {
             "Too little was reached to prove the claims."
         }
+        Verdict::Error if result.left_out.iter().any(|it| it.is("job", "job")) => {
+            "The job could not be tested."
+        }
         Verdict::Error => {
             "The harness, a driver or the infrastructure broke, which says nothing about the format."
         }
@@ -75,6 +78,17 @@ pub(crate) fn totals(result: &RunResult) -> Vec<(&'static str, String)> {
             format!("{} of {} planned fired, on {struck}{strikes}", faults.fired, faults.planned),
         ),
     ];
+    for table in result.job.iter().flat_map(|job| &job.tables) {
+        let (added, removed) = (counted(table.rows_added as usize, "row"), table.rows_removed);
+        let mut line = match table.rows_added + removed {
+            0 => format!("{}: the job changes no row", table.name),
+            _ => format!("{}: the job adds {added} and removes {removed}", table.name),
+        };
+        if !table.ignored_columns.is_empty() {
+            line += &format!(". Not compared: {}", listed(&table.ignored_columns));
+        }
+        totals.push(("Table", line));
+    }
     totals.extend(result.shard.as_ref().map(|part| ("Shard", part.shard.to_string())));
     if !result.left_out.is_empty() {
         let left_out = counted(result.left_out.len(), "scenario");
@@ -119,9 +133,11 @@ pub(crate) fn standing(reported: &Reported) -> String {
 
 /// What it takes for the finding to happen, as in "append under a lost reply".
 pub(crate) fn conditions(finding: &Finding) -> String {
-    let operation = finding.operations.first().map_or("no operation".into(), ToString::to_string);
+    let otherwise = if finding.rerun.is_some() { "the job" } else { "no operation" };
+    let operation = finding.operations.first().map_or(otherwise.into(), ToString::to_string);
     let cause = match finding.cause.strip_prefix("rival_") {
         Some(rival) => format!("beside a rival's {rival}"),
+        None if finding.cause == "rival" => "beside its rival".to_owned(),
         None if finding.cause == "none" => "with no fault".to_owned(),
         None => format!("after a {}", finding.cause.replace('_', " ")),
     };
@@ -152,6 +168,7 @@ pub(crate) fn evidence(reported: &Reported) -> Vec<(&'static str, Vec<String>)> 
     });
     let mut items = vec![
         ("Happened", vec![finding.summary.clone()]),
+        ("Remedy", Vec::from_iter(finding.remedy.clone())),
         ("Promised", vec![finding.promise.clone()]),
         ("With", Vec::from_iter((!finding.needs.is_empty()).then(|| listed(&finding.needs)))),
         ("Extra", evidence.extra_rows.clone()),

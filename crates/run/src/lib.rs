@@ -2,6 +2,7 @@
 
 mod certify;
 mod doctor;
+mod job;
 mod plans;
 mod replay;
 mod searches;
@@ -25,6 +26,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use crate::certify::{CapabilityName, Certification, certify};
 pub use crate::doctor::doctor;
+pub use crate::job::{Narrowing, job};
 pub use crate::replay::replay;
 pub use crate::searches::{explore, sweep};
 use crate::state::Run;

@@ -1,17 +1,12 @@
 //! Quality gates: SQL over the rows that the oracles hold, which no client has a say in.
 
 use anyhow::Context;
-use arrow::array::RecordBatch;
-use arrow::util::display::array_value_to_string;
-use lakequake_history::text::counted;
 use lakequake_history::{Body, Checked, Consequence, Labels, MAIN};
 use lakequake_scenario::{Gate, Level, SOURCE};
 
 use crate::state::Trial;
 use crate::values;
 use crate::workload::Workload;
-
-const ROWS_SHOWN: usize = 3;
 
 /// Records the gate's result, and returns whether the steps that it guards may go on.
 pub(crate) async fn is_open(trial: &Trial, own: &Workload, gate: &Gate) -> anyhow::Result<bool> {
@@ -46,26 +41,7 @@ pub(crate) async fn is_open(trial: &Trial, own: &Workload, gate: &Gate) -> anyho
         Level::Block if gate.then.is_empty() => Consequence::Failed,
         Level::Block => Consequence::Blocked,
     };
-    let detail = format!(
-        "its query returned {}{}",
-        counted(offending.num_rows(), "row"),
-        sample(&offending)?
-    );
-    trial.journal.write(
-        Some(&own.name),
-        Body::Checked(Checked { name: gate.name.clone(), consequence, detail }),
-    );
+    let checked = Checked::of_query(&gate.name, consequence, &offending)?;
+    trial.journal.write(Some(&own.name), Body::Checked(checked));
     Ok(matches!(consequence, Consequence::Passed | Consequence::Warned))
-}
-
-fn sample(batch: &RecordBatch) -> anyhow::Result<String> {
-    let mut text = String::new();
-    for at in 0..batch.num_rows().min(ROWS_SHOWN) {
-        let columns = batch.schema_ref().fields().iter().zip(batch.columns());
-        let cells = columns.map(|(field, values)| {
-            Ok(format!("{} {}", field.name(), array_value_to_string(values, at)?))
-        });
-        text += &format!("; {}", cells.collect::<anyhow::Result<Vec<_>>>()?.join(", "));
-    }
-    Ok(lakequake_history::text::shortened(&text, 500))
 }

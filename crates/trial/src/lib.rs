@@ -37,7 +37,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Context;
-use lakequake_gateway::{Config, Gateway};
+use lakequake_gateway::{Config, Gateway, Reach};
 use lakequake_history::{Body, Name, Phase};
 use lakequake_infrastructure::Infrastructure;
 use lakequake_record::{Assessor, archive};
@@ -121,7 +121,7 @@ pub async fn run(
     let gateway = Gateway::new(Config {
         upstreams: infrastructure.upstreams.clone(),
         prefix: place.prefix.clone(),
-        namespace: place.namespace.clone(),
+        reach: Reach::Folder { namespace: place.namespace.clone() },
         spool: scratch.path().to_owned(),
         classifier: Arc::new(place.clone()),
         injector: injector.clone(),

@@ -73,6 +73,7 @@ impl Plan {
         doubted_features
             .retain(|name| scenario.all_tables().values().any(|it| it.features.contains(name)));
         Terms {
+            job: None,
             doubted_features,
             scenario: scenario.name.clone(),
             claim: scenario.claim.clone(),

@@ -173,7 +173,9 @@ impl Recorder {
                 | Effect::Deleted { object }
                 | Effect::Spoiled { object, .. }
                 | Effect::UploadOpened { object, .. } => &object.table,
-                Effect::UploadClosed { table, .. } | Effect::Committed { table, .. } => table,
+                Effect::UploadClosed { table, .. }
+                | Effect::Committed { table, .. }
+                | Effect::Renamed { table, .. } => table,
             };
             let table = table.clone();
             let Some((follower, contents)) = self.tables.get_mut(&table) else { continue };
@@ -206,6 +208,8 @@ impl Recorder {
                     vec![Body::UploadOpened { path: object.path, upload, attempt }]
                 }
                 Effect::UploadClosed { upload, .. } => vec![Body::UploadClosed { upload }],
+                // No operation drops or renames a table.
+                Effect::Renamed { .. } => Vec::new(),
                 Effect::Committed { request, reply, .. } => sized(
                     follower.committed(&request.read()?, &reply, &sender, contents)?,
                     reply.len() as u64,

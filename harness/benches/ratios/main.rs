@@ -4,6 +4,7 @@
 
 mod check;
 mod gateway;
+mod job;
 mod load;
 mod rig;
 mod rows;
@@ -19,12 +20,13 @@ use rig::Rig;
 
 type Benchmark = fn(&Rig) -> Result<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 8] = [
+const BENCHMARKS: [(&str, Benchmark); 9] = [
     ("gateway", gateway::run),
     ("store", store::run),
     ("workload", workload::run),
     ("sweep", searches::sweep),
     ("explore", searches::explore),
+    ("job", job::run),
     ("rows", rows::run),
     ("check", check::run),
     ("scale", scale::run),

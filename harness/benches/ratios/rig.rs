@@ -76,8 +76,8 @@ impl Rig {
         run
     }
 
-    /// The words that start the driver of [`DELTALAKE`] in an interpreter of its own.
-    pub(crate) fn plain_driver(&self) -> Result<Vec<String>> {
+    /// The path of a new interpreter that has [`DELTALAKE`].
+    pub(crate) fn python(&self) -> Result<String> {
         let environment = self.new_folder()?;
         let python = environment.join("bin/python");
         let uv =
@@ -86,9 +86,13 @@ impl Rig {
         let packages = [&DELTALAKE.replace('@', "=="), "pyarrow"];
         let install = ["pip", "install", "--quiet", "--compile-bytecode", "--python"];
         uv(Command::new("uv").args(install).arg(&python).args(packages))?;
+        Ok(python.to_str().context("the target folder's name is no text")?.to_owned())
+    }
+
+    /// The words that start the driver of [`DELTALAKE`] in an interpreter of its own.
+    pub(crate) fn plain_driver(&self) -> Result<Vec<String>> {
         let path = concat!("PYTHONPATH=", env!("CARGO_MANIFEST_DIR"), "/..");
-        let python = python.to_str().context("the target folder's name is no text")?;
-        let words = ["env", path, python, "-B", "-m", "drivers.pykit", "deltalake"];
+        let words = ["env", path, &self.python()?, "-B", "-m", "drivers.pykit", "deltalake"];
         Ok(words.map(str::to_owned).into())
     }
 

@@ -2,6 +2,7 @@
 
 mod audit;
 mod certify;
+mod job;
 mod merge;
 mod scenarios;
 mod sql;
@@ -20,6 +21,7 @@ use lakequake_search::{Overlap, Pairs, SearchOptions};
 
 pub(crate) use self::audit::AuditArgs;
 pub(crate) use self::certify::CertifyArgs;
+pub(crate) use self::job::JobArgs;
 pub(crate) use self::sql::SqlArgs;
 use crate::cli::{
     Cli, JudgingOptions, ReportOptions, RunOptions, ScenarioArgs, SearchArgs, UserCommand, named,
@@ -49,6 +51,7 @@ pub(crate) async fn execute(command: UserCommand) -> Result<Verdict, Failure> {
         UserCommand::Explore { no_faults, search, options } => {
             finish(lakequake_run::explore(&search.into(), !no_faults, wired(*options)?).await?)
         }
+        UserCommand::Job(arguments) => job::job(*arguments).await,
         UserCommand::Certify(arguments) => certify::certify(*arguments).await,
         UserCommand::Replay { options, .. } | UserCommand::Doctor { options }
             if options.shard.is_some() =>

@@ -12,6 +12,10 @@ mod figures;
 mod installation;
 #[path = "../java-catalog/launcher.rs"]
 mod java_catalog;
+mod job_examples;
+mod job_judging;
+mod job_rig;
+mod job_safety;
 mod leftovers;
 mod limits;
 mod mock_store;

@@ -6,6 +6,7 @@ mod capture;
 mod catalog_routes;
 mod faults;
 mod fence;
+mod mounts;
 mod points;
 mod rig;
 mod upstreams;

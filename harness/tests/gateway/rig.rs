@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use lakequake_backends::{EmbeddedCatalog, EmbeddedStore};
 use lakequake_gateway::{
     Applied, Call, CatalogUpstream, Classifier, Config, Effect, Endpoint, Gateway, Injector,
-    Journal, Located, Signal, StoreUpstream, Upstreams,
+    Journal, Located, Reach, Signal, StoreUpstream, Upstreams,
 };
 use lakequake_history::{Body, Class, Fault, Fired, Name, Request};
 use object_store::{ObjectStore, ObjectStoreExt};
@@ -115,6 +115,10 @@ impl Rig {
 
     /// With a mock, that stands for both the store and the catalog.
     pub(crate) async fn before(mock: Option<&Url>) -> Self {
+        Self::reaching(Reach::Folder { namespace: "ns".into() }, mock).await
+    }
+
+    pub(crate) async fn reaching(reach: Reach, mock: Option<&Url>) -> Self {
         let store = EmbeddedStore::start(256 << 20).await.unwrap();
         let access = store.access().clone();
         let catalog = EmbeddedCatalog::start(&access).await.unwrap();
@@ -148,7 +152,7 @@ impl Rig {
         let gateway = Gateway::new(Config {
             upstreams: upstreams.unwrap(),
             prefix: PREFIX.into(),
-            namespace: "ns".into(),
+            reach,
             spool: spool.path().into(),
             classifier: desk.clone(),
             injector: desk.clone(),
@@ -282,6 +286,7 @@ impl Rig {
             Effect::Spoiled { object, vanished: false } => format!("damaged {}", object.path),
             Effect::UploadOpened { object, upload } => format!("opened {} {upload}", object.path),
             Effect::UploadClosed { upload, .. } => format!("closed {upload}"),
+            Effect::Renamed { table, to } => format!("renamed {table} to {to:?}"),
             Effect::Committed { table, .. } => format!("committed {table}"),
         };
         self.effects().into_iter().map(describe).collect()

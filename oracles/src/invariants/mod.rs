@@ -77,10 +77,10 @@ oracles! {
     Failures => failures::Failures,
 }
 
-pub(crate) fn all_but(skipped: &BTreeSet<OracleName>) -> Vec<Box<dyn Oracle>> {
+pub(crate) fn all_but(skipped: &BTreeSet<OracleName>) -> Vec<(OracleName, Box<dyn Oracle>)> {
     OracleName::VARIANTS
         .iter()
         .filter(|name| !skipped.contains(name))
-        .map(|&name| build(name))
+        .map(|&name| (name, build(name)))
         .collect()
 }

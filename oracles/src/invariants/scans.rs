@@ -77,9 +77,15 @@ impl Oracle for Scans {
         let charge = match (errors.into_iter().min_by_key(distance), scan.limit) {
             (Some(Error::Rows(Diff { added, removed })), _) => {
                 let (extra, missing) = (added.len(), removed.len());
-                charge(format!("returned {found}{filter}: {extra} extra and {missing} missing."))
-                    .damage(table, &added, &removed)
-                    .by_tested_value(table, attempt)
+                let summary =
+                    format!("returned {found}{filter}: {extra} extra and {missing} missing.");
+                let charge = charge(summary).damage(table, &added, &removed);
+                // A column that was not read would pass for null.
+                if scan.columns.is_empty() {
+                    charge.by_tested_value(table, attempt)
+                } else {
+                    charge
+                }
             }
             (Some(Error::Number(right)), Some(limit)) => {
                 let is_beyond = reading.count() > limit.into();

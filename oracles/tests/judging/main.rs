@@ -14,6 +14,7 @@ mod hudi;
 mod identity;
 mod memory;
 mod metadata;
+mod norms;
 mod outcomes;
 mod reads;
 mod retention;

@@ -29,16 +29,32 @@ use crate::{Error, StoreAccess};
 /// A REST catalog on a loopback port. It stops, and forgets its tables, when dropped.
 pub struct EmbeddedCatalog {
     url: Url,
+    catalog: Arc<Catalog>,
     _server: Server,
 }
 
 impl EmbeddedCatalog {
     /// Starts a catalog that writes table metadata to `store`.
     pub async fn start(store: &StoreAccess) -> Result<Self, Error> {
-        let catalog = Arc::new(Catalog::new(Warehouse::new(store)?));
-        let (listener, address) = net::listen().await?;
-        let service = TowerToHyperService::new(routes::router(catalog));
-        Ok(Self { url: net::url_of(address), _server: Server::start(listener, service) })
+        Self::serve(Catalog::new(Warehouse::new(store, None)?)).await
+    }
+
+    /// Starts one whose tables may be in any bucket, each of which is a subfolder of `folder`. It
+    /// begins with the tables of `original`, whose files must have been copied there.
+    pub async fn start_in(
+        store: &StoreAccess,
+        folder: &str,
+        original: Option<&Self>,
+    ) -> Result<Self, Error> {
+        let catalog = Catalog::new(Warehouse::new(store, Some(folder))?);
+        *catalog.registry() = original.map(|it| it.catalog.registry().clone()).unwrap_or_default();
+        Self::serve(catalog).await
+    }
+
+    async fn serve(catalog: Catalog) -> Result<Self, Error> {
+        let (catalog, (listener, address)) = (Arc::new(catalog), net::listen().await?);
+        let service = TowerToHyperService::new(routes::router(catalog.clone()));
+        Ok(Self { url: net::url_of(address), catalog, _server: Server::start(listener, service) })
     }
 
     /// The base URL, without `/v1`.

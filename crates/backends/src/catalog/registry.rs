@@ -23,12 +23,13 @@ impl fmt::Display for TableName {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Namespace {
     pub(super) properties: Properties,
     pub(super) tables: BTreeMap<String, Arc<Version>>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Registry {
     namespaces: BTreeMap<Vec<String>, Namespace>,
 }

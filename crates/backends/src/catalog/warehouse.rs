@@ -12,6 +12,7 @@ use uuid::Uuid;
 use super::metadata::{Metadata, MetadataLogEntry};
 use super::refusal::{Refusal, Result};
 use super::registry::TableName;
+use crate::access::OWN_BUCKET;
 use crate::{Error, S3Client, StoreAccess};
 
 const DEFAULT_LOGGED_FILES: usize = 100;
@@ -27,6 +28,8 @@ pub(super) struct Warehouse {
     store: Arc<dyn ObjectStore>,
     writer: S3Client,
     bucket: String,
+    /// If set, a file may be in any bucket, which is kept as a subfolder of this one.
+    folder: Option<String>,
 }
 
 pub(super) fn to_json(metadata: &Metadata) -> String {
@@ -61,11 +64,12 @@ impl Version {
 }
 
 impl Warehouse {
-    pub(super) fn new(access: &StoreAccess) -> Result<Self, Error> {
+    pub(super) fn new(access: &StoreAccess, folder: Option<&str>) -> Result<Self, Error> {
         Ok(Self {
             store: access.client()?,
             writer: S3Client::new(access)?,
-            bucket: access.bucket.clone(),
+            bucket: folder.map_or(&*access.bucket, |_| OWN_BUCKET).to_owned(),
+            folder: folder.map(str::to_owned),
         })
     }
 
@@ -127,8 +131,11 @@ impl Warehouse {
             Some(("s3" | "s3a" | "s3n", rest)) => rest.split_once('/'),
             _ => None,
         };
-        match key {
-            Some((bucket, key)) if bucket == self.bucket && !key.starts_with('/') => {
+        match (key, &self.folder) {
+            (Some((bucket, key)), Some(folder)) => {
+                Path::parse(format!("{folder}{bucket}/{key}")).map_err(Refusal::invalid)
+            }
+            (Some((bucket, key)), None) if bucket == self.bucket && !key.starts_with('/') => {
                 Path::parse(key).map_err(Refusal::invalid)
             }
             _ => Err(Refusal::invalid(format!("{file} is not inside s3://{}/", self.bucket))),

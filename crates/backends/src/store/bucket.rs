@@ -103,6 +103,16 @@ impl Bucket {
         }
     }
 
+    /// The copies share the originals' bytes, and keep their times.
+    pub(super) fn copy_folder(&mut self, from: &str, to: &str) -> S3Result<()> {
+        let later = self.objects.range(from.to_owned()..);
+        let copy = |(key, it): (&String, &Object)| {
+            Some((to.to_owned() + key.strip_prefix(from)?, it.clone()))
+        };
+        let copies = Vec::from_iter(later.map_while(copy));
+        copies.into_iter().try_for_each(|(key, it)| self.put(key, it, &Conditions::default()))
+    }
+
     pub(super) fn remove_folder(&mut self, folder: &str) {
         let keys = self.objects.range(folder.to_owned()..).map(|(key, _)| key);
         let keys: Vec<_> = keys.take_while(|key| key.starts_with(folder)).cloned().collect();

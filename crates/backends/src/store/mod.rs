@@ -39,6 +39,15 @@ impl EmbeddedStore {
         &self.access
     }
 
+    /// As [`S3Client::copy_folder`](crate::S3Client::copy_folder), without HTTP.
+    pub fn copy_folder(&self, from: &str, to: &str) -> Result<(), Error> {
+        self.api.lock().copy_folder(from, to).map_err(|error| Error::Refused {
+            request: format!("the copy of {from}"),
+            status: 507,
+            body: error.message().unwrap_or_default().to_owned(),
+        })
+    }
+
     /// As [`StoreAccess::remove_prefix`], without HTTP.
     pub fn remove_prefix(&self, prefix: &str) -> Result<(), Error> {
         let folder = folder(prefix).ok_or_else(|| Error::BadPrefix(prefix.to_owned()))?;

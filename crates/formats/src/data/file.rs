@@ -1,16 +1,17 @@
 //! From a Parquet data file to rows.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ::parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 use arrow::array::{ArrayRef, BooleanArray, RecordBatch, UInt32Array, new_null_array};
 use arrow::compute::{concat, filter_record_batch, take};
 use arrow::datatypes::{DataType, Field};
 use bytes::Bytes;
-use lakequake_history::rows::{CORE, Decoder};
+use lakequake_history::rows::{Decoder, are_foreign};
 use lakequake_history::{Row, RowSet, Transform};
 
+use super::foreign::Columns;
 use super::summary::Summary;
 use super::{Extent, Positions, parquet, transform};
 use crate::report::Failure;
@@ -44,12 +45,25 @@ impl From<String> for Label {
 
 #[derive(Clone)]
 pub(crate) struct DataFile {
-    rows: RowSet,
-    /// Where each row of the file is in `rows`. Absent if they have the same order.
-    ranks: Option<Arc<[u32]>>,
+    /// Those of a user's own table are built when they are first asked for.
+    sorted: Arc<OnceLock<Sorted>>,
+    pub(super) foreign: Option<Arc<Columns>>,
     /// In the file's order.
     pub(crate) aside: Option<ArrayRef>,
     pub(super) summary: Arc<Summary>,
+}
+
+struct Sorted {
+    rows: RowSet,
+    /// Where each row of the file is in `rows`. Absent if they have the same order.
+    ranks: Option<Arc<[u32]>>,
+}
+
+impl Sorted {
+    fn new(mut rows: Vec<Row>) -> Self {
+        let ranks = sort(&mut rows);
+        Self { rows: RowSet::new(rows), ranks }
+    }
 }
 
 impl DataFile {
@@ -68,7 +82,8 @@ impl DataFile {
         label: impl Fn(&Field) -> Result<L, Failure>,
         partition: &[PartitionValue],
     ) -> Result<Self, Failure> {
-        let (mut decoder, mut rows) = (Decoder::default(), Vec::new());
+        let (mut decoder, mut rows, mut foreign) =
+            (Decoder::default(), Vec::new(), None::<Columns>);
         let (mut summary, mut aside, mut position) = (Summary::default(), Vec::new(), 0);
         summary.partitions.extend(partition.iter().map(|it| (it.name(), Some(Extent::default()))));
         for batch in parquet::batches(content)? {
@@ -119,34 +134,46 @@ impl DataFile {
                     _ => *held = None,
                 }
             }
-            for (name, kind) in CORE {
-                let nulls = || new_null_array(&kind.arrow(), batch.num_rows());
-                columns.entry(name.to_owned()).or_insert_with(nulls);
+            match are_foreign(columns.keys().map(String::as_str)) {
+                true => {
+                    foreign.get_or_insert_default().push(RecordBatch::try_from_iter(columns)?)?
+                }
+                false => decoder.decode_some(&RecordBatch::try_from_iter(columns)?, &mut rows)?,
             }
-            decoder.decode(&RecordBatch::try_from_iter(columns)?, &mut rows)?;
         }
         let aside: Vec<_> = aside.iter().map(AsRef::as_ref).collect();
         let aside = (!aside.is_empty()).then(|| concat(&aside)).transpose()?;
-        let ranks = sort(&mut rows);
-        Ok(Self { rows: RowSet::new(rows), ranks, aside, summary: summary.into() })
+        let sorted = if foreign.is_some() { OnceLock::new() } else { Sorted::new(rows).into() };
+        Ok(Self {
+            sorted: sorted.into(),
+            foreign: foreign.map(Arc::new),
+            aside,
+            summary: summary.into(),
+        })
+    }
+
+    fn sorted(&self) -> &Sorted {
+        let all = |columns: &Arc<Columns>| columns.rows_at(&self.positions());
+        self.sorted.get_or_init(|| Sorted::new(self.foreign.as_ref().map(all).unwrap_or_default()))
     }
 
     /// Every row, deleted or not.
     pub(crate) fn rows(&self) -> RowSet {
-        self.rows.clone()
+        self.sorted().rows.clone()
     }
 
     pub(crate) fn row(&self, position: u64) -> Option<&Row> {
-        let position = usize::try_from(position).ok()?;
-        match &self.ranks {
-            Some(ranks) => self.rows.get(*ranks.get(position)? as usize),
-            None => self.rows.get(position),
+        let (position, Sorted { rows, ranks }) = (usize::try_from(position).ok()?, self.sorted());
+        match ranks {
+            Some(ranks) => rows.get(*ranks.get(position)? as usize),
+            None => rows.get(position),
         }
     }
 
     pub(crate) fn positions(&self) -> Positions {
+        let count = self.foreign.as_ref().map_or_else(|| self.sorted().rows.len(), |it| it.len());
         let mut all = Positions::new();
-        all.insert_range(0..self.rows.len() as u64);
+        all.insert_range(0..count as u64);
         all
     }
 
@@ -157,7 +184,7 @@ impl DataFile {
 
     /// The rows that a reader sees.
     pub(crate) fn rows_without(&self, deleted: &Positions) -> RowSet {
-        self.rows.minus(&self.rows_at(deleted))
+        self.sorted().rows.minus(&self.rows_at(deleted))
     }
 }
 

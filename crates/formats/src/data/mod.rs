@@ -2,6 +2,7 @@
 
 mod claims;
 mod file;
+mod foreign;
 pub(crate) mod parquet;
 mod summary;
 mod transform;
@@ -19,8 +20,10 @@ pub(crate) use vector::Positions;
 /// The rows that enter and leave a table with its files.
 #[derive(Default)]
 pub(crate) struct Difference {
-    added: Vec<RowSet>,
-    removed: Vec<RowSet>,
+    /// What enters, and what leaves.
+    rows: [Vec<RowSet>; 2],
+    /// The same for the files of a user's own table.
+    foreign: [Vec<foreign::Part>; 2],
     /// Some file could not be read.
     pub(crate) opaque: bool,
 }
@@ -39,17 +42,37 @@ impl Difference {
             return;
         };
         if let (&[before], &[after]) = (before, after) {
-            self.added.push(file.rows_at(&(before - after)));
-            self.removed.push(file.rows_at(&(after - before)));
+            for (side, positions) in [before - after, after - before].into_iter().enumerate() {
+                self.note(side, file, || file.rows_at(&positions), || positions.clone());
+            }
             return;
         }
         let same = before.iter().zip(after).take_while(|(before, after)| before == after).count();
-        self.added.extend(after[same..].iter().map(|deleted| file.rows_without(deleted)));
-        self.removed.extend(before[same..].iter().map(|deleted| file.rows_without(deleted)));
+        for (side, copies) in [after, before].into_iter().enumerate() {
+            for &deleted in &copies[same..] {
+                self.note(side, file, || file.rows_without(deleted), || file.positions() - deleted);
+            }
+        }
+    }
+
+    fn note(
+        &mut self,
+        side: usize,
+        file: &DataFile,
+        rows: impl Fn() -> RowSet,
+        positions: impl Fn() -> Positions,
+    ) {
+        match &file.foreign {
+            Some(columns) => self.foreign[side].push((columns.clone(), positions())),
+            None => self.rows[side].push(rows()),
+        }
     }
 
     /// The added and the removed rows, without those that only moved.
     pub(crate) fn net(&self) -> (RowSet, RowSet) {
-        RowSet::net(&RowSet::sum(&self.added), &RowSet::sum(&self.removed))
+        let foreign = foreign::net(&self.foreign).map(RowSet::new);
+        let [added, removed] =
+            [0, 1].map(|side| RowSet::sum(self.rows[side].iter().chain([&foreign[side]])));
+        RowSet::net(&added, &removed)
     }
 }

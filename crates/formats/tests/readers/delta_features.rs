@@ -153,7 +153,9 @@ fn mapped_columns_go_by_physical_name_or_by_id() {
         let column = |at: usize, value| -> Column {
             (PHYSICAL[names[at]], ids[at], Arc::new(Int64Array::from(vec![value])))
         };
-        let file = parquet(&batch(vec![column(0, 5), column(1, 9)]));
+        let others = core(&[5], None).into_iter().skip(2);
+        let others = others.map(|(_, id, values)| (PHYSICAL[id as usize - 1], id, values));
+        let file = parquet(&batch(others.chain([column(0, 5), column(1, 9)]).collect()));
         assert_eq!(keys(&store.follower.rows_in(file.clone().into()).unwrap()), [5]);
         store.put("a", file);
         let mut action = add_with("a", "partitionValues", json!({"c2": "p"}));

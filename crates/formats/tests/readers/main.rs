@@ -8,6 +8,7 @@ mod delta;
 mod delta_checkpoints;
 mod delta_features;
 mod delta_table;
+mod foreign;
 mod hudi;
 mod hudi_columns;
 mod hudi_logs;

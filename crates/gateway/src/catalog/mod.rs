@@ -35,6 +35,8 @@ enum Verb {
     /// A create or a commit, for which the catalog writes a metadata file.
     Commit(Name),
     Register(Name),
+    /// With no new name, the table is dropped.
+    Rename(Name, Option<Name>),
     Other,
 }
 
@@ -42,12 +44,17 @@ impl Request {
     pub(crate) async fn apply(&self, trial: &Trial, call: &Call) -> Result<Reply, Broke> {
         let mut place = (!self.outgoing.method.is_safe()).then(|| trial.reserve(call));
         let mut reply = trial.config.upstreams.catalog(&self.outgoing).await?;
-        let answered = place.as_mut().map(|place| (place.answered(), place));
+        let mut answered = place.as_mut().map(|place| (place.answered(), place));
         if let (Verb::ListNamespaces, 200 | 404) = (&self.verb, reply.status.as_u16()) {
             let ours =
-                Vec::from_iter(reply.status.is_success().then_some([&trial.config.namespace]));
+                Vec::from_iter(reply.status.is_success().then_some([trial.config.namespace()]));
             let listing = serde_json::json!({"namespaces": ours}).to_string();
             return Ok(Reply::document(Service::Catalog, StatusCode::OK, listing));
+        }
+        if let (Verb::Rename(table, to), Some((_, place))) = (&self.verb, &mut answered)
+            && reply.status.is_success()
+        {
+            place.effects.push(Effect::Renamed { table: table.clone(), to: to.clone() });
         }
         if !reply.status.is_success() || reply.len() == 0 {
             return Ok(reply);
@@ -80,7 +87,7 @@ impl Request {
     pub(crate) fn wrote(&self, config: &Config, reply: &Reply) -> Option<String> {
         let Verb::Commit(_) = self.verb else { return None };
         let location = tables::metadata_location(reply.bytes())?;
-        s3::key_of_location(config, &location).map(str::to_owned)
+        s3::key_of_location(config, &location)
     }
 
     /// The table one commit before `fresh`, if this is a load and the gateway saw that state.

@@ -21,6 +21,7 @@ const FORWARDED_HEADERS: [&str; 6] = [
     "user-agent",
     "x-client-version",
 ];
+const LEVEL_SEPARATOR: char = '\x1f';
 const TRANSACTION: &str = "/transactions/commit";
 const IN_NAMES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
 /// Properties that tell a catalog where to write.
@@ -47,8 +48,11 @@ pub(crate) fn route(
     }
     let segments = segments(target.split('?').next().unwrap_or_default())?;
     let segments: Vec<_> = segments.iter().map(String::as_str).collect();
-    if head.method == Method::GET && segments == ["namespaces"] {
-        return namespaces(&trial.config, head);
+    if let Some(own) = trial.config.namespace()
+        && head.method == Method::GET
+        && segments == ["namespaces"]
+    {
+        return namespaces(own, head);
     }
     let verb = verb(&trial.config, &head.method, &segments, &json, label)?;
     if !stays_inside(&trial.config, &json) {
@@ -78,17 +82,19 @@ fn as_commit(config: &Config, path: &str, json: Value) -> Result<(String, Value)
     };
     let table = change["identifier"]["name"].as_str().ok_or(Refusal::Fenced)?;
     let (base, table) = (path.trim_end_matches(TRANSACTION), utf8_percent_encode(table, IN_NAMES));
-    Ok((format!("{base}/namespaces/{}/tables/{table}", config.namespace), change.clone()))
+    let namespace = namespace_in(&change["identifier"]);
+    let namespace = utf8_percent_encode(&namespace, IN_NAMES);
+    Ok((format!("{base}/namespaces/{namespace}/tables/{table}"), change.clone()))
 }
 
 /// The top level is shown with the trial's namespace alone, so the catalog is asked only for that.
-fn namespaces(config: &Config, head: &Parts) -> Result<Request, Refusal> {
+fn namespaces(own: &str, head: &Parts) -> Result<Request, Refusal> {
     let (path, query) = (head.uri.path(), head.uri.query().unwrap_or_default());
     let pairs = url::form_urlencoded::parse(query.as_bytes());
     let parents = pairs.filter(|(name, value)| name == "parent" && !value.is_empty());
     let (target, verb) = match &Vec::from_iter(parents)[..] {
-        [] => (format!("{path}/{}", config.namespace), Verb::ListNamespaces),
-        [(_, parent)] if *parent == config.namespace => (format!("{path}?{query}"), Verb::Other),
+        [] => (format!("{path}/{own}"), Verb::ListNamespaces),
+        [(_, parent)] if *parent == own => (format!("{path}?{query}"), Verb::Other),
         _ => return Err(Refusal::Fenced),
     };
     Ok(Request { outgoing: outgoing(head, target, Blob::default()), verb, is_transaction: false })
@@ -116,15 +122,24 @@ fn verb(
     json: &Value,
     label: &mut Label,
 ) -> Result<Verb, Refusal> {
-    let within = match (method, segments) {
+    let (namespace, within) = match (method, segments) {
         (&Method::GET, ["config"]) => return Ok(Verb::Config),
+        (&Method::GET, ["namespaces"]) => return Ok(Verb::Other),
         (&Method::POST, ["namespaces"]) if names_ours(config, json) => return Ok(Verb::Other),
         (&Method::POST, ["tables", "rename"])
             if names_ours(config, &json["source"]) && names_ours(config, &json["destination"]) =>
         {
-            return Ok(Verb::Other);
+            let [from, to] = [&json["source"], &json["destination"]].map(|it| {
+                table_name(config, &namespace_in(it), it["name"].as_str().unwrap_or_default())
+            });
+            (label.table, label.class) = (Some(from.clone()), Class::Commit);
+            return Ok(Verb::Rename(from, Some(to)));
         }
-        (_, ["namespaces", namespace, within @ ..]) if *namespace == config.namespace => within,
+        (_, ["namespaces", namespace, within @ ..])
+            if config.namespace().is_none_or(|own| own == *namespace) =>
+        {
+            (namespace, within)
+        }
         // For `t.snapshots` or `t.branch_b`, Spark first asks for a table in the namespace `t`.
         (&Method::GET | &Method::HEAD, ["namespaces", namespace, "tables", _])
             if is_below(config, namespace) =>
@@ -138,11 +153,12 @@ fn verb(
         ["tables" | "register"] => json["name"].as_str(),
         _ => None,
     };
-    let Some(table) = table.map(Name::from) else { return Ok(Verb::Other) };
+    let Some(table) = table else { return Ok(Verb::Other) };
     // A catalog may make a folder of the name.
-    if has_dot_segment(&table) {
+    if has_dot_segment(table) {
         return Err(Refusal::Fenced);
     }
+    let table = table_name(config, namespace, table);
     label.table = Some(table.clone());
     let (class, verb) = match (method, within) {
         (&Method::GET | &Method::HEAD, ["tables", _]) => (Class::CatalogLoad, Verb::Load(table)),
@@ -150,7 +166,7 @@ fn verb(
         (&Method::POST, ["tables"]) if json["stage-create"] == true => (Class::Other, Verb::Other),
         (&Method::POST, ["tables"] | ["tables", _]) => (Class::Commit, Verb::Commit(table)),
         (&Method::POST, ["register"]) => (Class::Commit, Verb::Register(table)),
-        (&Method::DELETE, ["tables", _]) => (Class::Commit, Verb::Other),
+        (&Method::DELETE, ["tables", _]) => (Class::Commit, Verb::Rename(table, None)),
         _ => (Class::Other, Verb::Other),
     };
     label.class = class;
@@ -159,11 +175,26 @@ fn verb(
 
 /// Levels are joined by the unit separator, or by a dot if the catalog asks for that.
 fn is_below(config: &Config, namespace: &str) -> bool {
-    namespace.strip_prefix(&config.namespace).is_some_and(|rest| rest.starts_with(['\x1f', '.']))
+    let rest = config.namespace().and_then(|own| namespace.strip_prefix(own));
+    rest.is_some_and(|rest| rest.starts_with([LEVEL_SEPARATOR, '.']))
+}
+
+fn namespace_in(holder: &Value) -> String {
+    let levels = holder["namespace"].as_array().into_iter().flatten();
+    let levels = Vec::from_iter(levels.map(|level| level.as_str().unwrap_or_default()));
+    levels.join(&LEVEL_SEPARATOR.to_string())
 }
 
 fn names_ours(config: &Config, holder: &Value) -> bool {
-    holder["namespace"].as_array().is_some_and(|levels| *levels == [config.namespace.as_str()])
+    config.namespace().is_none_or(|own| namespace_in(holder) == own)
+}
+
+/// With its namespace, if the trial has more than one.
+fn table_name(config: &Config, namespace: &str, table: &str) -> Name {
+    match config.namespace() {
+        Some(_) => table.into(),
+        None => format!("{}.{table}", namespace.replace(LEVEL_SEPARATOR, ".")).into(),
+    }
 }
 
 /// Whether every table and place that the body names is the trial's.

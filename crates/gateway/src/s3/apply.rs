@@ -14,11 +14,13 @@ use crate::{Blob, Call, Effect};
 
 impl Request {
     pub(crate) async fn apply(&self, trial: &Trial, call: &Call) -> Result<Reply, Broke> {
-        if self.outgoing.method.is_safe() {
-            self.read(trial).await
-        } else {
-            self.write(trial, call).await
-        }
+        let mut reply = match self.outgoing.method.is_safe() {
+            true => self.read(trial).await?,
+            false => self.write(trial, call).await?,
+        };
+        let is_content = self.reads().is_some() && reply.status.is_success();
+        self.mount.iter().filter(|_| !is_content).for_each(|it| it.restore_names(&mut reply));
+        Ok(reply)
     }
 
     /// The key, if this reads an object.

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
+use super::mount::Mount;
 use crate::Config;
 use crate::route::{Refusal, has_dot_segment};
 
@@ -22,12 +23,14 @@ pub(super) fn parse_query(query: &str) -> Query {
     pairs.filter(|(name, _)| !name.to_ascii_lowercase().starts_with("x-amz-")).collect()
 }
 
-/// The key in an encoded `/bucket/key`. It is empty for the bucket itself.
-pub(super) fn parse_path(config: &Config, path: &str) -> Result<String, Refusal> {
+/// The real key in an encoded `/bucket/key`. It is empty for the bucket itself.
+pub(super) fn parse_path(config: &Config, path: &str) -> Result<(String, Option<Mount>), Refusal> {
     let path = percent_decode_str(path).decode_utf8().map_err(|_| Refusal::Fenced)?;
     let path = path.strip_prefix('/').unwrap_or(&path);
     let (bucket, key) = path.split_once('/').unwrap_or((path, ""));
-    if bucket == config.upstreams.bucket() { Ok(key.to_owned()) } else { Err(Refusal::Fenced) }
+    let mount = Mount::of(config, bucket)?;
+    let real = mount.as_ref().filter(|_| !key.is_empty()).map(|mount| mount.real_key(key));
+    Ok((real.unwrap_or_else(|| key.to_owned()), mount))
 }
 
 pub(super) fn encode_key(key: &str) -> impl std::fmt::Display {
@@ -65,11 +68,13 @@ pub(super) fn is_ancestor_name(config: &Config, key: &str) -> bool {
 }
 
 /// The key of an `s3://` location, if that is the trial's folder or lies in it.
-pub(crate) fn key_of_location<'a>(config: &Config, location: &'a str) -> Option<&'a str> {
+pub(crate) fn key_of_location(config: &Config, location: &str) -> Option<String> {
     let (scheme, rest) = location.split_once("://")?;
-    let (bucket, key) = rest.split_once('/')?;
-    let is_ours = matches!(scheme, "s3" | "s3a" | "s3n") && bucket == config.upstreams.bucket();
+    let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
+    let mount =
+        Mount::of(config, bucket).ok().filter(|_| matches!(scheme, "s3" | "s3a" | "s3n"))?;
     // Some catalogs decode a location, and some take it as it stands.
     let climbs = has_dot_segment(&percent_decode_str(key).decode_utf8_lossy());
-    (is_ours && !climbs && is_inside(config, &format!("{key}/"))).then_some(key)
+    let key = mount.map_or_else(|| key.to_owned(), |mount| mount.real_key(key));
+    (!climbs && is_inside(config, &format!("{key}/"))).then_some(key)
 }

@@ -4,6 +4,7 @@ mod apply;
 mod direct;
 mod keys;
 mod listing;
+mod mount;
 mod objects;
 mod probe;
 mod refusal;
@@ -30,6 +31,7 @@ pub(crate) struct Request {
     verb: Verb,
     /// What the client asked for, even if a fault strips the condition.
     if_absent: bool,
+    mount: Option<mount::Mount>,
 }
 
 #[derive(Clone)]

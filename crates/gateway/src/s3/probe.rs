@@ -20,6 +20,7 @@ pub(crate) enum Probe {
     /// A folder's marker is read or written.
     Marker,
     MarkerDeleted,
+    BucketCreated,
     MarkersDeleted(Vec<String>),
     Listing(Query),
 }
@@ -39,6 +40,7 @@ impl Probe {
                 reply.headers.extend(headers.map(|(name, v)| (name, HeaderValue::from_static(v))));
                 reply
             }
+            Self::BucketCreated => Reply::empty(StatusCode::OK),
             Self::MarkerDeleted => Reply::empty(StatusCode::NO_CONTENT),
             Self::MarkersDeleted(keys) => {
                 let deleted = |key: &String| format!("<Deleted>{}</Deleted>", element("Key", key));

@@ -46,8 +46,11 @@ pub(crate) fn route(
     body: Blob,
     label: &mut Label,
 ) -> Result<Plan, Refusal> {
-    let key = keys::parse_path(&trial.config, head.uri.path())?;
-    let query = keys::parse_query(head.uri.query().unwrap_or_default());
+    let (key, mount) = keys::parse_path(&trial.config, head.uri.path())?;
+    let mut query = keys::parse_query(head.uri.query().unwrap_or_default());
+    let is_listing =
+        key.is_empty() && head.method == Method::GET && !query.contains_key("location");
+    mount.iter().filter(|_| is_listing).for_each(|mount| mount.confine_listing(&mut query));
     let outgoing = Outgoing {
         method: head.method.clone(),
         target: keys::target(&trial.config, &key, &query),
@@ -55,7 +58,7 @@ pub(crate) fn route(
         body,
     };
     let if_absent = head.headers.get(IF_NONE_MATCH).is_some_and(|tag| tag == "*");
-    let mut request = Request { outgoing, key, verb: Verb::Other, if_absent };
+    let mut request = Request { outgoing, key, verb: Verb::Other, if_absent, mount };
     if request.key.is_empty() {
         return bucket(trial, request, &query, label);
     }
@@ -146,7 +149,7 @@ fn source(config: &Config, head: &Parts, sent: &mut HeaderMap) -> Result<Option<
     let Some(header) = head.headers.get(COPY_SOURCE) else { return Ok(None) };
     let header = str::from_utf8(header.as_bytes()).map_err(Refusal::malformed)?;
     let (path, query) = header.split_once('?').unwrap_or((header, ""));
-    let key = keys::parse_path(config, path)?;
+    let (key, _) = keys::parse_path(config, path)?;
     if !keys::is_inside(config, &key) {
         return Err(Refusal::Fenced);
     }
@@ -181,6 +184,10 @@ fn bucket(
     let names = || query.keys().map(String::as_str).filter(|name| *name != "x-id");
     match request.outgoing.method {
         Method::HEAD if names().eq([""; 0]) => Ok(Plan::Store(request)),
+        // Every such bucket exists already.
+        Method::PUT if names().eq([""; 0]) && request.mount.is_some() => {
+            Ok(Plan::Probe(Probe::BucketCreated))
+        }
         Method::GET if names().eq(["location"]) => Ok(Plan::Store(request)),
         Method::POST if names().eq(["delete"]) => bulk_delete(trial, request, label),
         Method::GET if names().all(|name| LISTING_PARAMETERS.contains(&name)) => {
@@ -206,6 +213,9 @@ fn bulk_delete(trial: &Trial, mut request: Request, label: &mut Label) -> Result
     let config = &trial.config;
     label.access = Access::Delete;
     let mut delete = xml::Delete::parse(document(&request.outgoing)).map_err(Refusal::malformed)?;
+    if let Some(mount) = &request.mount {
+        delete.objects.iter_mut().for_each(|object| object.key = mount.real_key(&object.key));
+    }
     // After each write, Hadoop deletes the marker of every folder above it, up to the bucket.
     let is_marker = |object: &mut xml::Doomed| keys::is_ancestor_marker(config, &object.key);
     let markers = delete.objects.extract_if(.., is_marker).map(|object| object.key).collect();

@@ -9,7 +9,7 @@ use arrow::datatypes::{DataType, Int32Type, Int64Type};
 use arrow::error::ArrowError;
 use twox_hash::XxHash3_64;
 
-use super::{CORE, Row, Text, is_core, sorted_cells};
+use super::{CORE, Row, Text, are_foreign, is_core, sorted_cells};
 use crate::value::values;
 
 /// Rows mostly take turns among a few texts, and comparing with those is faster than hashing.
@@ -78,6 +78,28 @@ impl Decoder {
                 }
             },
         ));
+        Ok(())
+    }
+
+    /// The same for the columns of a table's file, which may be a user's own table.
+    pub fn decode_stored(
+        &mut self,
+        batch: &RecordBatch,
+        rows: &mut Vec<Row>,
+    ) -> Result<(), DecodeError> {
+        let names = || batch.schema_ref().fields().iter().map(|field| field.name().as_str());
+        if !are_foreign(names()) {
+            return self.decode_some(batch, rows);
+        }
+        let mut columns = Vec::new();
+        for (name, array) in names().zip(batch.columns()) {
+            columns.push((self.text(name), values(array)?));
+        }
+        rows.extend((0..batch.num_rows()).map(|at| {
+            let cells =
+                columns.iter_mut().map(|(it, all)| (it.clone(), std::mem::take(&mut all[at])));
+            Row::foreign(sorted_cells(cells.collect()))
+        }));
         Ok(())
     }
 

@@ -78,6 +78,8 @@ pub fn values(array: &ArrayRef) -> Result<Vec<Value>, ArrowError> {
                 )
             })
         }
+        DataType::Time32(_) => via(DataType::Int32)?,
+        DataType::Time64(_) | DataType::Duration(_) => via(DataType::Int64)?,
         kind if kind.is_integer() => via(DataType::Int64)?,
         kind if kind.is_floating() => via(DataType::Float64)?,
         _ => via(DataType::LargeBinary)?,

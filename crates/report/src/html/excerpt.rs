@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use lakequake_history::{
-    AttemptId, Body, Event, Fired, Name, OperationKind, Outcome, Publication, Request,
+    AttemptId, Body, Event, Exit, Fired, JobEvent, Name, Outcome, Publication, Request,
 };
 
 /// Iceberg and Hudi number versions by ids that tell a reader nothing.
@@ -22,7 +22,9 @@ pub(super) struct Excerpt {
 pub(super) struct Attempt {
     pub id: AttemptId,
     pub actor: Name,
-    pub kind: OperationKind,
+    /// Its operation, or `run` for one of a job.
+    pub kind: String,
+    pub is_read_only: bool,
     pub handle: Option<AttemptId>,
     pub start_us: u64,
     pub end: Option<(u64, Outcome)>,
@@ -56,19 +58,35 @@ impl Excerpt {
         match body {
             Body::Invoked(invoked) => self.attempts.push(Attempt {
                 id: invoked.attempt,
-                kind: invoked.operation.kind(),
+                kind: invoked.operation.kind().to_string(),
+                is_read_only: invoked.operation.kind().is_read_only(),
                 actor: invoked.actor,
                 handle: invoked.handle,
                 start_us: t_us,
                 end: None,
             }),
-            Body::Returned(returned) => {
-                if let Some(attempt) =
-                    self.attempts.iter_mut().rfind(|it| it.id == returned.attempt)
-                {
-                    attempt.end = Some((t_us, returned.outcome));
+            Body::Returned(returned) => self.end(returned.attempt, t_us, returned.outcome),
+            Body::Job(job) => match *job {
+                JobEvent::Started { attempt, role } => self.attempts.push(Attempt {
+                    id: attempt,
+                    kind: "run".to_owned(),
+                    is_read_only: false,
+                    actor: role.to_string().into(),
+                    handle: None,
+                    start_us: t_us,
+                    end: None,
+                }),
+                JobEvent::Exited { attempt, exit: Exit::Code(0), .. } => {
+                    self.end(attempt, t_us, Outcome::Ok)
                 }
-            }
+                JobEvent::Exited { attempt, exit: Exit::Code(_), .. } => {
+                    self.end(attempt, t_us, Outcome::Died)
+                }
+                JobEvent::Exited { attempt, exit: Exit::Killed, .. } => {
+                    self.end(attempt, t_us, Outcome::Killed)
+                }
+                JobEvent::Expected { .. } | JobEvent::Named { .. } => {}
+            },
             Body::Request(request)
                 if request.attempt.is_some_and(|it| with_requests.contains(&it)) =>
             {
@@ -77,6 +95,12 @@ impl Excerpt {
             Body::Fired(fired) if !fired.bystander => self.faults.push((t_us, fired)),
             Body::Published(it) => self.published(t_us, table.unwrap_or_default(), *it),
             _ => {}
+        }
+    }
+
+    fn end(&mut self, id: AttemptId, t_us: u64, outcome: Outcome) {
+        if let Some(attempt) = self.attempts.iter_mut().rfind(|it| it.id == id) {
+            attempt.end = Some((t_us, outcome));
         }
     }
 

@@ -99,6 +99,10 @@ fn evidence(
                     @for text in texts { div { (text) } }
                 }
             }
+            @if let Some(rerun) = &reported.finding.rerun {
+                dt { "Rerun" }
+                dd { pre { (rerun) } }
+            }
             @if let Some(reproducer) = &reported.reproducer {
                 dt { "Rerun" }
                 dd { pre { (command("run", Path::new(reproducer))) } }

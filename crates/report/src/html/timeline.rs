@@ -64,7 +64,7 @@ impl<'a> Scene<'a> {
         let mut attempts = Vec::from_iter(&excerpt.attempts);
         attempts.retain(|it| it.start_us <= to_us && end(it) >= from_us);
         let rank = |it: &Attempt| {
-            (!core.contains(&it.id), it.kind.is_read_only(), end(it).abs_diff(evidence.t_us))
+            (!core.contains(&it.id), it.is_read_only, end(it).abs_diff(evidence.t_us))
         };
         let mut ranked = attempts.clone();
         ranked.sort_by_key(|it| rank(it));
@@ -129,7 +129,7 @@ impl<'a> Scene<'a> {
                 x=(x) y=(y) width=(end.saturating_sub(x).max(2)) height="18" rx="3" {
                 title { (name) ", attempt " (attempt.id) " from " (time(attempt.start_us)) }
             }
-            (labels.put(x + 3, &[y + 13], "", &if is_ok { attempt.kind.to_string() } else { name }))
+            (labels.put(x + 3, &[y + 13], "", &if is_ok { attempt.kind.clone() } else { name }))
         }
     }
 

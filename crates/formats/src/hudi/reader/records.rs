@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use arrow::array::{ArrayRef, AsArray, RecordBatch, new_null_array};
+use arrow::array::{ArrayRef, AsArray, RecordBatch};
 use bytes::Bytes;
 use lakequake_history::Row;
-use lakequake_history::rows::{CORE, Decoder};
+use lakequake_history::rows::Decoder;
 
 use super::schema::{RECORD_KEY, is_users};
 use crate::data::parquet;
@@ -41,10 +41,8 @@ pub(super) fn from_columns<'a>(
                 texts.iter().map(|key| key.filter(|key| !key.is_empty()).map(Into::into)).collect();
         }
     }
-    for (name, kind) in CORE {
-        columns.entry(name).or_insert_with(|| new_null_array(&kind.arrow(), count));
-    }
+
     let mut rows = Vec::new();
-    Decoder::default().decode(&RecordBatch::try_from_iter(columns)?, &mut rows)?;
+    Decoder::default().decode_stored(&RecordBatch::try_from_iter(columns)?, &mut rows)?;
     Ok(keys.into_iter().zip(rows).map(|(key, row)| Record { key, row }).collect())
 }

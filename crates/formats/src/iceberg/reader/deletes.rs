@@ -7,7 +7,7 @@ use arrow::array::AsArray;
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Int64Type};
 use bytes::Bytes;
-use lakequake_history::Row;
+use lakequake_history::{Row, Value};
 
 use super::manifest::{Context, Kind};
 use crate::data::parquet::field_id;
@@ -28,9 +28,8 @@ pub(super) struct Deletes {
 
 pub(super) struct Equality {
     labels: Vec<String>,
-    /// Rows with only those columns.
-    values: HashSet<Row>,
-    /// No row with another key matches.
+    values: HashSet<Vec<Value>>,
+    /// No row of ours with another key matches.
     keys: RangeInclusive<i64>,
 }
 
@@ -83,13 +82,17 @@ fn equality(content: Bytes, ids: &[i32], context: Context) -> Result<Deletes, Fa
         return Err(Failure::unparsable("its manifest names no `equality_ids`"));
     }
     let labels: Vec<_> = ids.iter().map(|&id| context.labels.label(id)).collect();
-    // Rows are matched by whole columns, and do not tell an empty trail from a null.
+    // Rows are matched by whole columns. Ours keep no payload, and have a null trail as empty.
     let is_nested = |id: &i32| context.metadata.is_nested(*id);
-    if ids.iter().any(is_nested) || labels.iter().any(|label| label == "trail") {
-        return Err(Failure::unknown("equality deletes on a nested field or on `trail`"));
+    let is_inexact = |label: &String| ["payload", "trail"].contains(&&**label);
+    if ids.iter().any(is_nested) || (context.labels.are_ours() && labels.iter().any(is_inexact)) {
+        return Err(Failure::unknown("equality deletes on a nested field, `payload` or `trail`"));
     }
     let rows = DataFile::decode(content, |field| context.labels.physical(field), &[])?.rows();
-    let keys = rows.keys().filter(|_| labels.iter().any(|label| label == "key"));
+    let key = |row: &Row| if let Value::Integer(key) = row.value("key") { key } else { i64::MIN };
+    let keys = rows.iter().map(key).min().zip(rows.iter().map(key).max());
+    let keys = keys.filter(|_| context.labels.are_ours() && labels.iter().any(|it| it == "key"));
+    let keys = keys.map(|(least, most)| least..=most);
     let values = rows.iter().map(|row| project(row, &labels)).collect();
     let equality = Equality { labels, values, keys: keys.unwrap_or(i64::MIN..=i64::MAX) };
     Ok(Deletes { count: rows.len() as u64, positions: BTreeMap::new(), equality: Some(equality) })
@@ -105,6 +108,6 @@ impl Equality {
     }
 }
 
-fn project(row: &Row, labels: &[String]) -> Row {
-    row.projected(|label| labels.iter().any(|known| known == label))
+fn project(row: &Row, labels: &[String]) -> Vec<Value> {
+    labels.iter().map(|label| row.value(label)).collect()
 }

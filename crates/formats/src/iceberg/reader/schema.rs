@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use lakequake_history::rows::is_core;
+use lakequake_history::rows::{are_foreign, is_core};
 use lakequake_history::{Column, Schema};
 use serde::Deserialize;
 use serde_json::Value;
@@ -154,6 +154,10 @@ impl Labels {
                 self.core.entry(field.name.clone()).or_insert(field.id);
             }
         }
+    }
+
+    pub(super) fn are_ours(&self) -> bool {
+        !are_foreign(self.core.keys().map(String::as_str))
     }
 
     /// Takes the table's name mapping. One that cannot be read maps nothing.
