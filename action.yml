@@ -11,7 +11,12 @@ inputs:
     description: The folder for the result and the reports, if the command writes any.
     default: lakequake-run
   baseline:
-    description: An earlier result.json, whose findings do not fail this run.
+    description: A file that `lakequake accept` wrote, or an earlier result.json. Its findings do not fail this run.
+    default: ""
+  corpus:
+    description: >-
+      For `explore`, a name under which its corpus is kept in the repository's cache, so that each
+      run goes on from the last.
     default: ""
   passing-codes:
     description: The exit codes with which the step succeeds. A shard wants `0 1 3`.
@@ -53,6 +58,14 @@ runs:
         path: ${{ runner.temp }}/lakequake
         key: ${{ steps.cache.outputs.cache-primary-key }}
 
+    - id: corpus
+      if: inputs.corpus != ''
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/lakequake-corpus
+        key: lakequake-corpus-${{ inputs.corpus }}-run-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: lakequake-corpus-${{ inputs.corpus }}-run-
+
     - id: run
       name: Run lakequake
       shell: bash
@@ -60,6 +73,7 @@ runs:
         ARGUMENTS: ${{ inputs.arguments }}
         OUT: ${{ inputs.out }}
         BASELINE: ${{ inputs.baseline }}
+        CORPUS: ${{ inputs.corpus }}
         PASSING_CODES: ${{ inputs.passing-codes }}
       run: |
         export PATH="$RUNNER_TEMP/lakequake/bin:$PATH"
@@ -69,7 +83,14 @@ runs:
         # A command such as `diff` writes no folder.
         [[ "$(lakequake help "${words[0]}")" == *'--out <'* ]] || OUT=
         code=0
-        lakequake "${words[@]}" ${OUT:+--out "$OUT"} ${BASELINE:+--baseline "$BASELINE"} || code=$?
+        lakequake "${words[@]}" ${OUT:+--out "$OUT"} ${BASELINE:+--baseline "$BASELINE"} \
+          ${CORPUS:+--corpus "$RUNNER_TEMP/lakequake-corpus"} || code=$?
         echo "exit-code=$code" >>"$GITHUB_OUTPUT"
         if [[ $OUT && $code != 2 && -f "$OUT/summary.md" ]]; then cat "$OUT/summary.md" >>"$GITHUB_STEP_SUMMARY"; fi
         [[ " $PASSING_CODES " == *" $code "* ]] || exit $((code > 0 ? code : 1))
+
+    - if: ${{ !cancelled() && inputs.corpus != '' }}
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/lakequake-corpus
+        key: ${{ steps.corpus.outputs.cache-primary-key }}

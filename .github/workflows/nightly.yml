@@ -1,4 +1,5 @@
-# Certifies the newest release of each client in four shards, and fails on what its baseline lacks.
+# Certifies the newest release of each client in four shards, and explores it from where the last
+# night stopped. It fails on what the client's baseline lacks.
 name: nightly
 
 on:
@@ -54,10 +55,32 @@ jobs:
             merge ${{ matrix.client }}-shard-1 ${{ matrix.client }}-shard-2
             ${{ matrix.client }}-shard-3 ${{ matrix.client }}-shard-4
           out: whole
-          baseline: ${{ hashFiles(format('baselines/{0}.json', matrix.client)) && format('baselines/{0}.json', matrix.client) }}
+          baseline: ${{ hashFiles(format('baselines/{0}.yaml', matrix.client)) && format('baselines/{0}.yaml', matrix.client) }}
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
           name: ${{ matrix.client }}
           path: whole
+          overwrite: true
+
+  explore:
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    strategy:
+      fail-fast: false
+      matrix:
+        client: *clients
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./
+        with:
+          arguments: explore --client ${{ matrix.client }}@latest --budget 20m
+          out: explored
+          corpus: ${{ matrix.client }}
+          baseline: ${{ hashFiles(format('baselines/{0}.yaml', matrix.client)) && format('baselines/{0}.yaml', matrix.client) }}
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: ${{ matrix.client }}-explored
+          path: explored
           overwrite: true

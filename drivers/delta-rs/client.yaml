@@ -21,6 +21,21 @@ defects:
   - log-cleanup-too-eager
   - stuck-after-crash
 
+calls:
+  append: write() with SaveMode::Append
+  overwrite: write() with SaveMode::Overwrite
+  delete: delete()
+  update: update()
+  upsert: merge()
+  read_changes: scan_cdf()
+  compact: optimize()
+  compact incremental: optimize().with_min_commit_interval()
+  compact z_order: optimize() with OptimizeType::ZOrder
+  compact z_order incremental: optimize().with_min_commit_interval() with OptimizeType::ZOrder
+  vacuum: vacuum()
+  remove_orphans: vacuum() with VacuumMode::Full
+  restore: restore()
+
 promises:
   - isolation: {append: commit_order, overwrite: commit_order, delete: commit_order, update: commit_order, upsert: commit_order}
     source: >-

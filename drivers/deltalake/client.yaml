@@ -9,6 +9,38 @@ releases:
   - {since: "0.20", packages: [pyarrow==18.1.0]}
   - {since: "1.1", packages: [pyarrow>=21]}
 
+calls:
+  create: DeltaTable.create()
+  load: DeltaTable()
+  append: write_deltalake(mode="append")
+  append merge_schema: write_deltalake(mode="append", schema_mode="merge")
+  append txn: write_deltalake(mode="append") with app_transactions
+  overwrite: write_deltalake(mode="overwrite")
+  overwrite filter: write_deltalake(mode="overwrite", predicate=...)
+  delete: delete()
+  update: update()
+  upsert: merge()
+  read: to_pyarrow_dataset()
+  read version: load_as_version()
+  read timestamp: load_as_version(datetime)
+  read sql: QueryBuilder.execute()
+  read_changes: load_cdf()
+  read_changes times: load_cdf(starting_timestamp=...)
+  history: history()
+  compact: optimize.compact()
+  compact incremental: optimize.compact(min_commit_interval=...)
+  compact z_order: optimize.z_order()
+  compact z_order incremental: optimize.z_order(min_commit_interval=...)
+  checkpoint: create_checkpoint()
+  expire: cleanup_metadata()
+  vacuum: vacuum()
+  remove_orphans: vacuum(full=True)
+  restore: restore()
+  set_properties: alter.set_table_properties()
+  upgrade: alter.set_table_properties() of delta.minWriterVersion
+  evolve_schema: alter.add_columns()
+  evolve_schema constrain: alter.add_constraint()
+
 promises:
   - isolation: {append: commit_order, overwrite: commit_order, delete: commit_order, update: commit_order, upsert: commit_order}
     source: >-

@@ -40,7 +40,7 @@ _OPERATIONS: dict[str, list[str]] = {
 
 
 class Driver:
-    _connection: Connection
+    connection: Connection
 
     def __init__(self) -> None:
         # What `load` kept, by location, with the version that it loaded.
@@ -60,7 +60,7 @@ class Driver:
 
     def connect(self, connection: Json) -> None:
         self._held.clear()
-        self._connection = Connection(connection)
+        self.connection = Connection(connection)
 
     def perform(self, task: Json) -> list[int] | int | None:
         operation = task["operation"]
@@ -86,15 +86,15 @@ class Driver:
     def _call(self, task: Json, rows: pa.Table | None) -> pa.Table | list[int] | int | None:
         operation, location = task["operation"], task["table"]["location"]
         if operation["op"] == "create":
-            operations.create(self._connection, location, operation)
+            operations.create(self.connection, location, operation)
             return None
         if operation["op"] == "load":
-            table = self._connection.open(location)
+            table = self.connection.open(location)
             self._held[location] = (table, table.version())
             return None
-        table = self._stale(location) if task["held"] else self._connection.open(location)
+        table = self._stale(location) if task["held"] else self.connection.open(location)
         sql = task.get("predicate"), task.get("clauses", [])
-        call = operations.Call(self._connection, table, operation, rows, *sql)
+        call = operations.Call(self.connection, table, operation, rows, *sql)
         return getattr(call, operation["op"])()
 
     def _stale(self, location: str) -> DeltaTable:
@@ -105,6 +105,6 @@ class Driver:
         """
         table, version = self._held[location]
         if table.version() != version:
-            table = self._connection.open(location, version)
+            table = self.connection.open(location, version)
             self._held[location] = (table, version)
         return table

@@ -3,6 +3,13 @@ format: iceberg
 source: builtin
 is_default: true
 
+calls:
+  append: fast_append()
+  read: scan()
+  expire: expire_snapshots()
+  evolve_schema: update_schema()
+  upgrade: upgrade_table_version()
+
 promises:
   # iceberg-rust 0.11.0 documents no level of its own, and its only write is an append. It deletes no
   # orphans: src/transaction/expire_snapshots.rs says that expiry leaves every file in place.

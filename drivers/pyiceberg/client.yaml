@@ -12,6 +12,37 @@ releases:
   # From here on the release's own extras choose.
   - {since: "0.12", packages: ["pyiceberg[pyarrow,pyiceberg-core]"]}
 
+# A script keeps its catalog in SQLite.
+script_packages: [sqlalchemy>=2]
+
+calls:
+  create: create_table()
+  load: load_table()
+  append: append()
+  append as_file: add_files()
+  append merge_schema: append() after union_by_name()
+  overwrite: overwrite()
+  overwrite filter: overwrite(overwrite_filter=...)
+  overwrite dynamic: dynamic_partition_overwrite()
+  delete: delete()
+  upsert: upsert()
+  transaction: transaction()
+  read: scan().to_arrow()
+  read batches: scan().to_arrow_batch_reader()
+  read count: scan().count()
+  read_changes: incremental_append_scan()
+  history: snapshots()
+  expire: maintenance.expire_snapshots()
+  restore: manage_snapshots().set_current_snapshot()
+  tag: manage_snapshots().create_tag()
+  tag remove: manage_snapshots().remove_tag()
+  branch: manage_snapshots().create_branch()
+  branch remove: manage_snapshots().remove_branch()
+  set_properties: set_properties()
+  evolve_schema: update_schema()
+  evolve_partitioning: update_spec()
+  upgrade: upgrade_table_version()
+
 promises:
   # Its manual names no level for upsert. It deletes no orphans, and its expiry changes only metadata.
   - isolation: {overwrite: commit_order, delete: commit_order}

@@ -10,6 +10,7 @@ import pyarrow
 import pyarrow.ipc
 
 import pyiceberg
+from pyiceberg.catalog import Catalog
 from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.table import Table
 
@@ -22,9 +23,9 @@ _OPERATIONS = releases.operations()
 
 
 class Driver:
-    def __init__(self) -> None:
+    def __init__(self, catalog: Catalog | None = None) -> None:
         self._properties: dict[str, str] = {}
-        self._opened: RestCatalog | None = None
+        self._opened = catalog
         self._held: dict[tuple[str, str], Table] = {}
 
     def greeting(self) -> Json:
@@ -64,7 +65,7 @@ class Driver:
             _write(answer, task["output"])
         return answer if isinstance(answer, list | int) else None
 
-    def _catalog(self) -> RestCatalog:
+    def _catalog(self) -> Catalog:
         """Opens it within an operation, since that sends a request, which may fail."""
         if self._opened is None:
             # `load_catalog` would mix in a `.pyiceberg.yaml`, which could send traffic elsewhere.

@@ -11,6 +11,9 @@ PROTOCOL = 1
 
 Json = dict[str, Any]
 
+# The connection of a driver that is to work on a local folder.
+NOWHERE = dict.fromkeys(("endpoint", "catalog", "region", "access_key", "secret_key"), "")
+
 
 class Failure(Exception):
     """An operation that did not succeed, as the protocol's `outcome` names it."""

@@ -63,9 +63,13 @@ class Table:
         return {}
 
     @classmethod
-    def rehearsal_options(cls, folder: Path) -> dict[str, str]:
+    def local_options(cls, folder: Path) -> dict[str, str]:
         """What a session needs for a table at `folder/NAMESPACE/NAME`."""
         return {}
+
+    @classmethod
+    def rehearsal_options(cls, folder: Path) -> dict[str, str]:
+        return cls.local_options(folder)
 
     @classmethod
     def register_settings(cls, session: SparkSession) -> None:
@@ -86,6 +90,10 @@ class Table:
 
     def reopen(self) -> None:
         """Comes before each operation that holds no handle, which must see the newest version."""
+
+    def newest_version(self) -> int | None:
+        """For a format whose versions have other numbers in each run."""
+        return None
 
     def sql(self, statement: str) -> DataFrame:
         return self.session.sql(statement)

@@ -1,6 +1,6 @@
 name: spark-delta
 format: delta
-source: {maven: {engine: spark}}
+source: {maven: {engine: spark, index: "io.delta:delta-storage"}}
 
 releases:
   - since: "3.2.1"
@@ -14,6 +14,30 @@ releases:
     jars:
       - io.delta:delta-spark_{spark}_{scala}:{version}
       - org.apache.hadoop:hadoop-aws:{hadoop}
+
+calls:
+  create: CREATE TABLE
+  append create: CREATE TABLE AS SELECT
+  append stream: writeStream
+  delete: DELETE FROM
+  update: UPDATE
+  upsert: MERGE INTO
+  read: SELECT
+  read version: SELECT ... VERSION AS OF
+  read timestamp: SELECT ... TIMESTAMP AS OF
+  set_properties: ALTER TABLE SET TBLPROPERTIES
+  evolve_schema: ALTER TABLE
+  append: write.mode("append")
+  append txn: write.mode("append") with txnAppId
+  overwrite: write.mode("overwrite")
+  overwrite filter: write.mode("overwrite") with replaceWhere
+  read_changes: a read with readChangeFeed
+  history: DESCRIBE HISTORY
+  compact: OPTIMIZE
+  compact z_order: OPTIMIZE ZORDER BY
+  vacuum: VACUUM
+  remove_orphans: VACUUM
+  restore: RESTORE TABLE
 
 promises:
   - isolation: {append: commit_order, overwrite: commit_order, delete: commit_order, update: commit_order, upsert: commit_order}

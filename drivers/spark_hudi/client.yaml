@@ -1,6 +1,6 @@
 name: spark-hudi
 format: hudi
-source: {maven: {engine: spark}}
+source: {maven: {engine: spark, index: "org.apache.hudi:hudi-io"}}
 servers: [zookeeper]
 
 releases:
@@ -16,6 +16,27 @@ releases:
       - org.apache.hadoop:hadoop-aws:{hadoop}
       # Hudi's ZooKeeper lock fails on Spark 4's Guava. This one is Spark 3's.
       - com.google.guava:guava:14.0.1
+
+calls:
+  create: CREATE TABLE
+  append: INSERT INTO
+  append stream: writeStream
+  overwrite: INSERT OVERWRITE
+  delete: DELETE FROM
+  update: UPDATE
+  upsert: MERGE INTO
+  read: SELECT
+  read version: SELECT ... TIMESTAMP AS OF
+  read timestamp: SELECT ... TIMESTAMP AS OF
+  read_changes: hudi_table_changes
+  history: show_commits
+  compact: run_compaction or run_clustering
+  expire: archive_commits
+  vacuum: run_clean
+  remove_orphans: run_clean
+  restore: rollback_to_savepoint
+  evolve_schema: ALTER TABLE
+  upgrade: upgrade_table
 
 promises:
   - isolation: {append: snapshot, overwrite: snapshot, delete: snapshot, update: snapshot, upsert: snapshot}

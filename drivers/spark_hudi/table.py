@@ -111,6 +111,13 @@ class Table(table.Table):
         return {} if connection["settings"].get(_MODE) == "single_writer" else _locking()
 
     @classmethod
+    def local_options(cls, folder: Path) -> dict[str, str]:
+        """One process needs no lock."""
+        return {
+            name: it for name, it in cls.ECONOMIES.items() if name != _MODE and "lock" not in name
+        }
+
+    @classmethod
     def rehearsal_options(cls, folder: Path) -> dict[str, str]:
         return _locking()
 
@@ -204,6 +211,10 @@ class Table(table.Table):
         return _images(feed, "before", schema, "delete").union(
             _images(feed, "after", schema, "insert")
         )
+
+    def newest_version(self) -> int:
+        newest = f"CALL show_commits(table => {convert.literal(self._registered())}, limit => 1)"
+        return int(self.sql(newest).first()[0])
 
     def history(self, _request: Json) -> list[int]:
         return [int(row.commit_time) for row in self._commits()]

@@ -1,6 +1,6 @@
 name: spark-iceberg
 format: iceberg
-source: {maven: {engine: spark}}
+source: {maven: {engine: spark, index: "org.apache.iceberg:iceberg-bundled-guava"}}
 format_versions: [2, 3]
 
 releases:
@@ -17,6 +17,34 @@ releases:
       - org.apache.iceberg:iceberg-spark-runtime-{spark}_{scala}:{version}
       - org.apache.iceberg:iceberg-aws-bundle:{version}
   - {since: "1.11", packages: [pyspark==4.1.4, pyarrow], jars: *iceberg}
+
+calls:
+  create: CREATE TABLE
+  append create: CREATE TABLE AS SELECT
+  append stream: writeStream
+  delete: DELETE FROM
+  update: UPDATE
+  upsert: MERGE INTO
+  read: SELECT
+  read version: SELECT ... VERSION AS OF
+  read timestamp: SELECT ... TIMESTAMP AS OF
+  set_properties: ALTER TABLE SET TBLPROPERTIES
+  evolve_schema: ALTER TABLE
+  append: writeTo().append()
+  overwrite: writeTo().overwrite()
+  overwrite dynamic: writeTo().overwritePartitions()
+  read_changes: create_changelog_view
+  read_changes appends_only: a read with start-snapshot-id
+  compact: rewrite_data_files
+  compact incremental: rewrite_data_files with partial-progress.enabled
+  rewrite_manifests: rewrite_manifests
+  expire: expire_snapshots
+  remove_orphans: remove_orphan_files
+  restore: set_current_snapshot
+  restore fast_forward: fast_forward
+  tag: ALTER TABLE CREATE TAG
+  branch: ALTER TABLE CREATE BRANCH
+  evolve_partitioning: updateSpec()
 
 promises:
   - isolation: {append: commit_order, delete: commit_order, update: commit_order, upsert: commit_order}

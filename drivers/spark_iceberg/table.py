@@ -77,7 +77,7 @@ class Table(table.Table):
         )
 
     @classmethod
-    def rehearsal_options(cls, folder: Path) -> dict[str, str]:
+    def local_options(cls, folder: Path) -> dict[str, str]:
         return _catalog_options({"type": "hadoop", "warehouse": f"file:{folder}"})
 
     @property
@@ -100,6 +100,10 @@ class Table(table.Table):
             session, self.name
         )
         catalog.invalidateTable(named.identifier())
+
+    def newest_version(self) -> int:
+        listed = self.sql(f"SELECT max_by(snapshot_id, committed_at) FROM {self.name}.snapshots")
+        return int(listed.first()[0])
 
     def creation(self, request: Json) -> str:
         return f"{super().creation(request)} LOCATION {convert.literal(self.location)}"

@@ -11,6 +11,7 @@ use lakequake_history::text::nearest;
 use lakequake_history::{Assumes, ClientSpec, FaultKind, Format, OperationKind};
 use lakequake_oracles::OracleName;
 use lakequake_report::Shard;
+use lakequake_run::Setting;
 use lakequake_scenario::{SEED_LIMIT, Span};
 use strum::VariantNames;
 
@@ -27,6 +28,7 @@ const CLOSING: &str = concat!(
         "job --setup 'python seed.py' -- python nightly_merge.py",
         "certify --client deltalake@latest",
         "run known-bugs --client pyiceberg@latest --baseline last-night/result.json",
+        "bisect stale-delete-after-compaction --from deltalake@1.6.0 --to deltalake@1.6.6",
         "sweep lost-commit-reply --client deltalake@1.7.0",
         "scenarios crashes --copy mine"
     ),
@@ -88,11 +90,14 @@ pub(crate) enum UserCommand {
         options: Box<RunOptions>,
     },
     /// Generate workloads, schedules and faults until the budget is spent
-    #[command(after_help = examples!("explore --client pyiceberg@latest --budget 2m"))]
+    #[command(after_help = examples!("explore --client pyiceberg@latest --budget 2m", "explore --client deltalake@latest --budget 20m --corpus corpus"))]
     Explore {
         /// Inject no fault at all
         #[arg(long, conflicts_with_all = ["faults", "assume"])]
         no_faults: bool,
+        /// A folder that keeps what earlier searches covered and found
+        #[arg(long, value_name = "DIR")]
+        corpus: Option<PathBuf>,
         #[command(flatten)]
         search: SearchArgs,
         #[command(flatten)]
@@ -101,6 +106,21 @@ pub(crate) enum UserCommand {
     /// Rate what a client can be trusted with, as one scorecard
     #[command(after_help = examples!("certify --client deltalake@1.6.6 --client deltalake@1.7.0", "certify --client spark-iceberg@latest --budget 2h --require atomicity,isolation"))]
     Certify(Box<crate::commands::CertifyArgs>),
+    /// Find the release in which a scenario's finding appeared or went away
+    #[command(after_help = examples!("bisect stale-delete-after-compaction --from deltalake@1.6.0 --to deltalake@1.6.6"))]
+    #[command(mut_arg("clients", |it| it.hide(true)), mut_arg("shard", |it| it.hide(true)))]
+    Bisect {
+        #[command(flatten)]
+        scenarios: ScenarioArgs,
+        /// The oldest release to try
+        #[arg(long, value_name = "SPEC", value_parser = client)]
+        from: ClientSpec,
+        /// The newest release to try
+        #[arg(long, value_name = "SPEC", value_parser = client)]
+        to: ClientSpec,
+        #[command(flatten)]
+        options: Box<RunOptions>,
+    },
     /// Run a stored trial again, with its requests in their recorded order
     #[command(after_help = examples!("replay RUN/trials/000001"))]
     Replay {
@@ -125,6 +145,15 @@ pub(crate) enum UserCommand {
         /// The run to hold against it
         later: PathBuf,
     },
+    /// Add a run's failing findings to a baseline, and remove those that it showed to be gone
+    #[command(after_help = examples!("accept RUN --baseline baseline.yaml"))]
+    Accept {
+        /// The folder of a run, or its result.json
+        run: PathBuf,
+        /// The file to write or update
+        #[arg(long, value_name = "FILE", default_value = "baseline.yaml")]
+        baseline: PathBuf,
+    },
     /// Join the shards of a run
     #[command(after_help = examples!("merge shard-* --out whole --baseline last-night/result.json"))]
     Merge {
@@ -147,10 +176,13 @@ pub(crate) enum UserCommand {
     #[command(after_help = examples!("audit s3://lake/warehouse/orders"))]
     Audit(crate::commands::AuditArgs),
     /// Check scenario files without running them
-    #[command(after_help = examples!("validate my-scenarios"))]
+    #[command(after_help = examples!("validate my-scenarios", "validate my-scenarios --client pyiceberg@latest"))]
     Validate {
         #[command(flatten)]
         scenarios: ScenarioArgs,
+        /// Also say what this client cannot run, and exit 3 if there is any (repeatable)
+        #[arg(long = "client", value_name = "SPEC", value_parser = client)]
+        clients: Vec<ClientSpec>,
     },
     /// List the shipped scenarios, or copy them out to edit
     #[command(after_help = examples!("scenarios known-bugs", "scenarios crash-before-commit --copy mine"))]
@@ -188,6 +220,11 @@ pub(crate) struct RunOptions {
     #[arg(help = client_help(false), long_help = client_help(true))]
     #[arg(long = "client", value_name = "SPEC", value_parser = client)]
     pub clients: Vec<ClientSpec>,
+    /// Change a setting of the clients under test, as in max_retries=0 (repeatable)
+    ///
+    /// CLIENT:NAME=VALUE changes it for one of them. It replaces a scenario's own value.
+    #[arg(long = "setting", value_name = "NAME=VALUE")]
+    pub settings: Vec<Setting>,
     /// `embedded`, `minio` to start the one on PATH, or a bucket of yours
     ///
     /// Write s3://BUCKET/FOLDER, or http://HOST/BUCKET/FOLDER for another endpoint. The keys come
@@ -245,7 +282,7 @@ pub(crate) struct ReportOptions {
     /// Where to write the result [default: a new folder under results/]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// An earlier result.json, whose findings do not fail this run
+    /// A file that `accept` wrote, or an earlier result.json. Its findings do not fail this run
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
 }

@@ -12,6 +12,7 @@ use lakequake_history::text::printable;
 use lakequake_infrastructure::Leftovers;
 use lakequake_oracles::Verdict;
 use lakequake_run::Failure;
+use lakequake_scenario::Mistakes;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -49,7 +50,9 @@ fn main() -> ExitCode {
         Err(Failure::Usage(error)) => (BAD_USAGE, error),
         Err(Failure::Broke(error)) => (exit_code(Verdict::Error), error),
     };
-    eprintln!("error: {}", printable(&format!("{error:#}")));
+    let lines =
+        error.downcast_ref().map_or(vec![format!("{error:#}")], |it: &Mistakes| it.0.clone());
+    lines.iter().for_each(|line| eprintln!("error: {}", printable(line)));
     code.into()
 }
 

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use lakequake_history::text::{printable, shortened};
+use lakequake_history::text::{abridged, printable};
 use lakequake_run::Progress;
 
 pub(crate) struct Terminal(ProgressBar);
@@ -47,8 +47,7 @@ impl Progress for Terminal {
     fn say(&self, line: &str) {
         self.0.enable_steady_tick(Duration::from_millis(200));
         // A closed pipe must not end the run.
-        self.0
-            .suspend(|| drop(writeln!(std::io::stderr(), "{}", shortened(&printable(line), 300))));
+        self.0.suspend(|| drop(writeln!(std::io::stderr(), "{}", abridged(&printable(line), 300))));
     }
 
     fn finish(&self) {

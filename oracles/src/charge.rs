@@ -10,7 +10,9 @@ use crate::identity::{self, RowDamage};
 use crate::logics::Logics;
 use crate::misuse::is_misuse;
 use crate::model::{Attempt, Table, World};
-use crate::{Blame, Evidence, Excuse, Finding, Kind, Severity, cause, evidence, excuse, gist};
+use crate::{
+    Blame, Correction, Evidence, Excuse, Finding, Kind, Severity, cause, evidence, excuse, gist,
+};
 
 pub(crate) const SAMPLE: usize = 8;
 
@@ -25,6 +27,7 @@ pub(crate) struct Charge {
     warn: bool,
     extra: Vec<Row>,
     missing: Vec<Row>,
+    correction: Option<Correction>,
     files: Vec<String>,
     /// The shape of the damage. Without one, the gist of the summary serves.
     shape: Option<String>,
@@ -60,6 +63,7 @@ impl Charge {
             warn: false,
             extra: Vec::new(),
             missing: Vec::new(),
+            correction: None,
             files: Vec::new(),
             shape: None,
             scope: Scope::Table,
@@ -93,6 +97,13 @@ impl Charge {
     pub(crate) fn rows(mut self, extra: &[Row], missing: &[Row]) -> Self {
         self.extra = extra.iter().take(SAMPLE).cloned().collect();
         self.missing = missing.iter().take(SAMPLE).cloned().collect();
+        self.correction = Correction::of_rows(extra, missing);
+        self
+    }
+
+    /// How many rows a read should have given.
+    pub(crate) fn number(mut self, right: u64) -> Self {
+        self.correction = Some(Correction::Number(right));
         self
     }
 
@@ -166,10 +177,16 @@ pub(crate) struct Charges {
     /// The places of the scenario's expectations that a finding has met.
     pub(crate) met: HashSet<usize>,
     pub(crate) logics: Logics,
+    /// Of the attempt that was charged last.
+    pub(crate) correction: Option<(AttemptId, Correction)>,
 }
 
 impl Charges {
-    pub(crate) fn file(&mut self, world: &World, table: &Table, charge: Charge) {
+    pub(crate) fn file(&mut self, world: &World, table: &Table, mut charge: Charge) {
+        if let Some((attempt, new)) = charge.offender.zip(charge.correction.take()) {
+            let known = self.correction.take().filter(|(known, _)| *known == attempt);
+            self.correction = Some((attempt, new.with(known.map(|(_, known)| known))));
+        }
         let mut finding = draft(world, table, &charge);
         for (at, expected) in world.terms.expect.iter().enumerate() {
             let mut kinds = charge.formerly.iter().chain([&charge.kind]);
@@ -327,7 +344,9 @@ fn draft(world: &World, table: &Table, charge: &Charge) -> Finding {
             (None, _) => Assumes::Ordinary,
         },
         operations: involved(world, charge).map(Attempt::kind).collect(),
+        options: offender.into_iter().flat_map(identity::options).map(String::from).collect(),
         faults: fault.map(|fired| fired.fault.kind()).into_iter().collect(),
+        struck: fault.map(|fired| fired.point),
         cause,
         summary: format!("{subject} {}", charge.summary),
         promise: charge.kind.promise().to_owned(),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use lakequake_history::{Assumes, AttemptId, FaultKind, Name, OperationKind};
+use lakequake_history::{Assumes, AttemptId, FaultKind, Name, OperationKind, Point};
 use serde::{Deserialize, Serialize};
 
 use crate::identity;
@@ -20,7 +20,13 @@ pub struct Finding {
     pub assumes: Assumes,
     /// The offending operation first, then its rival.
     pub operations: Vec<OperationKind>,
+    /// The offending operation's options, as its driver declares them, and `handle` if it had one.
+    #[serde(default)]
+    pub options: Vec<String>,
     pub faults: Vec<FaultKind>,
+    /// The request that the first of them struck.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub struck: Option<Point>,
     /// The class of fault that hit the operation, or the rival that it overlooked, or `none`.
     pub cause: String,
     /// The shape of the damage. Absent in a result from before ids covered it.
@@ -59,7 +65,9 @@ impl Finding {
             blame: Blame::Undetermined,
             assumes: Assumes::Ordinary,
             operations: Vec::new(),
+            options: Vec::new(),
             faults: Vec::new(),
+            struck: None,
             cause: "none".to_owned(),
             symptom: Some(kind.to_string()),
             needs: BTreeSet::new(),
@@ -114,6 +122,12 @@ impl Finding {
             && self.has_symptom_of(other)
             && self.severity >= other.severity
             && self.needs.is_subset(&other.needs)
+    }
+
+    /// Whether the other does the same harm in the same way. Its words may differ, as between releases.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.kind, self.blame, &self.cause, self.operations.first())
+            == (other.kind, other.blame, &other.cause, other.operations.first())
     }
 
     /// Counts the other's sightings as its own.

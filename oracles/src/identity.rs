@@ -19,12 +19,15 @@ pub(crate) fn id(fingerprint: &str) -> String {
 }
 
 /// The operation's options, by the names that its driver declares them with.
-pub(crate) fn of_operation(attempt: &Attempt) -> impl Iterator<Item = String> {
+pub(crate) fn options(attempt: &Attempt) -> impl Iterator<Item = &'static str> {
     let is_filtered = attempt.operation.filter().is_some_and(|filter| !filter.is_empty());
     let options = attempt.operation.options().into_iter();
-    let options = options.chain(is_filtered.then_some("filter"));
-    let options = options.chain(attempt.handle.map(|_| "handle"));
-    options
+    options.chain(is_filtered.then_some("filter")).chain(attempt.handle.map(|_| "handle"))
+}
+
+/// Those, and the form of its batch.
+pub(crate) fn of_operation(attempt: &Attempt) -> impl Iterator<Item = String> {
+    options(attempt)
         .map(|option| format!("option {option}"))
         .chain(attempt.batch.iter().map(|it| format!("batch {it}")))
 }

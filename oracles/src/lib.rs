@@ -11,6 +11,7 @@ mod cause;
 mod charge;
 mod cleanup;
 mod constraints;
+mod correction;
 mod coverage;
 mod damage;
 mod effect;
@@ -34,9 +35,10 @@ mod windows;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use lakequake_history::{Body, Event, MAIN, Name, Phase, RowSet, Schema};
+use lakequake_history::{AttemptId, Body, Event, MAIN, Name, Phase, RowSet, Schema};
 
 use crate::charge::Charges;
+pub use crate::correction::Correction;
 use crate::coverage::Tracker;
 pub use crate::coverage::{Coverage, Orphans, situations};
 use crate::empty_partition::EmptyPartitions;
@@ -129,6 +131,11 @@ impl Judge {
             table.ledger.select(version.head(name), &Selector::Everything),
             (*version.schema).clone(),
         ))
+    }
+
+    /// For an attempt that has just returned, and was charged with wrong rows.
+    pub fn correction(&self, attempt: AttemptId) -> Option<&Correction> {
+        self.charges.correction.as_ref().filter(|it| it.0 == attempt).map(|it| &it.1)
     }
 
     /// What a job has done to each of its tables.

@@ -125,7 +125,7 @@ impl S3Client {
             }
         };
         let objects = self.objects(from).await?.into_iter().map(Ok);
-        stream::iter(objects).try_for_each_concurrent(PARALLEL_REQUESTS, |it| copy(it)).await
+        stream::iter(objects).try_for_each_concurrent(PARALLEL_REQUESTS, &copy).await
     }
 
     /// Whether the keys may list unfinished uploads. If not, a clean-up leaves those.

@@ -13,10 +13,11 @@ use anyhow::{Context, ensure};
 use lakequake_history::protocol::FromDriver;
 use lakequake_history::{ClientRelease, Format};
 use serde::Serialize;
+use serde_json::json;
 use twox_hash::XxHash3_64;
 
 use crate::python::{self, Python};
-use crate::{Cluster, Manifest, Master, Process, Reaper, cache, maven};
+use crate::{Cluster, Manifest, Master, Process, Reaper, cache, maven, script};
 
 /// The argument of the engine's modules, and of the client's servers.
 #[derive(Serialize)]
@@ -33,6 +34,13 @@ struct Installation<'a> {
     speculate_after_ms: Option<u128>,
 }
 
+/// The commands of an installed release.
+pub(crate) struct Installed {
+    pub driver: Vec<OsString>,
+    /// Writes a finding's script, once it is given a plan.
+    pub script_writer: Vec<OsString>,
+}
+
 /// They serve until they are dropped.
 #[derive(Default)]
 pub(crate) struct Servers {
@@ -41,7 +49,7 @@ pub(crate) struct Servers {
     pub cluster: Option<Process>,
 }
 
-/// Resolves `latest`, and returns the command that runs the driver.
+/// Resolves `latest`.
 pub(crate) async fn install(
     manifest: &Manifest,
     engine: &str,
@@ -49,7 +57,7 @@ pub(crate) async fn install(
     pins: &[String],
     cluster: Option<&Cluster>,
     reaper: &Arc<Reaper>,
-) -> anyhow::Result<(Vec<OsString>, Servers)> {
+) -> anyhow::Result<(Installed, Servers)> {
     // A driver would try for a minute.
     if let Some(Master::At(address)) = cluster.map(|cluster| cluster.master) {
         let answer = tokio::net::TcpStream::connect(address).await;
@@ -143,7 +151,11 @@ pub(crate) async fn install(
             Some(std::fs::read_to_string(server.group.address())?)
         }
     };
-    Ok((command(engine, &installation)?, servers))
+    let packages = python::requirements(&manifest.needs(Some(&version)).packages, pins);
+    let about =
+        json!({"packages": packages, "artifact": artifacts[0], "installation": installation});
+    let script_writer = script::writer(&python, &environment, engine, &about);
+    Ok((Installed { driver: command(engine, &installation)?, script_writer }, servers))
 }
 
 /// Runs a command until it says that it is ready.

@@ -11,6 +11,8 @@ mod process;
 mod promises;
 mod python;
 mod reaper;
+mod releases;
+mod script;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -27,6 +29,7 @@ pub use crate::manifest::{Costs, Engine, Manifest};
 use crate::pool::Pool;
 pub use crate::process::{Process, Silence, connection, keep_tail, overdue};
 pub use crate::reaper::{Group, Reaper, reap};
+pub use crate::releases::{is_older, releases_between};
 
 pub struct Client {
     pub spec: ClientSpec,
@@ -37,6 +40,9 @@ pub struct Client {
     manifest: Option<&'static Manifest>,
     pool: Pool,
     servers: engine::Servers,
+    /// What a client from Maven is given when it starts.
+    installation: Option<engine::Installed>,
+    reaper: Arc<Reaper>,
 }
 
 impl Client {
@@ -48,6 +54,7 @@ impl Client {
     ) -> anyhow::Result<Self> {
         let manifest = Manifest::of(spec).map_err(anyhow::Error::msg)?;
         let (mut spec, mut servers) = (spec.clone(), engine::Servers::default());
+        let mut installation = None;
         let launcher = match &mut spec {
             ClientSpec::Exec(command) => {
                 Launcher::Command(shlex::Shlex::new(command).map(OsString::from).collect())
@@ -59,11 +66,11 @@ impl Client {
             }
             ClientSpec::Fetched { release, pins, .. } => {
                 let manifest = manifest.expect("a client with a name has a manifest");
-                if let Source::Maven { engine } = &manifest.source {
-                    let command;
-                    (command, servers) =
+                if let Source::Maven { engine, .. } = &manifest.source {
+                    let installed;
+                    (installed, servers) =
                         engine::install(manifest, engine, release, pins, cluster, reaper).await?;
-                    Launcher::Command(command)
+                    Launcher::Command(installation.insert(installed).driver.clone())
                 } else {
                     Launcher::forking(
                         python::install(manifest, release, pins, reaper).await?,
@@ -82,6 +89,8 @@ impl Client {
             manifest,
             pool,
             servers,
+            installation,
+            reaper: reaper.clone(),
         })
     }
 
@@ -100,6 +109,11 @@ impl Client {
     /// The processes of the cluster that was started for it.
     pub fn cluster(&self) -> Option<Arc<Group>> {
         self.servers.cluster.as_ref().map(|cluster| cluster.group.clone())
+    }
+
+    /// As [`Manifest::calls`].
+    pub fn calls(&self) -> BTreeMap<String, String> {
+        self.manifest.map(|it| it.calls.clone()).unwrap_or_default()
     }
 
     pub fn format(&self) -> Format {

@@ -18,7 +18,7 @@ static MANIFESTS: LazyLock<Vec<Manifest>> = LazyLock::new(|| {
     let read = |(path, text): &(&'static str, &str)| {
         let folder = path.strip_suffix("/client.yaml")?;
         let mut manifest = Manifest { folder, ..parse(path, text) };
-        if let Source::Maven { engine } = &manifest.source {
+        if let Source::Maven { engine, .. } = &manifest.source {
             let path = format!("{engine}/engine.yaml");
             let file = FILES.iter().find(|(known, _)| *known == path);
             manifest.engine = parse(&path, file.map_or("{}", |(_, text)| text));
@@ -52,6 +52,12 @@ pub struct Manifest {
     /// Oldest first. The last one whose `since` is not above a release applies to it.
     #[serde(default)]
     releases: Vec<Releases>,
+    /// The library's own call for an operation, or for one with the options that follow it.
+    #[serde(default)]
+    pub calls: BTreeMap<String, String>,
+    /// What a `repro.py` needs beyond the release's packages.
+    #[serde(default)]
+    pub(crate) script_packages: Vec<String>,
     /// Modules of its folder that serve all of a run's processes, such as a lock server.
     #[serde(default)]
     pub(crate) servers: Vec<String>,
@@ -72,7 +78,8 @@ pub(crate) enum Source {
     /// The package of its name.
     Pypi,
     /// The first of its `jars`. `engine` is the folder that runs them, which may be its own.
-    Maven { engine: String },
+    /// `index` is a small `GROUP:ARTIFACT` that every release has.
+    Maven { engine: String, index: String },
 }
 
 #[derive(Deserialize)]

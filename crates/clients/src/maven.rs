@@ -55,11 +55,34 @@ pub(crate) async fn latest(
     anyhow::bail!("the newest versions of {artifact} are all candidates")
 }
 
+/// Every version of `GROUP:ARTIFACT`, of which `known` is one. To resolve a range, Maven fetches each
+/// repository's list, and keeps it beside the versions' folders.
+pub(crate) async fn versions(
+    artifact: &str,
+    known: &str,
+    reaper: &Arc<Reaper>,
+) -> anyhow::Result<Vec<String>> {
+    let jars = jars(&[format!("{artifact}:[{known},{known}.1)")], reaper).await?;
+    let folder =
+        jars.first().and_then(|jar| jar.ancestors().nth(2)).context("Maven named no jar")?;
+    let mut versions = Vec::new();
+    for entry in std::fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path.extension().is_some_and(|ending| ending == "xml") {
+            let list = std::fs::read_to_string(path)?;
+            let each = list.split("<version>").skip(1).filter_map(|it| it.split_once('<'));
+            versions.extend(each.map(|(version, _)| version.to_owned()));
+        }
+    }
+    Ok(versions)
+}
+
 fn dependency(artifact: &str) -> String {
     let tagged = ["groupId", "artifactId", "version"].iter().zip(artifact.split(':'));
     let mut fields: String = tagged.map(|(tag, text)| format!("<{tag}>{text}</{tag}>")).collect();
     // These hold all that they need, though some also list it.
-    if artifact.contains("-bundle") || artifact.contains("-runtime") {
+    // Nor is more than the artifact itself wanted of a range.
+    if artifact.contains("-bundle") || artifact.contains("-runtime") || artifact.ends_with(')') {
         fields += "<exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId>\
                    </exclusion></exclusions>";
     }

@@ -15,7 +15,7 @@ use crate::manifest::FILES;
 use crate::{Manifest, Reaper};
 
 /// The releases of Python for which the oldest and the newest clients both have wheels.
-const PYTHONS: &str = ">=3.10,<3.13";
+pub(crate) const PYTHONS: &str = ">=3.10,<3.13";
 
 /// Resolves `latest`, and returns the command that runs the driver. A socket's path may follow.
 pub(crate) async fn install(
@@ -24,7 +24,19 @@ pub(crate) async fn install(
     pins: &[String],
     reaper: &Arc<Reaper>,
 ) -> anyhow::Result<Vec<OsString>> {
-    let (python, name) = (Python::find(reaper)?, &manifest.name);
+    let python = Python::find(reaper)?;
+    let (environment, _) = with_release(&python, manifest, release, pins).await?;
+    Ok(python.command(&environment, "pykit", manifest.folder))
+}
+
+/// The release's environment, and the requirements by which anyone can make it.
+pub(crate) async fn with_release(
+    python: &Python,
+    manifest: &Manifest,
+    release: &mut ClientRelease,
+    pins: &[String],
+) -> anyhow::Result<(PathBuf, Vec<String>)> {
+    let name = &manifest.name;
     let (version, wheel) = match release.clone() {
         ClientRelease::Version(version) => (version, None),
         ClientRelease::Wheel(path) => {
@@ -47,7 +59,7 @@ pub(crate) async fn install(
     let wanted = requirements(&manifest.needs(Some(&version)).packages, pins);
     let title = format!("{name} {version}");
     let environment = python.environment(&title, Some(&requirement), &wanted, &content).await?;
-    Ok(python.command(&environment, "pykit", manifest.folder))
+    Ok((environment, [vec![format!("{name}=={version}")], wanted].concat()))
 }
 
 /// The user's `uv`, and the drivers' source.
@@ -88,6 +100,16 @@ impl Python {
         let pinned = output(&mut compile, &self.reaper).await?;
         let version = pinned.trim().strip_prefix(&format!("{name}=="));
         Ok(version.context("uv named no latest release")?.to_owned())
+    }
+
+    /// The indexes that the user has set up for uv, in the order in which it asks them.
+    pub(crate) async fn indexes(&self) -> anyhow::Result<Vec<String>> {
+        let nothing = self.sources.join("nothing.in");
+        std::fs::write(&nothing, "")?;
+        let mut compile = self.uv(&["pip", "compile", "--no-header", "--emit-index-url"]);
+        let printed = output(compile.arg(nothing), &self.reaper).await?;
+        let urls = |option| printed.lines().filter_map(move |line| line.strip_prefix(option));
+        Ok(urls("--extra-index-url ").chain(urls("--index-url ")).map(String::from).collect())
     }
 
     /// The folder of an environment that has these requirements. `title` stands for `first`, and

@@ -105,6 +105,33 @@ pub struct Point {
     pub resend: u32,
 }
 
+impl Class {
+    pub fn is_metadata(self) -> bool {
+        matches!(self, Self::Commit | Self::Checkpoint | Self::Manifest | Self::Pointer)
+    }
+
+    /// What a user would call such a request, as in "data file write".
+    pub fn request(self, access: Access) -> String {
+        let object = match self {
+            Self::Commit if access == Access::Write => return "commit".to_owned(),
+            Self::List => return "listing".to_owned(),
+            Self::CatalogLoad => return "table load".to_owned(),
+            Self::Commit => "log entry",
+            Self::Data => "data file",
+            Self::DeleteFile => "delete file",
+            Self::Manifest => "manifest",
+            Self::Checkpoint => "checkpoint",
+            Self::Pointer => "pointer file",
+            Self::Lock => "lock file",
+            Self::Other => "side file",
+        };
+        format!(
+            "{object} {}",
+            if access == Access::Delete { "deletion".into() } else { access.to_string() }
+        )
+    }
+}
+
 /// How a request ended for the client.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -4,8 +4,10 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use lakequake_history::{Fault, FaultKind, Point, Step};
+use lakequake_history::{Fault, FaultKind, Point, Request, Step};
 use lakequake_scenario::{Inject, Span};
+
+use crate::Recording;
 
 /// Long enough for a library to resend, and short enough for hundreds of trials.
 const SHORT_WHILE: Span = Span(Duration::from_millis(150));
@@ -30,6 +32,14 @@ pub(crate) enum Blow {
 impl Case {
     pub fn has_rival(self) -> bool {
         !matches!(self.blow, Blow::Fault(..))
+    }
+
+    /// Whether the request came and left the fault nothing to strike, as a reply without a body does.
+    pub fn is_moot_in(self, recording: &Recording) -> bool {
+        let is_bodiless = |it: &Request| it.method == "HEAD" || it.received_bytes == 0;
+        let mut requests = recording.requests().map(|(_, request)| request);
+        matches!(self.blow, Blow::Fault(FaultKind::TruncateRead, _))
+            && requests.find(|it| it.point == self.point).is_some_and(is_bodiless)
     }
 
     pub(crate) fn fault(self) -> Fault {

@@ -15,13 +15,14 @@ use crate::History;
 /// How many distinct ends are remembered with their answers. Most trials end alike.
 const MOST_ANSWERS: usize = 4;
 
+type States = Vec<(Name, TableState)>;
 type Answers = Vec<(Option<Name>, Body)>;
 
 pub struct Checks {
     sql: &'static dyn Sql,
     /// Each query, with the names of the tables that it reads.
     queries: Vec<(String, Vec<String>)>,
-    answered: Mutex<Vec<(Vec<(Name, TableState)>, Answers)>>,
+    answered: Mutex<Vec<(States, Answers)>>,
 }
 
 impl Checks {

@@ -7,8 +7,9 @@ use lakequake_history::{
     Body, Event, JobEvent, JobTerms, MAIN, Name, Phase, Publication, RowSet, SnapshotId, Terms,
 };
 use lakequake_oracles::{Judge, OracleName};
-use lakequake_record::{Assessment, Assessor, archive};
+use lakequake_record::{Assessment, Assessor, archive, metadata};
 
+use crate::tables::Metadata;
 use crate::{Bench, Job, Recording};
 
 const CLAIM: &str = "Whatever fails, the job's tables end as they do without a fault.";
@@ -18,6 +19,7 @@ pub struct History {
     events: Vec<Event>,
     /// Where the recording begins.
     first: usize,
+    metadata: Vec<Metadata>,
 }
 
 impl History {
@@ -55,7 +57,7 @@ impl History {
         events.push(general(Body::Phase(Phase::Load)));
         let first = events.len();
         events.extend(recording.events.iter().cloned());
-        Self { events, first }
+        Self { events, first, metadata: recording.metadata.clone() }
     }
 
     /// A trial is judged by how it changes the setup's tables, so it costs the same however many
@@ -111,8 +113,14 @@ impl History {
         assessor.finish()
     }
 
-    pub fn write(mut self, folder: &Path) -> anyhow::Result<()> {
+    /// With a finding, the tables' metadata is kept too.
+    pub fn write(mut self, folder: &Path, has_finding: bool) -> anyhow::Result<()> {
         let mut writer = archive::Writer::create(folder)?;
+        for Metadata { table, files, catalog_reply } in self.metadata.iter().filter(|_| has_finding)
+        {
+            let files = files.iter().filter_map(|(path, blob)| Some((&**path, blob.read().ok()?)));
+            metadata::keep(folder, table, files, catalog_reply.as_deref());
+        }
         self.events.iter_mut().try_for_each(|event| writer.append(event))?;
         writer.flush()
     }

@@ -37,12 +37,23 @@ struct Table {
     folder: String,
     format: Format,
     follower: Box<dyn Follower>,
+    /// The catalog's last answer to a commit.
+    catalog_reply: Option<Bytes>,
+}
+
+/// A table's metadata files, the newest first.
+#[derive(Clone)]
+pub(crate) struct Metadata {
+    pub table: Name,
+    pub files: Vec<(String, Blob)>,
+    pub catalog_reply: Option<Bytes>,
 }
 
 impl Clone for Table {
     fn clone(&self) -> Self {
         let (id, name, folder) = (self.id.clone(), self.name.clone(), self.folder.clone());
-        Self { id, name, folder, format: self.format, follower: self.follower.fork() }
+        let (follower, catalog_reply) = (self.follower.fork(), self.catalog_reply.clone());
+        Self { id, name, folder, format: self.format, follower, catalog_reply }
     }
 }
 
@@ -83,6 +94,22 @@ impl Tables {
     pub(crate) fn terms(&self) -> BTreeMap<Name, TableTerms> {
         let terms = |it: &Table| (it.id.clone(), TableTerms { format: it.format, retention_ms: 0 });
         self.tables.iter().map(terms).collect()
+    }
+
+    pub(crate) fn metadata(&self) -> Vec<Metadata> {
+        let of = |table: &Table| {
+            let mut stored = Vec::from_iter(self.objects.within(&table.folder));
+            stored.sort_by_key(|it| std::cmp::Reverse(it.answered_us));
+            let file = |stored: &Stored| {
+                let path = table
+                    .path_of(&stored.path)
+                    .filter(|it| classify(table.format, it).is_metadata())?;
+                Some((path.to_owned(), self.objects.live[&stored.path].0.clone()))
+            };
+            let files = stored.into_iter().filter_map(file).collect();
+            Metadata { table: table.id.clone(), files, catalog_reply: table.catalog_reply.clone() }
+        };
+        self.tables.iter().map(of).collect()
     }
 
     /// A setup may upload a table's files in any order.
@@ -172,7 +199,14 @@ impl Tables {
             let (at, is_taken) = (self.tables.len(), self.tables.iter().any(|it| it.id == name));
             let id = if is_taken { format!("{name}@{at}").into() } else { name.clone() };
             let follower = follower(format, &format!("s3://{folder}"));
-            self.tables.push(Table { id, name: None, folder: folder.to_owned(), format, follower });
+            self.tables.push(Table {
+                id,
+                name: None,
+                folder: folder.to_owned(),
+                format,
+                follower,
+                catalog_reply: None,
+            });
             self.rename(t_us, at, Some(name));
             let earlier = self.objects.within(folder).filter_map(|it| self.tables[at].stored(it));
             self.tell(t_us, at, earlier.collect());
@@ -220,7 +254,8 @@ impl Tables {
                 let location = metadata["location"].as_str().and_then(|it| it.split_once("://"));
                 let folder = format!("{}/", location.unwrap_or_default().1.trim_end_matches('/'));
                 let at = self.discover(t_us, table, Format::Iceberg, &folder);
-                let Table { follower, folder, .. } = &mut self.tables[at];
+                let Table { follower, folder, catalog_reply, .. } = &mut self.tables[at];
+                *catalog_reply = Some(reply.clone());
                 let found = follower.committed(
                     &request.read()?,
                     &reply,

@@ -16,7 +16,7 @@ use lakequake_oracles::Order;
 use tokio_util::sync::CancellationToken;
 
 use crate::log::Log;
-use crate::tables::Tables;
+use crate::tables::{Metadata, Tables};
 use crate::trap::Trap;
 use crate::{Case, Job, Sandbox};
 
@@ -43,6 +43,7 @@ pub enum Script {
 pub struct Recording {
     pub(crate) events: Vec<Event>,
     pub(crate) tables: BTreeMap<Name, TableTerms>,
+    pub(crate) metadata: Vec<Metadata>,
     pub(crate) epoch_us: i64,
     /// The time that its processes took.
     pub took: Duration,
@@ -79,7 +80,8 @@ impl<'a> Bench<'a> {
             let took = started.elapsed();
             bench.tables.foresee(&entries);
             let events = tokio::task::block_in_place(|| bench.tables.read(entries, epoch_us))?;
-            bench.setup = Some(Recording { events, tables: bench.tables.terms(), epoch_us, took });
+            let (tables, metadata) = (bench.tables.terms(), Vec::new());
+            bench.setup = Some(Recording { events, tables, metadata, epoch_us, took });
         }
         Ok(bench)
     }
@@ -123,8 +125,10 @@ impl<'a> Bench<'a> {
             (trial.log.take().await?, trial.log.epoch_us, started.elapsed());
         let (t_us, mut tables) = (trial.log.now_us(), self.tables.clone());
         self.remove(&lake).await;
-        let read = move || tables.read(entries, epoch_us).map(|events| (events, tables.terms()));
-        let (mut events, tables) = tokio::task::spawn_blocking(read).await??;
+        let read = move || {
+            tables.read(entries, epoch_us).map(|events| (events, tables.terms(), tables.metadata()))
+        };
+        let (mut events, tables, metadata) = tokio::task::spawn_blocking(read).await??;
         let mut last = Vec::from_iter(is_whole.then_some(Body::Phase(Phase::Ended)));
         if let Script::Struck { case, .. } = script {
             let fired =
@@ -132,7 +136,7 @@ impl<'a> Bench<'a> {
             last.insert(0, Body::Planned { what: case.to_string(), fired });
         }
         events.extend(last.into_iter().map(|body| Event { t_us, table: None, body }));
-        Ok(Recording { events, tables, epoch_us, took })
+        Ok(Recording { events, tables, metadata, epoch_us, took })
     }
 
     /// The run tries again at its end, and then says what is left.

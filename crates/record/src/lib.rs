@@ -8,6 +8,7 @@ pub mod figures;
 mod growth;
 pub mod ipc;
 pub mod measurements;
+pub mod metadata;
 mod meter;
 mod spill;
 mod trace;

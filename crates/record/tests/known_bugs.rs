@@ -44,6 +44,7 @@ fn each_sound_twin_passes() {
 #[test]
 fn every_known_bug_is_recorded() {
     let files = std::fs::read_dir(format!("{ROOT}/../../scenarios/known-bugs")).unwrap();
-    let names = files.map(|file| file.unwrap().path().file_stem().unwrap().display().to_string());
+    let files = files.map(|file| file.unwrap().file_name().into_string().unwrap());
+    let names = files.filter_map(|name| Some(name.strip_suffix(".yaml")?.to_owned()));
     assert_eq!(BTreeSet::from_iter(names), cases().into_iter().map(|(name, _)| name).collect());
 }

@@ -6,8 +6,9 @@ use std::path::Path;
 use anyhow::Context;
 use lakequake_oracles::{Severity, Verdict};
 
+use crate::accepted::{self, Day, Entry, Id};
 use crate::former::Former;
-use crate::{Reported, RunFolder, RunResult};
+use crate::{Reported, RunFolder, RunResult, family};
 
 const NOTE: &str = " (in the baseline)";
 
@@ -16,13 +17,59 @@ pub struct Baseline {
     /// The weightiest severity of each id.
     severities: BTreeMap<String, Severity>,
     former: Vec<Former>,
+    notes: BTreeMap<String, String>,
+    /// For the run to try again.
+    pub reproducers: Vec<Reproducer>,
+}
+
+/// The scenario of an earlier finding.
+#[derive(Clone)]
+pub struct Reproducer {
+    pub id: String,
+    /// The client's name without a release.
+    pub family: String,
+    pub yaml: String,
 }
 
 impl Baseline {
     pub fn open(path: Option<&Path>) -> anyhow::Result<Self> {
         let Some(path) = path else { return Ok(Self::default()) };
-        let (_, earlier) = RunFolder::open(path).context("--baseline")?;
-        Ok(Self::of(&earlier.findings, &earlier))
+        if accepted::is_such_a_file(path) {
+            return Ok(Self::of_entries(accepted::read(path)?, path));
+        }
+        let (folder, earlier) = RunFolder::open(path).context("--baseline")?;
+        let mut baseline = Self::of(&earlier.findings, &earlier);
+        // A written scenario is run by its name.
+        for it in earlier.findings.iter().filter(|it| it.fails() && it.is_from_search()) {
+            let yaml = folder.reproducer_to_retry(it, &earlier);
+            baseline.note_reproducer(&it.finding.id, family(&it.finding.client), yaml);
+        }
+        Ok(baseline)
+    }
+
+    fn of_entries(entries: Vec<Entry>, path: &Path) -> Self {
+        let (mut baseline, today) = (Self::default(), chrono::Utc::now().date_naive());
+        for Entry { id: Id(id), client, reason, expires, .. } in entries {
+            let yaml = lakequake_record::read_text(&accepted::reproducer(path, &id)).ok();
+            baseline.note_reproducer(&id, &client.unwrap_or_default(), yaml);
+            if let Some(Day(day)) = expires.filter(|day| day.0 < today) {
+                baseline.notes.insert(id, format!("its entry in the baseline expired on {day}"));
+            } else {
+                baseline.notes.extend(reason.map(|reason| (id.clone(), reason)));
+                baseline.severities.insert(id, Severity::Fail);
+            }
+        }
+        baseline
+    }
+
+    fn note_reproducer(&mut self, id: &str, family: &str, yaml: Option<String>) {
+        if let Some(yaml) = yaml.filter(|_| self.reproducers.iter().all(|it| it.id != id)) {
+            self.reproducers.push(Reproducer {
+                id: id.to_owned(),
+                family: family.to_owned(),
+                yaml,
+            });
+        }
     }
 
     pub(crate) fn of<'a>(
@@ -60,6 +107,7 @@ impl Baseline {
         let mut excused = BTreeSet::new();
         for (reported, is_held) in result.findings.iter_mut().zip(held) {
             reported.in_baseline = is_held;
+            reported.baseline_note = self.notes.get(&reported.finding.id).cloned();
             if is_held && reported.finding.severity == Severity::Fail {
                 excused.insert(reported.finding.id.clone());
             }

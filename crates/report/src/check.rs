@@ -51,5 +51,6 @@ fn inherit(tally: &mut Tally, stored: RunResult, trials: &[String]) {
         );
     }
     (tally.result.left_out, tally.result.scorecard) = (stored.left_out, stored.scorecard);
-    tally.result.job = stored.job;
+    (tally.result.job, tally.result.bisect) = (stored.job, stored.bisect);
+    (tally.result.upgrades, tally.result.retrials) = (stored.upgrades, stored.retrials);
 }

@@ -2,18 +2,20 @@
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use lakequake_record::archive::EVENTS_FILE;
+use lakequake_record::metadata;
 
 use crate::html::Histories;
 use crate::result::{RESULT_VERSION, Reported, RunResult};
-use crate::{Reproduction, html, junit, markdown};
+use crate::{Reproduction, Retrial, html, junit, markdown};
 
 pub(crate) const RESULT_FILE: &str = "result.json";
 pub(crate) const PAGE_FILE: &str = "report.html";
 const SCENARIO_FILE: &str = "scenario.yaml";
+const SCRIPT_FILE: &str = "repro.py";
 const DRAFT_FILE: &str = ".result.json";
 /// Every name that a run may write in its folder.
 const NAMES: [&str; 9] = [
@@ -122,39 +124,75 @@ impl RunFolder {
         trial.join(SCENARIO_FILE)
     }
 
+    /// Where a trial keeps the script of one of its findings.
+    pub fn script_of(&self, reported: &Reported) -> PathBuf {
+        self.path.join(&reported.history).join(format!("repro-{}.py", reported.finding.id))
+    }
+
+    /// A file that a stored result names. `None` if it is not there, or would lie outside the folder.
+    fn read(&self, name: &str) -> Option<String> {
+        is_within(name).then(|| lakequake_record::read_text(&self.path.join(name)).ok())?
+    }
+
+    /// A stored finding's scenario, with enough `trials` that a pass of them all means something.
+    pub(crate) fn reproducer_to_retry(
+        &self,
+        reported: &Reported,
+        result: &RunResult,
+    ) -> Option<String> {
+        let yaml = self.read(reported.reproducer.as_ref()?)?;
+        let cell = result
+            .matrix
+            .iter()
+            .find(|it| it.histories.contains(&reported.history) && !it.generated);
+        let (shown, tries) = match (reported.reproduction, cell.map(|it| it.trials)) {
+            (_, Some(it)) => {
+                (it.fail.min(reported.finding.count) as u32, (it.pass + it.fail) as u32)
+            }
+            (Some(it), _) => (it.reproduced + 1, it.tries + 1),
+            (None, None) => (1, 1),
+        };
+        let lines = yaml.lines().filter(|line| !line.starts_with("trials:"));
+        let trials = format!("trials: {}\n", Retrial::passes_to_trust(shown, tries));
+        Some(Vec::from_iter(lines.chain([&*trials])).join("\n"))
+    }
+
     /// Copies one of the folders that `trials` lists in another run.
     pub fn copy_trial(&self, source: &Self, trial: &str) -> anyhow::Result<()> {
-        let (from, to) = (source.path.join(trial), self.path.join(trial));
-        let copy = || -> std::io::Result<()> {
-            std::fs::create_dir(&to)?;
-            for file in std::fs::read_dir(&from)? {
-                let file = file?;
-                if file.file_type()?.is_file() {
-                    std::fs::copy(file.path(), to.join(file.file_name()))?;
-                }
-            }
-            Ok(())
-        };
-        copy().with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))
+        copy_folder(&source.path.join(trial), &self.path.join(trial))
     }
 
     /// Writes the result of a finished run, whose trials are in `source`, and all its reports.
     pub fn write_all(&self, result: &mut RunResult, source: &Self) -> anyhow::Result<()> {
-        let mut scenarios = Vec::new();
+        let mut contents = Vec::new();
         for (number, reported) in (1..).zip(&mut result.findings) {
             let scenario = source.reproducer(reported);
-            let path = format!("findings/{number}/{SCENARIO_FILE}");
-            reported.reproducer = scenario.is_some().then_some(path);
-            scenarios.push(scenario);
+            let script = scenario
+                .as_ref()
+                .and_then(|_| std::fs::read_to_string(source.script_of(reported)).ok());
+            let tables = source.path.join(&reported.history).join(metadata::FOLDER);
+            let path = |is_there: bool, name| is_there.then(|| format!("findings/{number}/{name}"));
+            reported.reproducer = path(scenario.is_some(), SCENARIO_FILE);
+            reported.script = path(script.is_some(), SCRIPT_FILE);
+            reported.tables =
+                path(is_within(&reported.history) && tables.is_dir(), metadata::FOLDER);
+            contents.push(([script, scenario], tables));
         }
         self.write_result(result)?;
 
-        for ((number, reported), scenario) in (1..).zip(&result.findings).zip(&scenarios) {
-            if let Some((path, scenario)) = reported.reproducer.as_ref().zip(scenario.as_ref()) {
-                self.write(path, scenario)?;
+        for ((number, reported), (texts, tables)) in (1..).zip(&result.findings).zip(&contents) {
+            let texts = texts.each_ref().map(Option::as_deref);
+            self.write(
+                &format!("findings/{number}/report.md"),
+                &markdown::finding(reported, result, texts),
+            )?;
+            for (path, text) in [&reported.script, &reported.reproducer].into_iter().zip(texts) {
+                path.iter().zip(text).try_for_each(|(path, text)| self.write(path, text))?;
             }
-            let page = markdown::finding(reported, result, scenario.as_deref());
-            self.write(&format!("findings/{number}/report.md"), &page)?;
+            reported
+                .tables
+                .iter()
+                .try_for_each(|path| copy_folder(tables, &self.path.join(path)))?;
         }
         if !result.overlap.is_empty() {
             self.write("overlap.md", &super::searches::overlap_page(&result.overlap))?;
@@ -171,7 +209,7 @@ impl RunFolder {
     }
 
     /// The scenario of a finding's trial in this folder.
-    fn reproducer(&self, reported: &Reported) -> Option<String> {
+    pub fn reproducer(&self, reported: &Reported) -> Option<String> {
         let trial = Some(&reported.history).filter(|history| !history.is_empty())?;
         let yaml = std::fs::read_to_string(Self::scenario_of(&self.path.join(trial))).ok()?;
         let trials = reported.reproduction.and_then(Reproduction::trials_needed);
@@ -195,6 +233,28 @@ impl RunFolder {
         (written.and_then(|()| std::fs::rename(&draft, &target)))
             .with_context(|| format!("cannot write {}", target.display()))
     }
+}
+
+fn is_within(name: &str) -> bool {
+    !name.is_empty() && Path::new(name).components().all(|it| matches!(it, Component::Normal(_)))
+}
+
+/// It follows no link.
+fn copy_folder(from: &Path, to: &Path) -> anyhow::Result<()> {
+    let copy = || -> anyhow::Result<()> {
+        std::fs::create_dir(to)?;
+        for entry in walkdir::WalkDir::new(from).follow_root_links(false).min_depth(1) {
+            let entry = entry?;
+            let target = to.join(entry.path().strip_prefix(from)?);
+            if entry.file_type().is_dir() {
+                std::fs::create_dir(target)?;
+            } else if entry.file_type().is_file() {
+                std::fs::copy(entry.path(), target)?;
+            }
+        }
+        Ok(())
+    };
+    copy().with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))
 }
 
 /// Makes a file whole or not at all. It replaces none and follows no link, even one that is new.

@@ -70,7 +70,16 @@ fn verdict(result: &RunResult) -> String {
     let totals = words::totals(result).into_iter().map(|(label, it)| format!("{label}: {it}"));
     let verdict = result.verdict.to_string().to_uppercase();
     let meaning = text(words::meaning(result));
-    format!("**{verdict}.** {meaning}\n\n{}", bullets(&Vec::from_iter(totals)))
+    let mut page = String::new();
+    for upgrade in &result.upgrades {
+        page += &format!("**{}**\n\n", text(&upgrade.summary));
+        for (heading, items) in upgrade.shown_lists(result) {
+            let items = items.iter().map(|(number, line)| format!("Finding {number}. {line}"));
+            let none = if items.len() == 0 { " none" } else { "" };
+            page += &format!("{heading}:{none}\n\n{}", bullets(&Vec::from_iter(items)));
+        }
+    }
+    page + &format!("**{verdict}.** {meaning}\n\n{}", bullets(&Vec::from_iter(totals)))
 }
 
 pub(crate) fn summary(result: &RunResult) -> String {
@@ -87,7 +96,7 @@ pub(crate) fn summary(result: &RunResult) -> String {
                 words::standing(reported),
                 finding.client.to_string(),
                 reported.scenario.clone(),
-                finding.summary.clone(),
+                format!("{}. {}", reported.title, finding.summary),
             ]
         });
         page += &format!("## Findings\n\n{}", table(&head.map(String::from), rows));
@@ -158,13 +167,24 @@ pub(crate) fn scorecard(scorecard: &Scorecard, result: &RunResult, histories: &s
 }
 
 /// It holds all that a maintainer needs, and no path of the run's.
-pub(crate) fn finding(reported: &Reported, result: &RunResult, scenario: Option<&str>) -> String {
+pub(crate) fn finding(
+    reported: &Reported,
+    result: &RunResult,
+    [script, scenario]: [Option<&str>; 2],
+) -> String {
     let finding = &reported.finding;
-    let title = format!("{}: {} in {}", finding.client, finding.kind, words::conditions(finding));
-    let mut page = format!("# {}\n\n", text(title));
+    let mut page = format!("# {}\n\n", text(format!("{}: {}", finding.client, reported.title)));
+    if let Some(script) = script {
+        page +=
+            "Save this as `repro.py`. `uv run repro.py` then exits 1 while the fault shows.\n\n";
+        page += &fenced("python", script);
+    }
     page += "This is an observation by lakequake, a fault-injection harness for table formats.\n\n";
-    for (label, texts) in words::evidence(reported) {
+    for (label, texts) in words::evidence(reported, result) {
         page += &format!("## {label}\n\n{}", bullets(&texts));
+    }
+    if reported.tables.is_some() {
+        page += "The folder `tables` beside this report has the table's metadata files.\n\n";
     }
     if let Some(scenario) = scenario {
         page += "## To reproduce\n\nSave this as `scenario.yaml`:\n\n";
@@ -178,7 +198,13 @@ pub(crate) fn finding(reported: &Reported, result: &RunResult, scenario: Option<
     let environment = words::environment(result).into_iter().filter(|(label, _)| !is_other(label));
     let mut facts: Vec<String> = environment.map(|(label, it)| format!("{label}: {it}")).collect();
     facts.push(format!("Faults: {}", words::listed(&finding.faults)));
-    facts.push(format!("Finding: {} ({})", finding.id, words::standing(reported)));
+    facts.push(format!(
+        "Finding: {} ({}, blame {}, {})",
+        finding.id,
+        finding.kind,
+        finding.blame,
+        words::standing(reported)
+    ));
     page + "## Environment\n\n" + &bullets(&facts)
 }
 

@@ -19,6 +19,7 @@ pub fn merge(
     let first = &shards[0].1;
     let mut tally = Tally::new(first.seed, first.environment.clone(), baseline);
     tally.result.scorecard.clone_from(&first.scorecard);
+    tally.result.upgrades.clone_from(&first.upgrades);
     let elapsed_s = shards.iter().map(|(_, result)| result.elapsed_s).fold(0.0, f64::max);
     let peak_rss_bytes = shards.iter().filter_map(|(_, result)| result.peak_rss_bytes).max();
     shards.into_iter().for_each(|(_, result)| absorb(&mut tally, result));
@@ -104,6 +105,8 @@ fn absorb(tally: &mut Tally, mut shard: RunResult) {
     shard.findings.into_iter().for_each(|reported| tally.add_finding(reported));
     shard.left_out.iter().for_each(|work| tally.plan(&work.scenario, &work.client, work.parts));
     tally.result.overlap.append(&mut shard.overlap);
+    tally.result.retrials.append(&mut shard.retrials);
+    tally.result.explored.append(&mut shard.explored);
     if let Some(theirs) = shard.job {
         let ours = tally.result.job.get_or_insert(theirs.clone());
         for (table, other) in ours.tables.iter_mut().zip(theirs.tables) {

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lakequake_formats::rules;
 use lakequake_history::{Format, Name};
-use lakequake_oracles::{Finding, Operations, OracleName, Verdict};
+use lakequake_oracles::{Finding, Operations, OracleName, Severity, Verdict};
 use lakequake_record::{Replayed, Service};
 use serde::{Deserialize, Serialize};
 
+use crate::known::Known;
 use crate::scorecard::Scorecard;
-use crate::{Cell, Overlapped, Reproduction, Shard, Swept};
+use crate::{Bisection, Cell, Explored, Overlapped, Reproduction, Retrial, Shard, Swept, Upgrade};
 
 pub(crate) const RESULT_VERSION: u32 = 1;
 
@@ -40,6 +41,15 @@ pub struct RunResult {
     /// What `lakequake job` learnt of its job.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub job: Option<JobFacts>,
+    /// One for each release of a client that follows another in the run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub upgrades: Vec<Upgrade>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub retrials: Vec<Retrial>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bisect: Option<Bisection>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub explored: Vec<Explored>,
     pub sweeps: Vec<Swept>,
     pub overlap: Vec<Overlapped>,
     pub replay: Option<Replayed>,
@@ -99,6 +109,9 @@ pub struct ClientFacts {
     pub version: String,
     pub format: Format,
     pub packages: BTreeMap<String, String>,
+    /// The library's own call for an operation, or for one with the options that follow it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub calls: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -125,12 +138,28 @@ pub struct FaultCounts {
 pub struct Reported {
     #[serde(flatten)]
     pub finding: Finding,
+    /// The harm, the library's call, and what it takes.
+    #[serde(default)]
+    pub title: String,
+    /// The number of the first finding that has the same cause.
+    #[serde(default)]
+    pub group: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub known: Option<Known>,
     pub in_baseline: bool,
+    /// Its entry's reason, or that the entry has expired.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline_note: Option<String>,
     pub scenario: String,
     /// The folder of the trial that the evidence is from, relative to the run's.
     pub history: String,
     /// An ordinary scenario that gives the finding, relative to the run's folder.
     pub reproducer: Option<String>,
+    /// Its `repro.py`, and the folder of its tables' metadata, in the same way.
+    #[serde(default)]
+    pub script: Option<String>,
+    #[serde(default)]
+    pub tables: Option<String>,
     /// How long a search had run when it first saw the finding.
     pub found_after_s: Option<f64>,
     /// Present if a search has reduced the reproducer.
@@ -143,6 +172,11 @@ pub struct Reported {
     pub aliases: BTreeSet<String>,
 }
 
+/// A client's name without its release.
+pub fn family(client: &str) -> &str {
+    if client.starts_with("exec:") { client } else { client.split('@').next().unwrap_or(client) }
+}
+
 impl Work {
     pub(crate) fn is(&self, scenario: &str, client: &str) -> bool {
         self.scenario == scenario && *self.client == *client
@@ -150,6 +184,10 @@ impl Work {
 }
 
 impl Environment {
+    pub(crate) fn client(&self, label: &str) -> Option<&ClientFacts> {
+        self.clients.iter().find(|it| *it.client == *label)
+    }
+
     /// A run with a feature says nothing about it where these cells never wrote it.
     pub(crate) fn unwritten_feature<'a>(
         &self,
@@ -168,7 +206,13 @@ impl Reported {
     pub fn new(finding: Finding, scenario: &str, history: &str) -> Self {
         Self {
             finding,
+            title: String::new(),
+            group: 0,
+            known: None,
             in_baseline: false,
+            baseline_note: None,
+            script: None,
+            tables: None,
             scenario: scenario.to_owned(),
             history: history.to_owned(),
             reproducer: None,
@@ -179,11 +223,21 @@ impl Reported {
         }
     }
 
+    /// Whether it fails a run that has no baseline.
+    pub fn fails(&self) -> bool {
+        self.finding.severity == Severity::Fail && !self.finding.expected
+    }
+
+    /// Whether a search made the trial that gave it.
+    pub fn is_from_search(&self) -> bool {
+        self.found_after_s.is_some()
+    }
+
     pub(crate) fn is(&self, finding: &Finding) -> bool {
         self.has_id(&finding.id) && self.finding.client == finding.client
     }
 
-    pub(crate) fn has_id(&self, id: &str) -> bool {
+    pub fn has_id(&self, id: &str) -> bool {
         self.finding.id == id || self.sighted_as.contains(id) || self.aliases.contains(id)
     }
 
@@ -246,6 +300,10 @@ impl RunResult {
             shard: None,
             audit: None,
             job: None,
+            upgrades: Vec::new(),
+            retrials: Vec::new(),
+            bisect: None,
+            explored: Vec::new(),
             sweeps: Vec::new(),
             overlap: Vec::new(),
             replay: None,
@@ -257,6 +315,19 @@ impl RunResult {
         let of_findings = self.findings.iter().map(|reported| &reported.history);
         let of_cells = self.matrix.iter().flat_map(|cell| &cell.histories);
         of_cells.chain(of_findings.filter(|history| !history.is_empty()))
+    }
+
+    /// Without those of earlier findings' reproducers, which prove nothing about what was asked.
+    pub(crate) fn own_cells(&self) -> impl Iterator<Item = &Cell> {
+        let earlier =
+            BTreeSet::from_iter(self.retrials.iter().map(|it| Retrial::scenario_of(&it.id)));
+        self.matrix.iter().filter(move |cell| !earlier.contains(&cell.scenario))
+    }
+
+    /// The findings of each cause, with their numbers.
+    pub(crate) fn groups(&self) -> Vec<Vec<(usize, &Reported)>> {
+        let numbered = Vec::from_iter((1..).zip(&self.findings));
+        numbered.chunk_by(|a, b| a.1.group == b.1.group).map(<[_]>::to_vec).collect()
     }
 
     /// Gives the cells and the overlaps each finding's own id, in place of those of its sightings.

@@ -19,6 +19,18 @@ pub struct Reproduction {
     pub tries: u32,
 }
 
+/// How much ground `explore` has covered on one client, with what its corpus had.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Explored {
+    pub client: Name,
+    /// The combinations of operations, faults, tables and values that have been tried.
+    pub goals: usize,
+    pub new_goals: usize,
+    /// The distinct sequences of requests that calls have made.
+    pub behaviours: usize,
+    pub new_behaviours: usize,
+}
+
 /// The sweep of one scenario on one client.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Swept {
@@ -179,7 +191,13 @@ pub(crate) fn describe(result: &RunResult, lines: &mut Vec<String>) {
         ));
         lines.extend(swept.uncovered.iter().take(3).map(|case| format!("  not covered: {case}")));
     }
-    for trials in matrices(&result.overlap) {
+    for Explored { client, goals, new_goals, behaviours, new_behaviours } in &result.explored {
+        lines.push(format!(
+            "Explored on {client}: {goals} combinations ({new_goals} new), and {behaviours} kinds of request sequence ({new_behaviours} new)"
+        ));
+    }
+    // Beside a scorecard, the page has them.
+    for trials in matrices(&result.overlap).filter(|_| result.scorecard.is_none()) {
         lines.push(String::new());
         lines.push(format!("{}, a row is held while a column runs:", title(trials)));
         lines.extend(grid(trials));

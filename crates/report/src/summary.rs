@@ -1,8 +1,9 @@
 //! The closing summary, for someone who has never seen lakequake.
 
+use lakequake_oracles::Severity;
 use std::path::Path;
 
-use lakequake_history::text::{printable, shortened};
+use lakequake_history::text::{abridged, printable};
 
 use crate::result::{Reported, RunResult};
 use crate::scorecard::Scorecard;
@@ -12,27 +13,27 @@ use crate::{Cell, words};
 const RERUN: &str = "  Rerun:     ";
 
 /// `folder` is absent if its files could not be written.
-/// `histories` is the folder that the trials are in: another than `folder` for a run judged again.
-pub fn summary(result: &RunResult, folder: Option<&Path>, histories: &Path) -> String {
+pub fn summary(result: &RunResult, folder: Option<&Path>) -> String {
     let mut lines = Vec::new();
-    // A scorecard sums up hundreds of cells, which the progress has shown one by one.
-    let matrix = if result.scorecard.is_none() { &result.matrix[..] } else { &[] };
+    for upgrade in &result.upgrades {
+        lines.push(upgrade.summary.clone());
+        for (heading, items) in upgrade.shown_lists(result) {
+            lines.push(format!("{heading}:{}", if items.is_empty() { " none" } else { "" }));
+            lines.extend(items.iter().map(|(number, line)| format!("  {number}. {line}")));
+        }
+        lines.push(String::new());
+    }
+    // A scorecard sums up hundreds of cells, and a bisection its own.
+    let is_summed_up = result.scorecard.is_some() || result.bisect.is_some();
+    let matrix = if is_summed_up { &[] } else { &result.matrix[..] };
     for cells in matrix.chunk_by(|a, b| a.scenario == b.scenario) {
         lines.push(format!("{}: {}", cells[0].scenario, cells[0].claim));
         cells.iter().for_each(|cell| describe_cell(cell, &mut lines));
     }
     super::searches::describe(result, &mut lines);
-    for (number, reported) in (1..).zip(&result.findings) {
+    for group in result.groups() {
         lines.push(String::new());
-        describe_finding(number, reported, &mut lines);
-        if let Some((folder, reproducer)) =
-            folder.zip(reported.reproducer.as_ref()).filter(|_| !reported.finding.expected)
-        {
-            let rerun = words::command("run", &folder.join(reproducer), reported, result);
-            lines.push(format!("  History:   {}", histories.join(&reported.history).display()));
-            lines.push(format!("{RERUN}{rerun}"));
-        }
-        lines.extend(reported.finding.rerun.iter().map(|rerun| format!("{RERUN}{rerun}")));
+        describe_cause(&group, result, folder, &mut lines);
     }
     result.scorecard.iter().for_each(|scorecard| describe_scorecard(scorecard, &mut lines));
 
@@ -48,7 +49,7 @@ pub fn summary(result: &RunResult, folder: Option<&Path>, histories: &Path) -> S
         format!(
             "{}{}\n",
             &line[..line.len() - line.trim_start_matches(' ').len()],
-            shortened(&printable(line), if line.starts_with(RERUN) { usize::MAX } else { 600 })
+            abridged(&printable(line), if line.starts_with(RERUN) { usize::MAX } else { 600 })
         )
     };
     lines.iter().map(indented).collect()
@@ -59,20 +60,52 @@ fn describe_cell(cell: &Cell, lines: &mut Vec<String>) {
     lines.extend(words::remarks(cell).iter().map(|remark| format!("  {:<12} {remark}", "")));
 }
 
-fn describe_finding(number: u32, reported: &Reported, lines: &mut Vec<String>) {
+/// The worst of its findings in a few lines, and the others by name. The page has the rest.
+fn describe_cause(
+    group: &[(usize, &Reported)],
+    result: &RunResult,
+    folder: Option<&Path>,
+    lines: &mut Vec<String>,
+) {
+    let [(number, reported), others @ ..] = group else { return };
     let (finding, standing) = (&reported.finding, words::standing(reported));
     lines.push(format!(
         "Finding {number} ({standing}): {} on {}, blame: {}, id {}",
         finding.kind, finding.client, finding.blame, finding.id
     ));
-    let shown = if finding.expected { 1 } else { usize::MAX };
-    for (label, texts) in words::evidence(reported).into_iter().take(shown) {
-        let most = if label == "Requests" { 8 } else { 3 };
-        for (at, text) in texts.iter().take(most).enumerate() {
-            let label = if at == 0 { format!("{label}:") } else { String::new() };
-            lines.push(format!("  {label:<10} {text}"));
-        }
+    lines.push(format!("  {}", reported.title));
+    let is_brief =
+        finding.expected || (finding.severity == Severity::Warn && result.scorecard.is_some());
+    let shown: &[&str] = match () {
+        () if is_brief => &["Happened"],
+        // A job's rows are in the user's own columns.
+        () if finding.rerun.is_some() => &["Happened", "Remedy", "Extra", "Missing"],
+        () => &["Happened", "Takes", "Known"],
+    };
+    for (label, texts) in
+        words::evidence(reported, result).into_iter().filter(|it| shown.contains(&it.0))
+    {
+        let labels = [format!("{label}:"), String::new()];
+        lines.extend(labels.iter().zip(texts).map(|(label, text)| format!("  {label:<10} {text}")));
     }
+    let other = |(number, it): &(usize, &Reported)| {
+        let release = Some(&it.finding.client).filter(|client| **client != finding.client);
+        let operation =
+            it.finding.operations.first().map(|it| format!(" of {it}")).unwrap_or_default();
+        let release = release.map(|it| format!(" on {it}")).unwrap_or_default();
+        format!("{number}. {}{operation}{release}", it.finding.kind)
+    };
+    lines.extend(
+        (!others.is_empty())
+            .then(|| format!("  Also:      {}", words::listed(others.iter().map(other)))),
+    );
+    if let Some(folder) = folder.filter(|_| !is_brief) {
+        let script = reported.script.as_ref().map(|script| folder.join(script));
+        lines.extend(script.map(|script| format!("  Script:    {}", script.display())));
+        let rerun = |path| words::command("run", &folder.join(path), reported, result);
+        lines.extend(reported.reproducer.iter().map(|path| format!("{RERUN}{}", rerun(path))));
+    }
+    lines.extend(finding.rerun.iter().map(|rerun| format!("{RERUN}{rerun}")));
 }
 
 fn describe_scorecard(scorecard: &Scorecard, lines: &mut Vec<String>) {

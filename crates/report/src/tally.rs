@@ -8,14 +8,14 @@ use lakequake_oracles::{Finding, Severity, Verdict};
 use lakequake_record::Assessment;
 
 use crate::result::{Environment, Reported, RunResult, Work};
-use crate::{Baseline, Cell, Reproduction};
+use crate::{Baseline, Cell, Reproduction, causes};
 
 /// How many trials of each verdict a search keeps for their own sake.
 const SAMPLE: u64 = 3;
 
 pub struct Tally {
     pub result: RunResult,
-    pub(crate) baseline: Baseline,
+    pub baseline: Baseline,
     started: Instant,
     /// A verdict that the run cannot do better than, as after an interrupt.
     ceiling: Option<Verdict>,
@@ -266,16 +266,26 @@ impl Tally {
                 cell.leave_unfinished();
             }
         }
+        causes::arrange(&mut result);
         self.baseline.apply(&mut result);
+        result.upgrades = result.upgrades.iter().map(|it| it.concluded(&result)).collect();
         result.scorecard = result.scorecard.take().map(|scorecard| scorecard.rated(&result));
 
         let ceiling = self.ceiling.max((!has_finished).then_some(Verdict::Inconclusive));
         if let Some(part) = &mut result.shard {
             part.shortfall = ceiling;
         }
+        // A bisection is there to meet its finding.
+        if let Some(bisection) = &result.bisect {
+            let verdict = bisection.change.map_or(Verdict::Inconclusive, |_| Verdict::Pass);
+            result.verdict = ceiling.map_or(verdict, |ceiling| ceiling.max(verdict));
+            return result;
+        }
         // A scorecard's ratings say what its inconclusive cells mean.
         let counts = |verdict: &_| result.scorecard.is_none() || *verdict != Verdict::Inconclusive;
-        let worst = result.matrix.iter().map(|cell| cell.verdict).filter(counts).max();
+        let has_failed = result.matrix.iter().any(|cell| cell.verdict == Verdict::Fail);
+        let own = result.own_cells().map(|cell| cell.verdict).filter(counts);
+        let worst = own.chain(has_failed.then_some(Verdict::Fail)).max();
         let shortfall = if has_finished {
             shortfall(&result, worst)
         } else {

@@ -11,7 +11,7 @@ use lakequake_record::figures::rounded;
 use lakequake_record::measurements::add_counts;
 
 use crate::result::{Reported, RunResult};
-use crate::{Cell, Reproduction};
+use crate::{Bisection, Cell, Recurrence, Reproduction, title};
 
 pub(crate) fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
     let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
@@ -21,7 +21,11 @@ pub(crate) fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
 /// What the verdict means.
 pub(crate) fn meaning(result: &RunResult) -> String {
     let findings = || result.findings.iter().filter(|it| it.finding.severity == Severity::Fail);
+    if let Some(boundary) = result.bisect.as_ref().and_then(Bisection::sentence) {
+        return boundary;
+    }
     let general = match result.verdict {
+        Verdict::Inconclusive if result.bisect.is_some() => "No boundary was found.",
         Verdict::Pass if findings().any(|it| it.in_baseline && !it.finding.expected) => {
             "Nothing is new: every failing finding is in the baseline."
         }
@@ -89,6 +93,23 @@ pub(crate) fn totals(result: &RunResult) -> Vec<(&'static str, String)> {
         }
         totals.push(("Table", line));
     }
+    totals.extend(result.bisect.iter().flat_map(Bisection::lines));
+    let retried = Vec::from_iter(result.retrials.iter().filter(|it| !it.is_cross_check));
+    if !retried.is_empty() {
+        let outcomes = [
+            (Recurrence::Shown, "still show"),
+            (Recurrence::Changed, "show something else"),
+            (Recurrence::Absent, "are gone"),
+            (Recurrence::Unsettled, "are unsettled"),
+        ];
+        let count = |outcome| retried.iter().filter(|it| it.outcome == outcome).count() as u64;
+        let outcomes =
+            in_brackets(outcomes.map(|(it, words)| (count(it), words.to_owned())).into());
+        totals.push((
+            "Retried",
+            format!("{}{outcomes}", counted(retried.len(), "earlier reproducer")),
+        ));
+    }
     totals.extend(result.shard.as_ref().map(|part| ("Shard", part.shard.to_string())));
     if !result.left_out.is_empty() {
         let left_out = counted(result.left_out.len(), "scenario");
@@ -128,26 +149,51 @@ pub(crate) fn standing(reported: &Reported) -> String {
     let finding = &reported.finding;
     let times = (finding.count > 1).then(|| format!("{} times", finding.count));
     let known = reported.in_baseline.then(|| "in the baseline".to_owned());
-    listed([weight(finding).to_owned()].into_iter().chain(times).chain(known))
+    listed(
+        [weight(finding).to_owned()]
+            .into_iter()
+            .chain(times)
+            .chain(known)
+            .chain(reported.baseline_note.clone()),
+    )
 }
 
-/// What it takes for the finding to happen, as in "append under a lost reply".
-pub(crate) fn conditions(finding: &Finding) -> String {
-    let otherwise = if finding.rerun.is_some() { "the job" } else { "no operation" };
-    let operation = finding.operations.first().map_or(otherwise.into(), ToString::to_string);
-    let cause = match finding.cause.strip_prefix("rival_") {
-        Some(rival) => format!("beside a rival's {rival}"),
-        None if finding.cause == "rival" => "beside its rival".to_owned(),
-        None if finding.cause == "none" => "with no fault".to_owned(),
-        None => format!("after a {}", finding.cause.replace('_', " ")),
-    };
+/// The call and what it takes, with who is to blame.
+pub(crate) fn conditions(finding: &Finding, result: &RunResult) -> String {
+    let circumstances = title::circumstances(finding, result.environment.client(&finding.client));
     let assumes = (finding.assumes != Assumes::Ordinary).then(|| finding.assumes.to_string());
     let assumes = assumes.map(|it| format!(", assumes {it}")).unwrap_or_default();
-    format!("{operation} {cause} (blame {}{assumes})", finding.blame)
+    format!("{circumstances} (blame {}{assumes})", finding.blame).trim().to_owned()
+}
+
+/// The fault and its request, and how often the reproducer shows the finding.
+pub(crate) fn recipe(reported: &Reported, result: &RunResult) -> Option<String> {
+    let finding = &reported.finding;
+    let takes = match (finding.faults.first().zip(finding.struck), &finding.faults[..]) {
+        (Some((fault, point)), _) => {
+            format!("The fault {fault} at its {}.", point.class.request(point.access))
+        }
+        (None, []) if finding.cause == "crash" => "A crash.".to_owned(),
+        (None, []) => "No fault.".to_owned(),
+        (None, faults) => format!("The faults {}.", listed(faults)),
+    };
+    let cell = result.matrix.iter().find(|cell| cell.histories.contains(&reported.history))?;
+    let often = match reported.reproduction {
+        Some(it) => reproduction(it),
+        None if cell.generated || !reported.fails() => return Some(takes),
+        None => {
+            let trials = counted((cell.trials.pass + cell.trials.fail) as usize, "trial");
+            format!("{} failed in {} of {trials}.", cell.scenario, cell.trials.fail)
+        }
+    };
+    Some(format!("{takes} {often}"))
 }
 
 /// The finding's evidence under labels, none of them empty.
-pub(crate) fn evidence(reported: &Reported) -> Vec<(&'static str, Vec<String>)> {
+pub(crate) fn evidence(
+    reported: &Reported,
+    result: &RunResult,
+) -> Vec<(&'static str, Vec<String>)> {
     let (finding, evidence) = (&reported.finding, &reported.finding.evidence);
     let (label, opinion) = match evidence.second_opinion {
         Some(SecondOpinion::SeesIt) => {
@@ -162,13 +208,12 @@ pub(crate) fn evidence(reported: &Reported) -> Vec<(&'static str, Vec<String>)> 
         ),
         None => ("", None),
     };
-    let found = reported.found_after_s.map(|after_s| {
-        let reduced = reported.reproduction.map(reproduction).unwrap_or_default();
-        format!("after {after_s:.1} s. {reduced}")
-    });
+    let found = reported.found_after_s.map(|after_s| format!("after {after_s:.1} s"));
     let mut items = vec![
         ("Happened", vec![finding.summary.clone()]),
         ("Remedy", Vec::from_iter(finding.remedy.clone())),
+        ("Takes", Vec::from_iter(recipe(reported, result))),
+        ("Known", reported.known.iter().flat_map(|known| known.sentences()).collect()),
         ("Promised", vec![finding.promise.clone()]),
         ("With", Vec::from_iter((!finding.needs.is_empty()).then(|| listed(&finding.needs)))),
         ("Extra", evidence.extra_rows.clone()),

@@ -1,11 +1,17 @@
 //! A whole run. Each entry point prepares clients, runs trials, and returns a result.
 
+mod abilities;
+mod bisect;
 mod certify;
+mod corpus;
 mod doctor;
 mod job;
 mod plans;
 mod replay;
+mod retrials;
+mod script;
 mod searches;
+mod series;
 mod settings;
 mod state;
 mod trials;
@@ -24,17 +30,21 @@ use lakequake_report::{RunFolder, RunResult, Shard};
 use lakequake_scenario::Lookups;
 use tokio_util::sync::CancellationToken;
 
+pub use crate::abilities::lacks;
+pub use crate::bisect::bisect;
 pub use crate::certify::{CapabilityName, Certification, certify};
 pub use crate::doctor::doctor;
 pub use crate::job::{Narrowing, job};
 pub use crate::replay::replay;
 pub use crate::searches::{explore, sweep};
+pub use crate::settings::Setting;
 use crate::state::Run;
 pub use crate::written::run;
 
 /// What the user chose for a run, and what it takes from the program around it.
 pub struct Options {
     pub clients: Vec<ClientSpec>,
+    pub settings: Vec<Setting>,
     pub store: String,
     pub catalog: String,
     pub spark_master: Option<Master>,

@@ -8,7 +8,7 @@ use anyhow::Context;
 use lakequake_clients::{Client, Cluster, Manifest};
 use lakequake_history::{ClientSpec, Format};
 use lakequake_report::ClientFacts;
-use lakequake_scenario::{ClusterSpec, Scenario, seeds};
+use lakequake_scenario::{ClusterSpec, Loader, PerFormat, Scenario, load, seeds};
 use lakequake_trial::Plan;
 
 use crate::Run;
@@ -27,7 +27,11 @@ impl Run {
         let cluster = cluster
             .map(|it| Cluster::new(master, it.workers, it.speculate_after.map(|span| span.0)));
         let (key, mut clients) = ((spec.clone(), cluster), self.clients.lock().await);
-        if let Some(client) = clients.get(&key) {
+        // `latest` is known by its release from then on.
+        let is_resolved =
+            |((_, cluster), it): &(&(_, _), &Arc<Client>)| it.spec == *spec && *cluster == key.1;
+        if let Some(client) = clients.get(&key).or(clients.iter().find(is_resolved).map(|it| it.1))
+        {
             return Ok(client.clone());
         }
 
@@ -46,6 +50,7 @@ impl Run {
             version: greeting.version,
             format: greeting.format,
             packages: greeting.packages,
+            calls: client.calls(),
         };
         if clients.values().all(|known| known.label != client.label) {
             self.with_tally(|tally| tally.result.environment.clients.push(facts));
@@ -80,6 +85,29 @@ impl Run {
         Ok(plans)
     }
 
+    /// A scenario that an earlier trial left, on this client. `other` stands for it among the guests.
+    pub(crate) async fn plan_again(
+        &self,
+        yaml: &str,
+        client: &Client,
+        other: Option<&ClientSpec>,
+    ) -> anyhow::Result<Plan> {
+        let loaded = load(yaml.as_bytes(), &mut Loader::new([], Some(self.options.lookups)));
+        let mut scenario = loaded.map_err(|problem| problem.in_file("its reproducer"))?.remove(0);
+        for guest in scenario.actors.values_mut().map(|actor| &mut actor.client) {
+            if other.is_some() && guest.get(client.format()) == other {
+                *guest = PerFormat { all: Some(client.spec.clone()), ..PerFormat::default() };
+            }
+        }
+        let plan = self.plans_on(&scenario, &client.spec, &[]).await?.pop();
+        plan.with_context(|| format!("its reproducer is not for the format of {}", client.label))
+    }
+
+    /// One that has been prepared.
+    pub(crate) async fn client_labelled(&self, label: &str) -> Option<Arc<Client>> {
+        self.clients.lock().await.values().find(|it| *it.label == *label).cloned()
+    }
+
     /// One for each of the versions of the client's format, or none if the scenario is for another.
     pub(crate) async fn plans_on(
         &self,
@@ -92,7 +120,7 @@ impl Run {
         if !(scenario.formats.is_empty() || scenario.formats.contains(&format)) {
             return Ok(Vec::new());
         }
-        let mut guests = BTreeMap::new();
+        let (scenario, mut guests) = (&self.with_settings(scenario, &client), BTreeMap::new());
         for spec in scenario.guests(format) {
             let guest = self.client(spec, scenario.cluster).await?;
             anyhow::ensure!(

@@ -69,7 +69,9 @@ impl Run {
             });
             run.save(false)?;
             run.infrastructure.get_or_init(async || Arc::new(infrastructure)).await;
-            work(&run).await
+            work(&run).await?;
+            crate::script::write_all(&run).await;
+            Ok(())
         };
         let outcome: anyhow::Result<()> = prepared.await;
         run.progress.finish();

@@ -1,12 +1,13 @@
 //! Running a plan in a folder of its own, and counting its trial.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use anyhow::Context;
 use lakequake_oracles::Verdict;
-use lakequake_record::Assessor;
+use lakequake_record::{Assessment, Assessor};
 use lakequake_report::RunFolder;
 use lakequake_scenario::{Scenario, to_yaml};
 use lakequake_search::{Budget, Performed};
@@ -15,21 +16,19 @@ use lakequake_trial::{Order, Plan, Surroundings};
 use crate::Run;
 
 impl Run {
-    /// Runs one trial, counts it, and returns its verdict.
-    pub(crate) async fn trial(&self, plan: &Plan) -> anyhow::Result<Verdict> {
-        self.count(&self.perform(plan, self.budget(), None).await?)
-    }
-
     pub(crate) fn count(&self, trial: &Performed) -> anyhow::Result<Verdict> {
         let terms = &trial.assessment.judgement.terms;
         let (verdict, reason) = trial.assessment.judgement.verdict();
-        self.with_tally(|tally| tally.add(&trial.history, &trial.assessment));
-        self.progress.say(&format!(
-            "{verdict:<12} {} on {} ({:.1} s): {reason}",
-            terms.scenario,
-            terms.client,
-            trial.took.as_secs_f64()
-        ));
+        let is_summed_up = self.with_tally(|tally| {
+            tally.add(&trial.history, &trial.assessment);
+            tally.result.scorecard.is_some() || tally.result.bisect.is_some()
+        });
+        if !is_summed_up || verdict == Verdict::Error {
+            let (scenario, client, took) =
+                (&terms.scenario, &terms.client, trial.took.as_secs_f64());
+            self.progress
+                .say(&format!("{verdict:<12} {scenario} on {client} ({took:.1} s): {reason}"));
+        }
         self.save(true)?;
         Ok(verdict)
     }
@@ -57,22 +56,30 @@ impl Run {
             Scenario { clients, seed: Some(plan.seed), trials: None, ..(*plan.scenario).clone() };
         self.folder.write_scenario(&name, &to_yaml(&as_run)?)?;
 
+        let assessment =
+            self.assess(plan, (&self.folder.path.join(&name), None), budget, order).await?;
+        Ok(Performed { history: name, assessment, took: started.elapsed() })
+    }
+
+    /// The same with its history in any folder, and perhaps its inputs in another.
+    pub(crate) async fn assess(
+        &self,
+        plan: &Plan,
+        (folder, inputs): (&Path, Option<&Path>),
+        budget: &Budget,
+        order: Option<Arc<Order>>,
+    ) -> anyhow::Result<Assessment> {
         let around = Surroundings {
             infrastructure: self.infrastructure()?,
             sql: self.options.lookups.sql,
             scratch: self.reaper.scratch(),
-            folder: &self.folder.path.join(&name),
+            folder,
             stop: &budget.over,
             interrupt: &self.stop,
             order,
+            inputs,
         };
-        let assessment = lakequake_trial::run(
-            plan.clone(),
-            around,
-            Assessor::new(&self.options.skipped_oracles),
-        )
-        .await?
-        .finish();
-        Ok(Performed { history: name, assessment, took: started.elapsed() })
+        lakequake_trial::run(plan.clone(), around, Assessor::new(&self.options.skipped_oracles))
+            .await
     }
 }

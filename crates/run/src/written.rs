@@ -7,11 +7,11 @@ use std::ops::Range;
 use futures::StreamExt;
 use lakequake_oracles::Verdict;
 use lakequake_scenario::{Scenario, seeds};
-use lakequake_search::{Overlap, Pairs};
+use lakequake_search::{Budget, Overlap, Pairs};
 use lakequake_trial::Plan;
 
-use crate::searches::search_each;
-use crate::{Failure, Finished, Options, Run};
+use crate::searches::Searches;
+use crate::{Failure, Finished, Options, Run, retrials};
 
 pub async fn run(
     scenarios: &[Scenario],
@@ -28,9 +28,10 @@ pub async fn run(
         run.sign_plans(plans.iter().chain(&matrices))?;
         let trials = Trials::plan(run, &plans);
         run.announce(&matrices);
-        trials.run(run).await?;
+        retrials::of_baseline(run, plans.iter().chain(&matrices)).await?;
+        trials.run(run, run.budget()).await?;
         let matrix = |subject: &_| Overlap::new(subject, overlap.unwrap_or_default(), run.shard());
-        search_each(run, run.budget(), &matrices, matrix).await
+        Searches::new(run).each(run.budget(), &matrices, matrix).await
     })
     .await
 }
@@ -55,19 +56,21 @@ impl<'a> Trials<'a> {
     }
 
     /// No trial begins once the budget is over, or once one could not be run or recorded.
-    pub(crate) async fn run(self, run: &Run) -> anyhow::Result<()> {
+    pub(crate) async fn run(self, run: &Run, budget: &Budget) -> anyhow::Result<()> {
         let count: u64 = self.0.iter().map(|(_, numbers)| numbers.len() as u64).sum();
         run.progress.stand_at(0, count);
         let first_error = OnceCell::new();
         let each = self.0.into_iter().flat_map(|(plan, numbers)| numbers.map(move |it| (plan, it)));
-        let each = each.take_while(|_| !run.budget().is_over() && first_error.get().is_none());
+        let each = each.take_while(|_| !budget.is_over() && first_error.get().is_none());
         let perform = async |(plan, number)| {
-            if let Err(error) = until_conclusive(run, &reseeded(plan, "trial", number)).await {
+            if let Err(error) =
+                until_conclusive(run, budget, &reseeded(plan, "trial", number)).await
+            {
                 first_error.get_or_init(|| error);
             }
         };
         futures::stream::iter(each).for_each_concurrent(run.jobs(), &perform).await;
-        if count > 0 && run.budget().is_over() && !run.stop.is_cancelled() {
+        if count > 0 && budget.is_over() && !run.stop.is_cancelled() {
             let reason = "the budget ended before the last trial".to_owned();
             run.with_tally(|tally| tally.leave_unfinished(reason));
         }
@@ -76,22 +79,23 @@ impl<'a> Trials<'a> {
 }
 
 /// The first keeps the plan's own seed, so that a stored scenario runs as it did.
-fn reseeded(plan: &Plan, purpose: &str, number: u32) -> Plan {
+pub(crate) fn reseeded(plan: &Plan, purpose: &str, number: u32) -> Plan {
     Plan {
         seed: if number == 0 { plan.seed } else { seeds::derive(plan.seed, (purpose, number)) },
         ..plan.clone()
     }
 }
 
-async fn until_conclusive(run: &Run, plan: &Plan) -> anyhow::Result<()> {
+async fn until_conclusive(run: &Run, budget: &Budget, plan: &Plan) -> anyhow::Result<()> {
     for number in 0..plan.scenario.tries.unwrap_or(1) {
-        if run.budget().is_over()
-            || run.trial(&reseeded(plan, "try", number)).await? != Verdict::Inconclusive
+        if budget.is_over()
+            || run.count(&run.perform(&reseeded(plan, "try", number), budget, None).await?)?
+                != Verdict::Inconclusive
         {
             break;
         }
     }
-    if !run.budget().is_over() {
+    if !budget.is_over() {
         run.with_tally(|tally| tally.done(&plan.scenario.name, &plan.client.label));
     }
     run.progress.advance();

@@ -1,5 +1,6 @@
 //! How a scenario says which fault strikes which request.
 
+use lakequake_history::text::ordinal;
 use std::fmt;
 use std::time::Duration;
 
@@ -105,19 +106,19 @@ impl PointSpec {
     }
 }
 
+/// As in "resent second data file write".
 impl fmt::Display for PointSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let or = self.or.map(|class| format!(" or {class}")).unwrap_or_default();
-        write!(f, "{}{or} {}", self.class, self.access())?;
-        self.occurrence.iter().try_for_each(|occurrence| write!(f, " {occurrence}"))?;
-        self.step
-            .iter()
-            .filter(|&&step| step != Step::Whole)
-            .try_for_each(|step| write!(f, " ({step})"))?;
-        self.resend
-            .iter()
-            .filter(|&&resend| resend > 0)
-            .try_for_each(|resend| write!(f, ", resend {resend}"))
+        match self.resend.unwrap_or_default() {
+            0 => {}
+            1 => f.write_str("resent ")?,
+            times => write!(f, "{times} times resent ")?,
+        }
+        self.occurrence.iter().try_for_each(|&number| write!(f, "{} ", ordinal(number)))?;
+        let requests = Vec::from_iter(self.classes().map(|class| class.request(self.access())));
+        f.write_str(&requests.join(" or "))?;
+        let step = self.step.filter(|&step| step != Step::Whole);
+        step.iter().try_for_each(|step| write!(f, " (its upload's `{step}`)"))
     }
 }
 

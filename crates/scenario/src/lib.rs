@@ -9,6 +9,8 @@ mod faults;
 pub mod library;
 mod load;
 mod lookups;
+mod mistakes;
+mod needs;
 mod pipeline;
 mod predicate;
 mod schema;
@@ -36,14 +38,15 @@ pub use crate::data::{
 pub use crate::faults::{FaultRule, Inject, Pause, PointSpec};
 pub use crate::load::{Loader, load};
 pub use crate::lookups::{Columns, Lookups, Sql};
+pub use crate::needs::Need;
 pub use crate::pipeline::{
     Bounds, Derive, Feed, Gate, Level, SOURCE, SOURCE_COLUMNS, SourceSpec, Write,
 };
 pub use crate::predicate::Predicate;
 pub use crate::schema::json_schema;
-pub use crate::validate::SEED_LIMIT;
+pub use crate::validate::{SEED_LIMIT, check_setting};
 pub use crate::values::{Keys, PartitionSpec, PerFormat, Span};
-pub use crate::yaml::{Problem, read_data, to_yaml};
+pub use crate::yaml::{Mistakes, Problem, read_data, to_yaml};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -7,7 +7,7 @@ use anyhow::{Context, bail};
 use include_dir::{Dir, DirEntry, include_dir};
 use lakequake_history::text::nearest;
 
-use crate::{Loader, Scenario, load};
+use crate::{Loader, Mistakes, Scenario, load};
 
 static SHIPPED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../scenarios");
 
@@ -20,7 +20,7 @@ pub struct Source {
 
 /// Every scenario that the arguments name, in order and once each.
 pub fn resolve(arguments: &[String], loader: &mut Loader) -> anyhow::Result<Vec<Scenario>> {
-    let mut found: Vec<(PathBuf, Scenario)> = Vec::new();
+    let (mut found, mut mistakes) = (Vec::<(PathBuf, Scenario)>::new(), Vec::new());
     for source in arguments
         .iter()
         .map(|argument| sources(argument))
@@ -31,9 +31,10 @@ pub fn resolve(arguments: &[String], loader: &mut Loader) -> anyhow::Result<Vec<
         if found.iter().any(|(path, _)| *path == source.path) {
             continue;
         }
-        for scenario in
-            load(&source.bytes, loader).map_err(|problem| problem.in_file(source.path.display()))?
-        {
+        let loaded = load(&source.bytes, loader);
+        mistakes
+            .extend(loaded.as_ref().err().iter().flat_map(|it| it.lines(source.path.display())));
+        for scenario in loaded.unwrap_or_default() {
             if let Some((other, _)) = found.iter().find(|(_, other)| other.name == scenario.name) {
                 bail!(
                     "{} and {} both give a scenario the name `{}`",
@@ -46,6 +47,7 @@ pub fn resolve(arguments: &[String], loader: &mut Loader) -> anyhow::Result<Vec<
             found.push((source.path.clone(), Scenario { file, ..scenario }));
         }
     }
+    anyhow::ensure!(mistakes.is_empty(), Mistakes(mistakes));
     loader.check_all_used()?;
     Ok(found.into_iter().map(|(_, scenario)| scenario).collect())
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lakequake_history::text::nearest;
 
-use crate::validate::validate;
+use crate::mistakes::checked;
 use crate::yaml::{Node, Value};
 use crate::{Lookups, Problem, Scenario};
 
@@ -65,7 +65,7 @@ impl Loader {
             (Value::Map(entries), None) => entries,
             (_, Some(given)) => vec![unnamed(given)],
             (Value::List(items), None) => items.into_iter().map(unnamed).collect(),
-            (value, None) => vec![unnamed(Node { line: default.line, value })],
+            (value, None) => vec![unnamed(Node::new(default.line, value))],
         };
         self.taken.extend(is_taken.then(|| name.clone()));
         pairs
@@ -92,10 +92,8 @@ impl Loader {
                 Problem::at(key.line, "a parameter's name has only letters, digits and underscores")
             })?;
             self.declared.insert(name.to_owned());
-            let given = self
-                .set
-                .get(name)
-                .map(|text| Node { line: key.line, value: Value::Scalar(text.clone()) });
+            let given =
+                self.set.get(name).map(|text| Node::new(key.line, Value::Scalar(text.clone())));
             Ok(Declared { name: name.to_owned(), default, given })
         };
         entries.into_iter().map(declare).collect()
@@ -149,12 +147,10 @@ pub fn load(bytes: &[u8], loader: &mut Loader) -> Result<Vec<Scenario>, Problem>
         let mut values = fixed.clone();
         values.extend(variant.iter().map(|choice| (choice.name.clone(), choice.value.clone())));
         let filled = fill(&root, &values, 0, &mut room_bytes)?;
-        let mut scenario: Scenario = filled.clone().typed()?;
-        validate(&scenario, loader.lookups)
-            .map_err(|(path, message)| Problem::at(filled.line_of(&path), message))?;
+        let mut scenario = checked(filled.clone(), loader.lookups)?;
         for (client, settings) in &scenario.settings {
             for key in settings.keys() {
-                let line = filled.line_of(&["settings".to_owned(), client.clone(), key.clone()]);
+                let line = filled.find(&["settings".to_owned(), client.clone(), key.clone()]).line;
                 scenario.setting_lines.insert((client.clone(), key.clone()), line);
             }
         }
@@ -236,5 +232,5 @@ fn fill(
             Value::Scalar(filled + rest)
         }
     };
-    Ok(Node { line: node.line, value })
+    Ok(Node::new(node.line, value))
 }

@@ -32,6 +32,11 @@ impl Budget {
         Self::start(self.left().map(|left| left / parts as u32), &self.over)
     }
 
+    /// All but this share of what is left.
+    pub fn sparing(&self, share: f64) -> Self {
+        Self::start(self.left().map(|left| left.mul_f64(1.0 - share)), &self.over)
+    }
+
     pub fn elapsed(&self) -> Duration {
         self.started.elapsed()
     }

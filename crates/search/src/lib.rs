@@ -33,7 +33,7 @@ use lakequake_report::Tally;
 use lakequake_scenario::Scenario;
 
 pub use crate::budget::Budget;
-pub use crate::explore::Explore;
+pub use crate::explore::{Coverage, Explore};
 pub use crate::overlap::{Overlap, Pairs};
 pub use crate::scheduler::search;
 pub use crate::subject::Subject;
@@ -64,6 +64,11 @@ pub trait Strategy {
     /// Takes note of a scenario that holds no more than a known finding needs.
     fn avoid(&mut self, _reproducer: &Scenario) {}
 
+    /// The ground that it has covered, if a later search could go on from there.
+    fn coverage(&self) -> Option<&Coverage> {
+        None
+    }
+
     /// How many trials it still means to propose, if it will ever run out.
     fn left(&self) -> Option<usize>;
 
@@ -90,6 +95,9 @@ pub trait Runner {
 
     /// Follows each trial, with how far the search has come.
     fn advanced(&self, done: u64, of: u64) -> anyhow::Result<()>;
+
+    /// Comes every few seconds, and after the last finding has been reported.
+    fn remember(&self, coverage: &Coverage) -> anyhow::Result<()>;
 
     /// Tells the user.
     fn say(&self, line: &str);

@@ -47,7 +47,8 @@ pub async fn search(
     budget: &Budget,
     strategy: impl Strategy,
 ) -> anyhow::Result<()> {
-    let (sightings, trials, searching, reducing) = Default::default();
+    let (trials, searching, reducing) = Default::default();
+    let sightings = runner.with_tally(|tally| Sightings::after(&tally.result));
     let jobs = runner.jobs(strategy.left().is_some());
     let mut search =
         Search { runner, subject, budget, strategy, jobs, sightings, trials, searching, reducing };
@@ -67,10 +68,12 @@ pub async fn search(
         if budget.elapsed() >= next_report {
             next_report += REPORT_INTERVAL;
             runner.say(&status);
+            search.strategy.coverage().map(|it| runner.remember(it)).transpose()?;
         }
     }
     let unwanted = runner.with_tally(|tally| search.sightings.finish(tally));
     unwanted.iter().try_for_each(|history| runner.discard(history))?;
+    search.strategy.coverage().map(|it| runner.remember(it)).transpose()?;
     runner.with_tally(|tally| match search.strategy.conclude(tally) {
         Some(shortfall) => tally.leave_unfinished(shortfall),
         None => tally.done(&subject.scenario.name, &subject.client),

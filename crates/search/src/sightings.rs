@@ -9,7 +9,7 @@
 use std::collections::BTreeSet;
 
 use lakequake_oracles::Finding;
-use lakequake_report::Tally;
+use lakequake_report::{RunResult, Tally};
 
 use crate::reduction::Reduction;
 
@@ -22,12 +22,37 @@ pub(crate) struct Sightings {
     /// The places of those that began as suspects.
     on_suspicion: BTreeSet<usize>,
     suspects: Vec<Reduction>,
+    /// What had a reproducer before this search began.
+    earlier: Vec<Finding>,
+}
+
+/// A finding that a new sighting may turn out to be.
+#[derive(Clone, Copy)]
+struct Known<'a> {
+    /// As its first trial gave it, and as its smallest did.
+    sighting: &'a Finding,
+    finding: &'a Finding,
+    is_smallest: bool,
 }
 
 impl Sightings {
-    fn alike<'a>(&'a self, finding: &'a Finding) -> impl Iterator<Item = &'a Reduction> {
-        self.reductions.iter().filter(move |it| {
-            let known = &it.finding;
+    pub(crate) fn after(result: &RunResult) -> Self {
+        let reduced = result.findings.iter().filter(|it| it.reproduction.is_some());
+        Self { earlier: reduced.map(|it| it.finding.clone()).collect(), ..Self::default() }
+    }
+
+    fn known(&self) -> impl Iterator<Item = Known<'_>> {
+        let earlier =
+            self.earlier.iter().map(|it| Known { sighting: it, finding: it, is_smallest: true });
+        earlier.chain(self.reductions.iter().map(|it| Known {
+            sighting: &it.sighting,
+            finding: &it.finding,
+            is_smallest: it.is_smallest(),
+        }))
+    }
+
+    fn alike<'a>(&'a self, finding: &'a Finding) -> impl Iterator<Item = Known<'a>> {
+        self.known().filter(move |Known { finding: known, .. }| {
             known.is_plain()
                 && finding.is_plain()
                 && known.has_symptom_of(finding)
@@ -38,16 +63,16 @@ impl Sightings {
     /// The finding that a new id counts under for now.
     pub(crate) fn nearest<'a>(&'a self, finding: &'a Finding) -> Option<&'a Finding> {
         let nearest = self.alike(finding).min_by_key(|it| !it.finding.covers(finding));
-        nearest.map(|reduction| &reduction.sighting)
+        nearest.map(|known| known.sighting)
     }
 
     /// Whether a bug that is fully reduced needs nothing that the sighting lacks.
     fn is_covered(&self, finding: &Finding) -> bool {
-        self.alike(finding).any(|it| it.is_smallest() && it.finding.covers(finding))
+        self.alike(finding).any(|it| it.is_smallest && it.finding.covers(finding))
     }
 
     pub(crate) fn is_suspect(&self, finding: &Finding) -> bool {
-        let reduced = || self.alike(finding).filter(|it| it.is_smallest());
+        let reduced = || self.alike(finding).filter(|it| it.is_smallest);
         let is_cleared = |need| {
             reduced().any(|it| it.sighting.needs.contains(need) || it.finding.needs.contains(need))
         };
@@ -67,9 +92,11 @@ impl Sightings {
         let mut unwanted = Vec::new();
         for at in 0..self.reductions.len() {
             let ours = &self.reductions[at];
-            let is_known =
-                |other: &Reduction| other.is_smallest() && other.finding.id == ours.finding.id;
-            let is_merged = ours.is_shrinking() && self.reductions.iter().any(is_known);
+            let is_known = |Known { finding, is_smallest, .. }| {
+                is_smallest
+                    && (&finding.id, &finding.client) == (&ours.finding.id, &ours.finding.client)
+            };
+            let is_merged = ours.is_shrinking() && self.known().any(is_known);
             let ours = &mut self.reductions[at];
             if is_merged {
                 tally.rename(&ours.sighting, &ours.finding);
@@ -83,7 +110,7 @@ impl Sightings {
         for mut suspect in suspects {
             if !self.is_suspect(&suspect.finding) || self.suspects.len() == MOST_SUSPECTS {
                 unwanted.extend(suspect.close());
-            } else if self.alike(&suspect.finding).all(Reduction::is_smallest) {
+            } else if self.alike(&suspect.finding).all(|it| it.is_smallest) {
                 self.on_suspicion.insert(self.reductions.len());
                 self.reductions.push(suspect);
             } else {
@@ -116,7 +143,7 @@ impl Sightings {
         let mut reported = BTreeSet::new();
         for mut suspect in std::mem::take(&mut self.suspects) {
             let alike = || self.alike(&suspect.finding);
-            let is_another = alike().any(Reduction::is_smallest)
+            let is_another = alike().any(|it| it.is_smallest)
                 && !alike().any(|it| it.finding.covers(&suspect.finding))
                 && reported.insert(suspect.finding.symptom.clone());
             unwanted.extend(if is_another { suspect.report(tally) } else { suspect.close() });

@@ -24,6 +24,8 @@ pub struct Subject {
     pub stand_in: Option<Arc<Greeting>>,
     /// The run's other clients of its format, with which it may share a table.
     pub partners: Vec<ClientSpec>,
+    /// The operations that a certificate is limited to. Empty for all.
+    pub only: Vec<OperationKind>,
     pub lookups: Option<Lookups>,
 }
 
@@ -57,7 +59,10 @@ impl Subject {
             let stand_in = self.stand_in.as_ref().filter(|_| kind.is_maintenance());
             stand_in.is_some_and(|client| client.lacks(kind, &[]).is_none())
         };
-        let is_work = |kind| !matches!(kind, OperationKind::Create | OperationKind::Load);
+        let is_work = |kind| {
+            !matches!(kind, OperationKind::Create | OperationKind::Load)
+                && (self.only.is_empty() || self.only.contains(&kind))
+        };
         let all = OperationKind::VARIANTS.iter().copied();
         all.filter(|&kind| is_work(kind) && (self.is_own(kind) || stands_in(kind))).collect()
     }

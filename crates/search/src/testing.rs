@@ -29,6 +29,7 @@ pub(crate) fn subject(format: Format, operations: &[OperationKind], options: &[&
     };
     let (scenario, greeting) = (Arc::new(Explore::scenario()), Arc::new(greeting));
     Subject {
+        only: Vec::new(),
         scenario,
         seed: 1,
         client: "client".into(),

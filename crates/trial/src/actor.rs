@@ -183,7 +183,8 @@ impl Actor {
         let mut options = operation.options();
         options.extend(operation.rows().filter(|rows| !rows.shape().is_empty()).map(|_| ANY_BATCH));
         let client = self.client_for(operation.kind(), &options).map_err(Halt::Unsupported)?;
-        let input = self.trial.scratch.join(format!("in-{}.arrows", performer.id));
+        let folder = self.trial.inputs.as_ref().unwrap_or(&self.trial.scratch);
+        let input = crate::input_file(folder, performer.id);
         let prepared = Prepared::new(
             (performer.id, performer.looked_us),
             &table.name,
@@ -192,7 +193,9 @@ impl Actor {
         )
         .await?;
         let executed = self.attempt_by_policy(&client, &prepared, retry, performer.seed).await;
-        let _ = std::fs::remove_file(input);
+        if self.trial.inputs.is_none() {
+            let _ = std::fs::remove_file(input);
+        }
         if is_batch && executed.as_ref().is_ok_and(|executed| !executed.has_landed) {
             return Err(Halt::Abandoned(format!("{}'s stream is stuck on one batch", self.name)));
         }

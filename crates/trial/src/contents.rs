@@ -102,6 +102,13 @@ impl Contents {
         }
     }
 
+    /// The metadata files that exist, the newest first.
+    pub(crate) fn metadata(&self) -> impl Iterator<Item = (&str, Bytes)> {
+        let mut files = Vec::from_iter(self.live.iter().filter(|it| it.1.class.is_metadata()));
+        files.sort_by_key(|(_, object)| std::cmp::Reverse(object.write));
+        files.into_iter().filter_map(|(path, it)| Some((&**path, it.content.read().ok()?)))
+    }
+
     /// The files that still exist and hold rows that the filter on keys selects, with how many.
     pub(crate) fn holding(
         &self,

@@ -33,14 +33,14 @@ mod values;
 mod view;
 mod workload;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Context;
 use lakequake_gateway::{Config, Gateway, Reach};
-use lakequake_history::{Body, Name, Phase};
+use lakequake_history::{Body, Name, OperationId, Phase};
 use lakequake_infrastructure::Infrastructure;
-use lakequake_record::{Assessor, archive};
+use lakequake_record::{Assessment, Assessor, archive};
 use lakequake_scenario::{SourceSpec, Sql};
 use tokio_util::sync::CancellationToken;
 
@@ -81,14 +81,20 @@ pub struct Surroundings<'a> {
     pub interrupt: &'a CancellationToken,
     /// The order to replay.
     pub order: Option<Arc<Order>>,
+    /// A folder that keeps the rows of each write, at its [`input_file`].
+    pub inputs: Option<&'a Path>,
 }
 
-/// Runs the trial, and returns the assessor once that has seen every event.
+pub fn input_file(folder: &Path, operation: OperationId) -> PathBuf {
+    folder.join(format!("in-{operation}.arrows"))
+}
+
+/// Runs the trial, and returns its assessment. One with a finding leaves its tables' metadata too.
 pub async fn run(
     plan: Plan,
     around: Surroundings<'_>,
     assessor: Assessor,
-) -> anyhow::Result<Assessor> {
+) -> anyhow::Result<Assessment> {
     let infrastructure = around.infrastructure;
     let scratch = tempfile::tempdir_in(around.scratch).context("cannot make a scratch folder")?;
     let archive = archive::Writer::create(around.folder)
@@ -114,7 +120,8 @@ pub async fn run(
     };
     let followers = place.formats.iter().map(follower).collect();
     let recorder = Recorder::new(archive, assessor, followers, journal.epoch_us);
-    let recording = tokio::task::spawn_blocking(move || recorder.run(entries));
+    let kept_in = around.folder.to_owned();
+    let recording = tokio::task::spawn_blocking(move || recorder.run(entries, &kept_in));
     journal.write(None, Body::Begun(Box::new(terms)));
 
     let injector = Injector::new(journal.clone());
@@ -145,6 +152,7 @@ pub async fn run(
         pipeline,
         drills,
         scratch: scratch.path().to_owned(),
+        inputs: around.inputs.map(Path::to_owned),
         operations,
         attempts,
         writers_turn,
@@ -189,12 +197,12 @@ pub async fn run(
     trial.injector.stand_down();
     trial.hosts.lock().await.clear();
     trial.gateway.drain().await;
-    let assessor = recording.await.context("the recorder failed")?;
+    let assessment = recording.await.context("the recorder failed")?;
     // The run tries again at its end, and then says what is left.
     if let Err(error) =
         infrastructure.clean_up(&folder, trial.place.namespace_in_use().is_some()).await
     {
         tracing::warn!("cannot clean up {}: {}", folder.prefix, infrastructure.explain(&error));
     }
-    Ok(assessor)
+    Ok(assessment)
 }

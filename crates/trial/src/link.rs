@@ -7,7 +7,7 @@ use anyhow::{Context, anyhow, bail};
 use lakequake_clients::{Client, Process, Silence, connection, overdue};
 use lakequake_gateway::Endpoint;
 use lakequake_history::protocol::{Done, FromDriver, Reported, Task, ToDriver};
-use lakequake_history::text::shortened;
+use lakequake_history::text::{abridged, shortened};
 use lakequake_history::{
     AttemptId, Body, Invoked, Name, Observed, Operation, OperationId, OperationKind, Outcome,
     Returned, RowSet, Scan,
@@ -259,13 +259,16 @@ async fn interpret(
     operation: &Operation<PathBuf>,
     output: PathBuf,
 ) -> anyhow::Result<Returned> {
-    let error = done.error.map(|error| shortened(&error, LONGEST_ERROR_CHARS));
+    let error = done.error.as_ref().map(|error| shortened(error, LONGEST_ERROR_CHARS));
     let outcome = match done.outcome {
         Reported::Ok => Outcome::Ok,
         Reported::Refused => Outcome::Refused,
         Reported::Unknown => Outcome::Unknown,
         Reported::Unsupported => Outcome::Unsupported,
-        Reported::Broken => bail!("the driver failed: {}", error.unwrap_or_default()),
+        Reported::Broken => {
+            let error = abridged(&done.error.unwrap_or_default(), LONGEST_ERROR_CHARS);
+            bail!("the driver failed: {}", error.trim_end())
+        }
     };
     let scan =
         if let Operation::Read { scan, .. } = operation { scan.clone() } else { Scan::default() };

@@ -1,13 +1,15 @@
 //! Turns the journal into the history. On a thread of its own, it shows each write to the format's
 //! reader, and stores and judges each event.
 
+use bytes::Bytes;
 use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 
 use anyhow::Context;
 use lakequake_formats::{Follower, Sender};
 use lakequake_gateway::{Applied, Effect, Located};
 use lakequake_history::{Body, Event, Filter, Name, Phase, RowSet, Schema, Stored};
-use lakequake_record::{Assessor, archive};
+use lakequake_record::{Assessment, Assessor, archive, metadata};
 use tokio::sync::mpsc;
 
 use crate::contents::Contents;
@@ -19,6 +21,8 @@ pub(crate) struct Recorder {
     assessor: Assessor,
     pub view: View,
     tables: BTreeMap<Name, (Box<dyn Follower>, Contents)>,
+    /// The catalog's last answer to a commit, for each of its tables.
+    catalog_replies: HashMap<Name, Bytes>,
     backups: HashMap<Name, Backup>,
     /// The history's names for the tables that were restored from a backup.
     restored: HashMap<Name, Name>,
@@ -50,6 +54,7 @@ impl Recorder {
             assessor,
             view: View::default(),
             tables,
+            catalog_replies: HashMap::new(),
             backups: HashMap::new(),
             restored: HashMap::new(),
             epoch_us,
@@ -58,12 +63,22 @@ impl Recorder {
     }
 
     /// Blocks until the journal ends. If the history cannot be kept, the trial is an error.
-    pub(crate) fn run(mut self, mut entries: mpsc::UnboundedReceiver<Entry>) -> Assessor {
+    pub(crate) fn run(
+        mut self,
+        mut entries: mpsc::UnboundedReceiver<Entry>,
+        folder: &Path,
+    ) -> Assessment {
         if let Err(error) = self.record_all(&mut entries) {
             let reason = format!("cannot record the history: {error:#}");
             self.assessor.step(&Event { t_us: 0, table: None, body: Body::Broke { reason } });
         }
-        self.assessor
+        let assessment = self.assessor.finish();
+        let findings = &assessment.judgement.findings;
+        for (name, (_, contents)) in self.tables.iter().filter(|_| !findings.is_empty()) {
+            let reply = self.catalog_replies.get(name).map(|reply| &reply[..]);
+            metadata::keep(folder, name, contents.metadata(), reply);
+        }
+        assessment
     }
 
     fn record_all(&mut self, entries: &mut mpsc::UnboundedReceiver<Entry>) -> anyhow::Result<()> {
@@ -210,10 +225,11 @@ impl Recorder {
                 Effect::UploadClosed { upload, .. } => vec![Body::UploadClosed { upload }],
                 // No operation drops or renames a table.
                 Effect::Renamed { .. } => Vec::new(),
-                Effect::Committed { request, reply, .. } => sized(
-                    follower.committed(&request.read()?, &reply, &sender, contents)?,
-                    reply.len() as u64,
-                ),
+                Effect::Committed { request, reply, .. } => {
+                    self.catalog_replies.insert(table.clone(), reply.clone());
+                    let found = follower.committed(&request.read()?, &reply, &sender, contents)?;
+                    sized(found, reply.len() as u64)
+                }
             };
             self.emit_all(t_us, &table, bodies)?;
         }

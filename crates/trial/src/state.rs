@@ -84,6 +84,8 @@ pub(crate) struct Trial {
     pub drills: Mutex<Drills>,
     /// For the files of rows that go to and come from drivers.
     pub scratch: PathBuf,
+    /// Takes its place for the rows that go to drivers, if they are to be kept.
+    pub inputs: Option<PathBuf>,
     pub operations: AtomicI32,
     pub attempts: AtomicU64,
     /// Held during each write of a client that is safe for one writer only.

@@ -1,17 +1,21 @@
 //! `lakequake certify`: its arguments.
 
+use lakequake_history::OperationKind;
 use std::path::PathBuf;
 
 use lakequake_oracles::Verdict;
 use lakequake_run::{CapabilityName, Certification, Failure};
 
-use crate::cli::{RunOptions, assignment};
+use crate::cli::{RunOptions, assignment, named};
 
 #[derive(clap::Args)]
 pub(crate) struct CertifyArgs {
     /// Exit 3 only if this capability is unknown or unsupported (repeatable) [default: if any is unknown]
     #[arg(long = "require", value_name = "CAPABILITY", value_delimiter = ',')]
     required: Vec<CapabilityName>,
+    /// Test only the operations that your team uses (repeatable) [default: all]
+    #[arg(long = "operation", value_name = "NAME", value_delimiter = ',', value_parser = named::<OperationKind>)]
+    operations: Vec<OperationKind>,
     /// A YAML file that gives capabilities an `owner` and a `cadence`
     #[arg(long, value_name = "FILE")]
     claims: Option<PathBuf>,
@@ -23,8 +27,8 @@ pub(crate) struct CertifyArgs {
 }
 
 pub(super) async fn certify(arguments: CertifyArgs) -> Result<Verdict, Failure> {
-    let CertifyArgs { required, claims, set, options } = arguments;
-    let asked = Certification { required, claims, set, command: command() };
+    let CertifyArgs { required, operations, claims, set, options } = arguments;
+    let asked = Certification { required, operations, claims, set, command: command() };
     super::finish(lakequake_run::certify(asked, super::wired(options)?).await?)
 }
 

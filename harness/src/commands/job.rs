@@ -67,11 +67,12 @@ pub(super) async fn job(arguments: JobArgs) -> Result<Verdict, Failure> {
         arguments;
     let JobArgs { budget, faults, only, store, seed, jobs, shard, judging, .. } = arguments;
     let job = Job { command, setup, beside, retries, ignored_columns, checks, allow_network };
-    let (clients, spark_master, format_versions, features) = Default::default();
+    let (clients, settings, spark_master, format_versions, features) = Default::default();
     // Each trial gets a copy of the catalog, which only the embedded one can give.
     let catalog = "embedded".to_owned();
     let options = RunOptions {
         clients,
+        settings,
         store,
         catalog,
         spark_master,

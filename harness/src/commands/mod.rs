@@ -48,8 +48,23 @@ pub(crate) async fn execute(command: UserCommand) -> Result<Verdict, Failure> {
             };
             finish(lakequake_run::sweep(&scenarios, &search.into(), depth, wired(*options)?).await?)
         }
-        UserCommand::Explore { no_faults, search, options } => {
-            finish(lakequake_run::explore(&search.into(), !no_faults, wired(*options)?).await?)
+        UserCommand::Explore { no_faults, corpus, search, options } => {
+            let options = wired(*options)?;
+            finish(
+                lakequake_run::explore(&search.into(), !no_faults, corpus.as_deref(), options)
+                    .await?,
+            )
+        }
+        UserCommand::Bisect { scenarios, from, to, options } => {
+            let (scenarios, None) = load_with_overlap(scenarios)? else {
+                return Err(Failure::usage(anyhow::anyhow!(
+                    "bisect the reproducer of an overlap's finding"
+                )));
+            };
+            finish(lakequake_run::bisect(&scenarios, [from, to], wired(*options)?).await?)
+        }
+        UserCommand::Accept { run, baseline } => {
+            answer(&lakequake_report::accept(&run, &baseline).map_err(Failure::usage)?)
         }
         UserCommand::Job(arguments) => job::job(*arguments).await,
         UserCommand::Certify(arguments) => certify::certify(*arguments).await,
@@ -74,22 +89,30 @@ pub(crate) async fn execute(command: UserCommand) -> Result<Verdict, Failure> {
             publish(&folder, &source, &mut result)
         }
         UserCommand::Diff { earlier, later } => {
-            let open = |run| RunFolder::open(run).map(|(_, result)| result).map_err(Failure::usage);
+            let open = |run| RunFolder::open(run).map_err(Failure::usage);
             let (earlier, later) = (open(&earlier)?, open(&later)?);
-            let diff = Diff::new(&earlier, &later);
+            let diff = Diff::new([&earlier, &later]);
             print(&diff.to_string());
             Ok(diff.verdict())
         }
         UserCommand::Merge { runs, report } => merge::merge(&runs, &report),
         UserCommand::Sql(arguments) => sql::sql(&arguments).await,
         UserCommand::Audit(arguments) => audit::audit(arguments).await,
-        UserCommand::Validate { scenarios } => {
+        UserCommand::Validate { scenarios, clients } => {
             let (mut scenarios, overlap) = load_with_overlap(scenarios)?;
             scenarios.extend(overlap.map(|_| Overlap::scenario()));
-            let line = |it: &Scenario| {
-                format!("valid: {}: {}\n", printable(&it.name), printable(&it.claim))
-            };
-            answer(&scenarios.iter().map(line).collect::<String>())
+            let lacks = lakequake_run::lacks(&scenarios, &clients).await?;
+            for (scenario, lacks) in scenarios.iter().zip(&lacks) {
+                print(&format!(
+                    "valid: {}: {}\n",
+                    printable(&scenario.name),
+                    printable(&scenario.claim)
+                ));
+                lacks
+                    .iter()
+                    .for_each(|lack| print(&format!("  unsupported by {}\n", printable(lack))));
+            }
+            Ok(if lacks.iter().all(Vec::is_empty) { Verdict::Pass } else { Verdict::Unsupported })
         }
         UserCommand::Scenarios { names, copy } => {
             answer(&scenarios::scenarios(&names, copy.as_deref())?)
@@ -106,6 +129,7 @@ pub(crate) async fn execute(command: UserCommand) -> Result<Verdict, Failure> {
 fn wired(typed: RunOptions) -> Result<Options, Failure> {
     let RunOptions {
         clients,
+        settings,
         store,
         catalog,
         spark_master,
@@ -120,6 +144,7 @@ fn wired(typed: RunOptions) -> Result<Options, Failure> {
     let ReportOptions { out, baseline } = judging.report;
     Ok(Options {
         clients,
+        settings,
         store,
         catalog,
         spark_master,
@@ -173,7 +198,7 @@ fn publish(
     result: &mut RunResult,
 ) -> Result<Verdict, Failure> {
     let written = folder.write_all(result, histories);
-    print(&summary(result, written.is_ok().then_some(&folder.path), &histories.path));
+    print(&summary(result, written.is_ok().then_some(&folder.path)));
     written.map(|()| result.verdict).map_err(Failure::broke)
 }
 

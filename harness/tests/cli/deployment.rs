@@ -215,4 +215,9 @@ fn the_nightly_workflow_is_valid_and_its_steps_make_one_scorecard() {
     let mut merge = inputs("merge", &Value::Null);
     merge["baseline"] = "".into();
     act(&desk, "run", &merge).exits(assert_joined(&desk, "whole", shards.iter().map(artifact)));
+
+    let mut explore = inputs("explore", &Value::Null);
+    (explore["baseline"], explore["passing-codes"]) = ("".into(), "0 3".into());
+    act(&desk, "run", &explore).exits(0);
+    assert!(desk.path("lakequake-corpus").join(CLIENT).is_dir());
 }

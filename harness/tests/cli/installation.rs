@@ -83,7 +83,8 @@ fn each_command_has_examples_that_it_accepts() {
         assert!(examples.clone().count() > 0, "{command}");
         // The parser checks each argument before it comes to this one.
         for example in examples.filter_map(|example| example.split(" > ").next()) {
-            desk.run(&format!("{example} --help")).exits(0);
+            let (options, job) = example.split_once(" -- ").unwrap_or((example, ""));
+            desk.run(&format!("{options} --help {job}")).exits(0);
         }
     }
 }

@@ -158,3 +158,13 @@ fn a_budget_that_leaves_trials_undone_is_no_pass() {
     let Some(desk) = Desk::with_job("import signal; signal.pause()") else { return };
     desk.job("run", "--budget 1s", "job.py").exits(3).says("the budget ended");
 }
+
+#[test]
+fn a_reply_without_a_body_is_not_cut_short_and_proves_nothing_by_itself() {
+    let Some(desk) = Desk::with_example("replace") else { return };
+    desk.job("all", "--fault truncate_read", "safe.py").exits(0);
+    assert_eq!(desk.result("all")["trials"]["inconclusive"], 0);
+    desk.job("head", "--only truncate_read:manifest.read.1", "safe.py")
+        .exits(3)
+        .says("none of the faults applies");
+}

@@ -1,9 +1,12 @@
 //! The `lakequake` binary, used as a person would use it.
 
+mod accepting;
 mod audit;
 mod bad_input;
 mod baselines;
+mod bisecting;
 mod certify;
+mod corpus;
 mod deployment;
 mod doctor;
 mod exploring;
@@ -18,6 +21,7 @@ mod job_rig;
 mod job_safety;
 mod leftovers;
 mod limits;
+mod mistakes;
 mod mock_store;
 mod out_folder;
 mod outside;
@@ -33,6 +37,7 @@ mod reports;
 mod rig;
 mod running;
 mod runs;
+mod scripts;
 mod secured;
 mod servers;
 mod shards;
@@ -43,3 +48,4 @@ mod stored_runs;
 mod stores;
 mod sweeps;
 mod unruly_drivers;
+mod upgrades;

@@ -63,7 +63,8 @@ script:\n  - {load}\n{}",
     assert_eq!(desk.result("tidy")["findings"], json!([]));
     desk.run("run case.yaml --set share=0.3 --out messy").exits(0);
     let causes = symptoms.map(|(name, _)| json!(format!("check_{name}")));
-    assert_eq!(each(&desk.result("messy")["findings"], "cause"), causes);
+    let found = each(&desk.result("messy")["findings"], "cause");
+    assert!(found.len() == causes.len() && causes.iter().all(|it| found.contains(it)), "{found:?}");
 }
 
 #[test]

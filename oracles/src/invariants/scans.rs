@@ -92,11 +92,13 @@ impl Oracle for Scans {
                 charge(format!(
                     "returned {found}{filter} with a limit of {limit}, and not {right}."
                 ))
+                .number(right)
                 .shape(if is_beyond { "beyond the limit" } else { "wrong number" })
                 .scope(if is_beyond { Scope::Operation } else { Scope::Table })
             }
             (Some(Error::Number(right)), None) => {
                 charge(format!("counted {found}{filter}, and there are {right}."))
+                    .number(right)
                     .shape("wrong number")
             }
             (None, _) => charge(format!("returned {found} of a version that the table never had.")),

@@ -155,6 +155,7 @@ impl Account {
     fn add_circumstances(&self, world: &World, finding: &mut Finding) {
         let fault = self.fired.iter().map(|it| it.fault.kind()).find(|_| !self.has_rival());
         (finding.cause, finding.faults) = (self.cause().to_owned(), Vec::from_iter(fault));
+        finding.struck = fault.and(self.fired.as_ref()).map(|fired| fired.point);
         finding.assumes = fault.map(|it| it.assumes()).unwrap_or_default();
         finding.rerun = world.terms.job.as_ref().map(|job| job.rerun.clone());
         finding.evidence.attempts = self.runs.iter().map(|it| it.0).collect();

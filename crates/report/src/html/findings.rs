@@ -22,24 +22,38 @@ fn class(reported: &Reported) -> &'static str {
     }
 }
 
-/// With their numbers. What fails the run comes first.
-fn by_weight(result: &RunResult) -> Vec<(usize, &Reported)> {
-    let mut findings = Vec::from_iter((1..).zip(&result.findings));
-    findings.sort_by_key(|(_, it)| class(it));
-    findings
-}
-
+/// One line for each cause.
 pub(super) fn index(result: &RunResult) -> Markup {
-    let findings = by_weight(result);
+    let groups = result.groups();
     html! {
-        p {
-            @for (number, reported) in findings.iter().take(MOST_IN_INDEX) {
+        @for (number, reported, count) in groups.iter().take(MOST_IN_INDEX).map(|it| (it[0].0, it[0].1, it.len())) {
+            p {
                 a class={ "badge " (class(reported)) } href={ "#finding-" (number) } {
                     (number) ". " (reported.finding.kind)
-                } " "
+                }
+                " " (reported.title)
+                @if count > 1 { span.note { ", and " (count - 1) " more of this cause" } }
             }
-            @if findings.len() > MOST_IN_INDEX {
-                a href="#findings" { "and " (findings.len() - MOST_IN_INDEX) " more" }
+        }
+        @if groups.len() > MOST_IN_INDEX {
+            p { a href="#findings" { "and " (groups.len() - MOST_IN_INDEX) " more" } }
+        }
+    }
+}
+
+pub(super) fn upgrades(result: &RunResult) -> Markup {
+    html! {
+        @for upgrade in &result.upgrades {
+            @let is_open = !upgrade.unchecked.is_empty();
+            @let tone = if !upgrade.regressions.is_empty() { "fail" } else if is_open { "inconclusive" } else { "pass" };
+            header class={ "upgrade " (tone) } {
+                h2 { (upgrade.summary) }
+                @for (heading, items) in upgrade.shown_lists(result) {
+                    h3 { (heading) @if items.is_empty() { ": none" } }
+                    @for (number, line) in items {
+                        p { a href={ "#finding-" (number) } { (number) "." } " " (line) }
+                    }
+                }
             }
         }
     }
@@ -50,10 +64,10 @@ pub(super) fn findings(result: &RunResult, histories: Histories<'_>) -> Markup {
         @if !result.findings.is_empty() {
             section #findings {
                 h2 { "Findings" }
-                @for (at, (number, reported)) in by_weight(result).into_iter().enumerate() {
+                @for (number, reported) in (1..).zip(&result.findings) {
                     article id={ "finding-" (number) } class=(class(reported)) {
                         (heading(number, reported))
-                        @if at < MOST_TIMELINES && !reported.history.is_empty() {
+                        @if number <= MOST_TIMELINES && !reported.history.is_empty() {
                             (drawing(reported, histories))
                         }
                         (evidence(number, reported, result, histories))
@@ -68,10 +82,16 @@ fn heading(number: usize, reported: &Reported) -> Markup {
     let finding = &reported.finding;
     html! {
         h3 {
-            (number) ". " (finding.kind) " on " (finding.client) " "
+            (number) ". " (reported.title) " "
             span class={ "badge " (class(reported)) } { (words::standing(reported)) }
         }
-        p.note { (words::conditions(finding)) ", in " (reported.scenario) ". Id " (finding.id) }
+        p.note {
+            (finding.kind) " on " (finding.client) ", blame " (finding.blame) ", in " (reported.scenario)
+            ". Id " (finding.id)
+            @if reported.group != number {
+                ". Its cause is that of " a href={ "#finding-" (reported.group) } { "finding " (reported.group) }
+            }
+        }
     }
 }
 
@@ -93,10 +113,16 @@ fn evidence(
     let trial = Path::new(&reported.history);
     html! {
         dl {
-            @for (label, texts) in words::evidence(reported) {
+            @for (label, texts) in words::evidence(reported, result) {
                 dt { (label) }
                 dd.data[matches!(label, "Extra" | "Missing" | "Versions" | "Files" | "Requests")] {
                     @for text in texts { div { (text) } }
+                }
+            }
+            @for (label, name, is_there) in [("Script", "repro.py", &reported.script), ("Metadata", "tables/", &reported.tables)] {
+                @if is_there.is_some() {
+                    dt { (label) }
+                    dd { a href={ "findings/" (number) "/" (name) } { (name) } }
                 }
             }
             @if let Some(rerun) = &reported.finding.rerun {

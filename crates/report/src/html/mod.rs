@@ -46,12 +46,13 @@ pub(crate) fn page(result: &RunResult, histories: Histories<'_>) -> String {
                 style { (PreEscaped(STYLE)) }
             }
             body {
+                (findings::upgrades(result))
                 header #verdict class=(verdict) {
                     p.product { "lakequake" }
                     h1 { (verdict.to_uppercase()) }
                     p { (words::meaning(result)) }
                     (facts(words::totals(result)))
-                    (findings::index(result))
+                    @if result.upgrades.is_empty() { (findings::index(result)) }
                 }
                 @if let Some(card) = &result.scorecard { (scorecard::ratings(card, histories)) }
                 (matrix::matrix(result, histories))

@@ -73,7 +73,8 @@ fn broken(cells: &[&Cell], result: &RunResult) -> Vec<String> {
     findings.sort_by_key(|it| (std::cmp::Reverse(it.severity), it.kind));
     let alike = findings.chunk_by(|a, b| (a.severity, a.kind) == (b.severity, b.kind));
     let statement = |findings: &[&Finding]| {
-        let ways: BTreeSet<String> = findings.iter().map(|it| words::conditions(it)).collect();
+        let ways: BTreeSet<String> =
+            findings.iter().map(|it| words::conditions(it, result)).collect();
         let how = if findings[0].severity == Severity::Fail { "Broken" } else { "A warning" };
         format!("\"{}\" {how} in: {}.", findings[0].promise, Vec::from_iter(ways).join("; "))
     };

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use lakequake_history::OperationKind;
 use lakequake_history::text::nearest;
 use lakequake_report::scorecard::Breach;
-use lakequake_scenario::{Loader, Scenario, library, read_data};
+use lakequake_scenario::{Loader, Need, Scenario, library, read_data};
 use lakequake_search::{Explore, Overlap};
 use serde::Deserialize;
 
@@ -58,6 +58,19 @@ pub(super) struct Mapped {
     pub method: Method,
     pub capabilities: Vec<usize>,
     has_label: bool,
+}
+
+impl Mapped {
+    /// Whether it uses no other operations, apart from making a table and its first rows. With
+    /// none given, it may use any.
+    pub(super) fn keeps_to(&self, operations: &[OperationKind]) -> bool {
+        let is_allowed = |need: &Need<'_>| {
+            matches!(need.operation, OperationKind::Create | OperationKind::Load)
+                || (need.is_setup && need.operation == OperationKind::Append)
+                || operations.contains(&need.operation)
+        };
+        operations.is_empty() || self.scenario.needs().iter().all(is_allowed)
+    }
 }
 
 /// Every scenario of a certification once, in the file's order.

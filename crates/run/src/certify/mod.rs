@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::anyhow;
 use lakequake_clients::Manifest;
 use lakequake_formats::rules;
-use lakequake_history::ClientSpec;
+use lakequake_history::{ClientSpec, OperationKind};
 use lakequake_report::scorecard::{Capability, Scorecard};
 use lakequake_scenario::{Loader, library, read_data};
 use lakequake_search::{Explore, Overlap, Pairs, SearchOptions, Sweep};
@@ -19,15 +19,17 @@ use serde::Deserialize;
 pub use self::capabilities::CapabilityName;
 use self::capabilities::{FILE, Method};
 use self::program::Program;
-use crate::searches::search_each;
+use crate::searches::Searches;
 use crate::written::Trials;
-use crate::{Failure, Finished, Options, Run};
+use crate::{Failure, Finished, Options, Run, retrials};
 
 const DEFAULT_BUDGET: Duration = Duration::from_mins(10);
 
 pub struct Certification {
     /// With none, every capability must be known.
     pub required: Vec<CapabilityName>,
+    /// With none, every operation is tested.
+    pub operations: Vec<OperationKind>,
     /// A file that gives capabilities an owner and a cadence.
     pub claims: Option<PathBuf>,
     /// Values for the scenarios' parameters.
@@ -52,6 +54,9 @@ pub async fn certify(asked: Certification, mut options: Options) -> Result<Finis
     }
     options.budget.get_or_insert(DEFAULT_BUDGET);
     let scorecard = blank_scorecard(&asked).map_err(Failure::usage)?;
+    // Every table is read.
+    let read = asked.operations.first().map(|_| OperationKind::Read);
+    let only = Vec::from_iter(asked.operations.iter().copied().chain(read));
     let mut loader = Loader::new(asked.set.clone(), Some(options.lookups));
     capabilities::scenarios(&mut loader)
         .and_then(|_| loader.check_all_used())
@@ -60,7 +65,9 @@ pub async fn certify(asked: Certification, mut options: Options) -> Result<Finis
         let manifest = spec.name().and_then(Manifest::named);
         let sizes = manifest.into_iter().flat_map(|it| it.engine.sizes.clone());
         let mut loader = Loader::new(sizes.chain(asked.set.clone()), Some(options.lookups));
-        Ok((spec.clone(), capabilities::scenarios(&mut loader)?))
+        let mut scenarios = capabilities::scenarios(&mut loader)?;
+        scenarios.retain(|it| it.keeps_to(&only));
+        Ok((spec.clone(), scenarios))
     };
     let clients = options
         .clients
@@ -68,8 +75,17 @@ pub async fn certify(asked: Certification, mut options: Options) -> Result<Finis
         .map(sized)
         .collect::<anyhow::Result<Vec<_>>>()
         .map_err(Failure::usage)?;
+    let rests_on = |at: &usize| clients[0].1.iter().any(|it| it.capabilities.contains(at));
+    let lacking = Vec::from_iter((0..scorecard.capabilities.len()).filter(|at| !rests_on(at)));
+    if let Some(it) = lacking.iter().map(|&at| &scorecard.capabilities[at]).find(|it| it.required) {
+        return Err(Failure::usage(anyhow!(
+            "--require {}: its scenarios need further operations",
+            it.name
+        )));
+    }
     Run::execute(options, async |run| {
-        let program = Program::new(run, scorecard, &clients).await?;
+        let mut program = Program::new(run, scorecard, &clients).await?;
+        program.limit_to(&only, &lacking);
         let [written, sweeps, matrices, searches] =
             [Method::Run, Method::Sweep, Method::Overlap, Method::Explore]
                 .map(|it| program.plans(it));
@@ -80,6 +96,8 @@ pub async fn certify(asked: Certification, mut options: Options) -> Result<Finis
         });
         run.sign("list of required capabilities", &program.required());
         run.sign_plans(written.iter().chain(&sweeps).chain(&matrices))?;
+        run.sign("list of operations", &only);
+        retrials::plan_upgrades(run, &searches);
         let written = Trials::plan(run, &written);
         run.announce(sweeps.iter().chain(&matrices).chain(&searches));
         run.with_tally(|tally| tally.result.scorecard = Some(program.scorecard));
@@ -87,13 +105,19 @@ pub async fn certify(asked: Certification, mut options: Options) -> Result<Finis
             return Ok(());
         }
 
-        written.run(run).await?;
-        let (shard, all) = (run.shard(), SearchOptions::default());
-        let budget = || run.budget();
-        search_each(run, &budget().share(2), &sweeps, |it| Sweep::new(it, &all, 1, shard)).await?;
+        retrials::of_baseline(run, &searches).await?;
+        // Each part leaves time to cross-check its findings, in case it is the last to run.
+        written.run(run, &retrials::before_cross_check(run)).await?;
+        retrials::cross_check(run, run.budget()).await?;
+        let (shard, all, search) =
+            (run.shard(), SearchOptions::default(), Searches { only: &only, ..Searches::new(run) });
+        search.each(&run.budget().share(2), &sweeps, |it| Sweep::new(it, &all, 1, shard)).await?;
         let matrix = |subject: &_| Overlap::new(subject, Pairs::default(), shard);
-        search_each(run, &budget().share(2), &matrices, matrix).await?;
-        search_each(run, budget(), &searches, |it| Explore::new(it, &all, true, shard)).await
+        search.each(&run.budget().share(2), &matrices, matrix).await?;
+        retrials::cross_check(run, run.budget()).await?;
+        let explore = |subject: &_| Explore::new(subject, &all, true, shard);
+        search.each(&retrials::before_cross_check(run), &searches, explore).await?;
+        retrials::cross_check(run, run.budget()).await
     })
     .await
 }

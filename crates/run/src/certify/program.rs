@@ -1,9 +1,10 @@
 //! What a certification will run, and the scorecard that waits for it.
 
 use lakequake_clients::Manifest;
-use lakequake_history::ClientSpec;
+use lakequake_history::{ClientSpec, OperationKind};
 use lakequake_report::scorecard::{Column, Rated, Scorecard};
 use lakequake_trial::Plan;
+use std::collections::BTreeSet;
 
 use super::capabilities::{Mapped, Method};
 use crate::Run;
@@ -65,6 +66,21 @@ impl Program {
             self.scorecard.columns.push(column);
             self.scorecard.capabilities.iter_mut().for_each(|it| it.ratings.push(Rated::default()));
         }
+    }
+
+    /// Says what the limit leaves out. `lacking` has the places of the capabilities with no scenario.
+    pub(super) fn limit_to(&mut self, operations: &[OperationKind], lacking: &[usize]) {
+        let Scorecard { capabilities, not_tested, .. } = &mut self.scorecard;
+        if !operations.is_empty() {
+            let names = BTreeSet::from_iter(operations.iter().map(ToString::to_string));
+            not_tested.push(format!("Any operation but {}.", Vec::from_iter(names).join(", ")));
+        }
+        let mut names =
+            Vec::from_iter(lacking.iter().rev().map(|&at| capabilities.remove(at).name));
+        names.reverse();
+        not_tested.extend(
+            (!names.is_empty()).then(|| format!("These capabilities: {}.", names.join(", "))),
+        );
     }
 
     pub(super) fn plans(&self, method: Method) -> Vec<Plan> {

@@ -79,7 +79,7 @@ async fn examine(run: &Run, suite: &[Scenario]) -> anyhow::Result<BTreeMap<Name,
     run.progress.stand_at(0, plans.len() as u64);
     let outcomes = futures::stream::iter(&plans)
         .take_while(|_| std::future::ready(!run.budget().is_over()))
-        .map(|plan| run.trial(plan))
+        .map(async |plan| run.count(&run.perform(plan, run.budget(), None).await?))
         .buffer_unordered(run.jobs())
         .inspect(|_| run.progress.advance());
     outcomes.collect::<Vec<_>>().await.into_iter().try_for_each(|outcome| outcome.map(drop))?;

@@ -30,6 +30,8 @@ enum Ending {
     Judged,
     /// Its fault never fired, or its run was cut short.
     Unproved,
+    /// Its fault does not apply to the request that came.
+    Moot,
     /// The budget was over.
     Skipped,
 }
@@ -70,6 +72,7 @@ pub(super) async fn sweep(
     }
     first_error.map_or(Ok(()), Err)?;
     let count = |ending| all.iter().filter(|it| **it == ending).count();
+    let is_empty = is_empty || (!all.is_empty() && count(Ending::Moot) == all.len());
     let shortfall = match (count(Ending::Skipped), count(Ending::Unproved)) {
         _ if is_empty => Some("none of the faults applies to a request of the job".to_owned()),
         (0, 0) => None,
@@ -126,6 +129,9 @@ impl Sweep<'_> {
                 judged = confirmed;
             }
             let is_proof = judged.assessment.judgement.verdict().0 != Verdict::Inconclusive;
+            if !is_proof && case.is_moot_in(&recording) {
+                return Ok(Ending::Moot);
+            }
             if is_proof || tried == TRIES {
                 self.count(name, judged)?;
             }
@@ -187,7 +193,10 @@ impl Sweep<'_> {
             (Vec::from_iter(news), tally.sample(&name, &assessment, after))
         });
         if is_kept {
-            tokio::task::block_in_place(|| history.write(&run.folder.path.join(&name)))?;
+            let has_finding = !assessment.judgement.findings.is_empty();
+            tokio::task::block_in_place(|| {
+                history.write(&run.folder.path.join(&name), has_finding)
+            })?;
         }
         for finding in news {
             run.progress.say(&format!(

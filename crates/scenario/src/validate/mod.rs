@@ -109,3 +109,8 @@ pub(crate) fn validate(scenario: &Scenario, lookups: Option<Lookups>) -> Checked
     }
     Ok(())
 }
+
+/// Fails for a client's setting that no scenario may change.
+pub fn check_setting(name: &str) -> Result<(), String> {
+    confinement::settings(&[(name.to_owned(), String::new())].into()).map_err(|(_, why)| why)
+}

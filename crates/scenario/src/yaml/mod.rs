@@ -16,21 +16,46 @@ pub(crate) use self::tree::{Node, Value};
 pub use self::write::to_yaml;
 
 /// What is wrong with a file, and on which line.
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, Default, thiserror::Error)]
 #[error("{message}")]
 pub struct Problem {
     pub line: Option<u64>,
     pub message: String,
+    /// The file's further problems.
+    pub others: Vec<Problem>,
+    /// The id of the node that is wrong.
+    pub(crate) node: Option<u32>,
 }
+
+/// Each is one line, as `FILE:LINE: MESSAGE`.
+#[derive(Debug, Default, thiserror::Error)]
+#[error("{}", .0.join("\n"))]
+pub struct Mistakes(pub Vec<String>);
 
 impl Problem {
     pub(crate) fn at(line: u64, message: impl Into<String>) -> Self {
-        Self { line: Some(line), message: message.into() }
+        Self { line: Some(line), message: message.into(), ..Self::default() }
     }
 
-    /// As `FILE:LINE: MESSAGE`.
+    pub(crate) fn of(node: &Node, message: impl Into<String>) -> Self {
+        Self { node: Some(node.id), ..Self::at(node.line, message) }
+    }
+
+    /// One that stands for all, in the order of their lines.
+    pub(crate) fn all(mut problems: Vec<Self>) -> Option<Self> {
+        problems.sort_by(|a, b| (a.line, &a.message).cmp(&(b.line, &b.message)));
+        problems.dedup_by(|a, b| (a.line, &a.message) == (b.line, &b.message));
+        let mut problems = problems.into_iter();
+        problems.next().map(|first| Self { others: problems.collect(), ..first })
+    }
+
+    pub(crate) fn lines(&self, file: impl fmt::Display) -> Vec<String> {
+        let line = |it: &Self| format!("{file}:{}: {}", it.line.unwrap_or(1).max(1), it.message);
+        std::iter::once(self).chain(&self.others).map(line).collect()
+    }
+
     pub fn in_file(&self, file: impl fmt::Display) -> anyhow::Error {
-        anyhow::anyhow!("{file}:{}: {}", self.line.unwrap_or(1).max(1), self.message)
+        Mistakes(self.lines(file)).into()
     }
 }
 

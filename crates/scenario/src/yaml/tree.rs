@@ -14,6 +14,8 @@ const LARGEST_FILE_BYTES: usize = 1 << 20;
 #[derive(Clone, Debug)]
 pub(crate) struct Node {
     pub line: u64,
+    /// Zero until the tree is numbered. A node that a shorthand implies has the id of the short form.
+    pub id: u32,
     pub value: Value,
 }
 
@@ -38,6 +40,10 @@ fn pasted(text: &str) -> &'static str {
 }
 
 impl Node {
+    pub(crate) fn new(line: u64, value: Value) -> Self {
+        Self { line, id: 0, value }
+    }
+
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self, Problem> {
         if bytes.len() > LARGEST_FILE_BYTES {
             return Err(Problem::at(1, "the file is larger than the limit of 1 MiB"));
@@ -77,6 +83,7 @@ impl Node {
                     pasted(&String::from_utf8_lossy(bytes))
                 ),
             },
+            ..Problem::default()
         })
     }
 
@@ -96,10 +103,10 @@ impl Node {
         Some(entries.remove(at).1)
     }
 
-    /// The line of what a path of keys and list positions names. Steps that a shorthand left out
-    /// are passed over.
-    pub(crate) fn line_of(&self, path: &[String]) -> u64 {
-        let (mut node, mut line) = (self, self.line);
+    /// What a path of keys and list positions names: an item, or an entry's key. Steps that a
+    /// shorthand left out are passed over.
+    pub(crate) fn find(&self, path: &[String]) -> &Self {
+        let (mut node, mut named) = (self, self);
         for step in path {
             let found = match &node.value {
                 Value::List(items) => {
@@ -111,18 +118,28 @@ impl Node {
                     .map(|(key, value)| (key, value)),
                 _ => None,
             };
-            if let Some((key, value)) = found {
-                (node, line) = (value, key.line);
-            }
+            (named, node) = found.unwrap_or((named, node));
         }
-        line
+        named
+    }
+
+    /// Visits itself and every node within it.
+    pub(crate) fn walk(&mut self, visit: &mut impl FnMut(&mut Self)) {
+        visit(self);
+        match &mut self.value {
+            Value::List(items) => items.iter_mut().for_each(|item| item.walk(visit)),
+            Value::Map(entries) => {
+                entries.iter_mut().flat_map(|(key, it)| [key, it]).for_each(|it| it.walk(visit))
+            }
+            Value::Null | Value::Scalar(_) => {}
+        }
     }
 }
 
 impl<'de> Deserialize<'de> for Node {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let spanned = Spanned::<Value>::deserialize(deserializer)?;
-        Ok(Self { line: spanned.defined.line(), value: spanned.value })
+        Ok(Self::new(spanned.defined.line(), spanned.value))
     }
 }
 

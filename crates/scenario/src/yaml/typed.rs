@@ -21,7 +21,7 @@ const NEVER_EMPTY: [(&str, &str); 3] = [
 
 impl de::Error for Problem {
     fn custom<T: fmt::Display>(message: T) -> Self {
-        Self { line: None, message: message.to_string() }
+        Self { message: message.to_string(), ..Self::default() }
     }
 
     fn missing_field(field: &'static str) -> Self {
@@ -31,8 +31,7 @@ impl de::Error for Problem {
 
 impl Node {
     pub(crate) fn typed<T: DeserializeOwned>(self) -> Result<T, Problem> {
-        let line = self.line;
-        T::deserialize(self).map_err(on_line(line))
+        read(std::marker::PhantomData, self)
     }
 
     fn unexpected(&self, wanted: &str) -> Problem {
@@ -42,7 +41,7 @@ impl Node {
             Value::List(_) => "a list".to_owned(),
             Value::Map(_) => "a map".to_owned(),
         };
-        Problem::at(self.line, format!("expected {wanted}, found {found}"))
+        Problem::of(self, format!("expected {wanted}, found {found}"))
     }
 
     /// The node with its text in the grammar's own spelling.
@@ -50,20 +49,15 @@ impl Node {
         let text = self.text().ok_or_else(|| self.unexpected(&format!("a {what}")))?;
         match valid.iter().find(|name| same_name(name, text)) {
             Some(name) => Ok(self.with(Value::Scalar((*name).to_owned()))),
-            None => Err(Problem::at(
-                self.line,
-                format!("unknown {what} `{text}`; {}", nearest(text, valid)),
-            )),
+            None => {
+                Err(Problem::of(self, format!("unknown {what} `{text}`; {}", nearest(text, valid))))
+            }
         }
     }
 
     fn with(&self, value: Value) -> Self {
-        Self { line: self.line, value }
+        Self { line: self.line, id: self.id, value }
     }
-}
-
-fn on_line(line: u64) -> impl Fn(Problem) -> Problem {
-    move |problem| Problem { line: problem.line.or(Some(line)), ..problem }
 }
 
 /// A node that stamps its line on what a type says after reading it, as about a bad duration.
@@ -96,8 +90,12 @@ impl<'de, I: Iterator<Item = Node>> de::MapAccess<'de> for Stamped<I> {
 }
 
 fn read<'de, T: DeserializeSeed<'de>>(seed: T, node: Node) -> Result<T::Value, Problem> {
-    let line = node.line;
-    seed.deserialize(node).map_err(on_line(line))
+    let (line, id) = (Some(node.line), Some(node.id));
+    seed.deserialize(node).map_err(|problem| Problem {
+        line: problem.line.or(line),
+        node: problem.node.or(id),
+        ..problem
+    })
 }
 
 fn visit_entries<'de, V: Visitor<'de>>(
@@ -220,7 +218,7 @@ impl<'de> de::Deserializer<'de> for Node {
             let key = key.spelled("key", fields)?;
             if spelled.iter().any(|(earlier, _)| earlier.text() == key.text()) {
                 let name = key.text().unwrap_or_default();
-                return Err(Problem::at(key.line, format!("the key `{name}` is given twice")));
+                return Err(Problem::of(&key, format!("the key `{name}` is given twice")));
             }
             let is_empty = match &value.value {
                 Value::Null => true,
@@ -230,7 +228,7 @@ impl<'de> de::Deserializer<'de> for Node {
             if let Some((_, hint)) =
                 NEVER_EMPTY.iter().find(|(it, _)| is_empty && key.text() == Some(it))
             {
-                return Err(Problem::at(key.line, *hint));
+                return Err(Problem::of(&key, *hint));
             }
             spelled.push((key, value));
         }

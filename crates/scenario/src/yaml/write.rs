@@ -157,5 +157,5 @@ fn pruned(node: Node, key: &str) -> Node {
         }
         scalar => scalar,
     };
-    Node { line: node.line, value }
+    Node::new(node.line, value)
 }

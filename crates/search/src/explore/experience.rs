@@ -1,13 +1,14 @@
 //! What the search has learnt: the requests that each operation makes, what has been tried how
 //! often, and which behaviours it has seen.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use lakequake_history::{Access, Class, OperationKind, Point, Step};
 use lakequake_record::Traced;
+use lakequake_scenario::seeds;
 
+use super::Coverage;
 use crate::faults::is_commit;
-use crate::script::fingerprint;
 
 /// Beyond this, one more object of a class is more of the same.
 const MOST_OCCURRENCES: u32 = 4;
@@ -19,8 +20,7 @@ pub(super) struct Goal(pub String, pub f64);
 #[derive(Default)]
 pub(super) struct Experience {
     operations: BTreeMap<OperationKind, Habits>,
-    tried: HashMap<String, f64>,
-    behaviours: HashSet<String>,
+    pub coverage: Coverage,
     /// For each trait of a table, its trials, and those of them in which plain values went wrong.
     tables: HashMap<String, (u32, u32)>,
 }
@@ -66,13 +66,9 @@ impl Experience {
         }
         writes.dedup();
         let ending = (attempt.outcome, attempt.commits.min(2));
-        self.behaviours.insert(fingerprint(&(
-            attempt.kind,
-            &attempt.options,
-            writes,
-            reads,
-            ending,
-        )))
+        self.coverage
+            .behaviours
+            .insert(seeds::derive(0, (attempt.kind, &attempt.options, writes, reads, ending)))
     }
 
     /// Until an operation has been seen, its commit is all that is known of it.
@@ -101,7 +97,7 @@ impl Experience {
 
     /// What is still to gain from trying these.
     pub(super) fn novelty(&self, goals: &[Goal]) -> f64 {
-        let tried = |name| self.tried.get(name).copied().unwrap_or_default();
+        let tried = |name| self.coverage.tried.get(name).copied().unwrap_or_default();
         goals.iter().map(|Goal(name, worth)| worth / (1.0 + tried(name))).sum()
     }
 
@@ -122,7 +118,7 @@ impl Experience {
     /// Counts the goals as tried this many more times, or fewer.
     pub(super) fn spend(&mut self, goals: &[Goal], times: f64) {
         for Goal(name, _) in goals {
-            let tried = self.tried.entry(name.clone()).or_default();
+            let tried = self.coverage.tried.entry(name.clone()).or_default();
             *tried = (*tried + times).max(0.0);
         }
     }

@@ -5,6 +5,7 @@
 //! gave a finding has them spent many times over, so that a known bug does not soak up the budget.
 
 mod actions;
+mod coverage;
 mod data;
 mod dice;
 mod episode;
@@ -19,10 +20,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use lakequake_history::{FaultKind, OperationKind, Outcome};
 use lakequake_oracles::{Finding, Verdict};
 use lakequake_record::Assessment;
-use lakequake_report::{Shard, Tally};
+use lakequake_report::{Explored, Shard, Tally};
 use lakequake_scenario::{Scenario, Span, Step, TableSpec, seeds};
 
 use self::actions::{Maker, Model};
+pub use self::coverage::Coverage;
 use self::dice::Dice;
 use self::episode::{Composer, Episode};
 use self::experience::{Experience, Goal};
@@ -52,6 +54,8 @@ pub struct Explore {
     /// The beginnings of trials that led to something new.
     stems: Vec<Draft>,
     trials: u64,
+    /// The size of the coverage that it began with.
+    inherited: (usize, usize),
 }
 
 #[derive(Clone)]
@@ -106,7 +110,20 @@ impl Explore {
             experience: Experience::default(),
             stems: Vec::new(),
             trials: 0,
+            inherited: (0, 0),
         }
+    }
+
+    /// Goes on from where earlier searches stopped, with other dice even if its seed is theirs.
+    pub fn after(mut self, earlier: Coverage) -> Self {
+        if earlier.searches > 0 {
+            self.subject.seed = seeds::derive(self.subject.seed, earlier.searches);
+            self.dice = Dice::new(self.subject.seed);
+        }
+        self.inherited = earlier.size();
+        self.experience.coverage =
+            Coverage { searches: earlier.searches.saturating_add(1), ..earlier };
+        self
     }
 
     /// A trial about data has no fault, and less to offer a client that takes no predicate.
@@ -277,12 +294,21 @@ impl Strategy for Explore {
         reproducer.table.iter().for_each(|table| self.experience.spend(&table::goals(table), 10.0));
     }
 
+    fn coverage(&self) -> Option<&Coverage> {
+        Some(&self.experience.coverage)
+    }
+
     fn left(&self) -> Option<usize> {
         None
     }
 
     fn conclude(self, tally: &mut Tally) -> Option<String> {
         let (subject, client) = (&self.subject, &self.subject.client);
+        let (goals, behaviours) = self.experience.coverage.size();
+        let (new_goals, new_behaviours) = (goals - self.inherited.0, behaviours - self.inherited.1);
+        let explored =
+            Explored { client: client.clone(), goals, new_goals, behaviours, new_behaviours };
+        tally.result.explored.push(explored);
         let shortfall = match self.unfired.first() {
             _ if self.trials == 0 => format!("{client} has none of the operations that were named"),
             _ if tally.cell(&subject.scenario.name, client).is_none() => {

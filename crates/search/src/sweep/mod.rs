@@ -5,6 +5,8 @@
 
 mod waves;
 
+use lakequake_history::text::ordinal;
+use lakequake_scenario::DEFAULT_ACTOR;
 use std::collections::{BTreeMap, VecDeque};
 
 use lakequake_history::{AttemptId, Name, OperationKind, Point};
@@ -232,8 +234,9 @@ impl Strategy for Sweep {
 
 impl std::fmt::Display for Site {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "the {} of {}'s {}", PointSpec::exactly(self.point), self.role, self.kind)?;
-        if self.skip > 0 { write!(f, " number {}", self.skip + 1) } else { Ok(()) }
+        let which = if self.skip > 0 { ordinal(self.skip + 1) + " " } else { String::new() };
+        write!(f, "the {} of the {which}{}", PointSpec::exactly(self.point), self.kind)?;
+        if self.role == DEFAULT_ACTOR { Ok(()) } else { write!(f, " by `{}`", self.role) }
     }
 }
 
