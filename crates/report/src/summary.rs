@@ -43,7 +43,9 @@ pub fn summary(result: &RunResult, folder: Option<&Path>) -> String {
     let files = (files.into_iter())
         .filter_map(|(label, name)| Some((label, folder?.join(name).display().to_string())));
     let verdict = ("Verdict", format!("{verdict}. {}", words::meaning(result)));
-    let closing = words::totals(result).into_iter().chain(files).chain([verdict]);
+    // By now the first lines have left the screen.
+    let answers = result.upgrades.iter().map(|upgrade| ("Upgrade", upgrade.summary.clone()));
+    let closing = words::totals(result).into_iter().chain(files).chain(answers).chain([verdict]);
     lines.extend(closing.map(|(label, text)| format!("{:<9} {text}", format!("{label}:"))));
     let indented = |line: &String| {
         format!(

@@ -14,7 +14,8 @@ fn a_certificate_of_two_releases_names_the_regression_and_its_fix() {
         desk.run(&format!(
             "certify {clients} --operation append,delete,compact --budget 3m --out {list}"
         ))
-        .exits(1);
+        .exits(1)
+        .says("Upgrade:  The upgrade from");
         let result = desk.result(list);
         let known = |list: &str| {
             let (ids, findings) = (
