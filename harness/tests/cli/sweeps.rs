@@ -27,6 +27,14 @@ fn a_sweep_strikes_every_request_and_those_that_a_fault_brings_about() {
 }
 
 #[test]
+fn a_sweep_begins_at_the_commit() {
+    let desk = Desk::with_case(ONE_APPEND);
+    desk.run("sweep case.yaml --fault deny --jobs 1 --out swept").exits(0);
+    let first = desk.read("swept/trials/000002/scenario.yaml");
+    assert!(first.contains("class: commit"), "{first}");
+}
+
+#[test]
 fn a_sweep_folds_its_failures_and_reduces_them() {
     let desk = Desk::with_case("setup: [append, append]\nscript: [read, append, read, append]\n");
     let client = "iceberg-reference+refusal-after-commit";

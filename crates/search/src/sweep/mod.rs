@@ -9,7 +9,7 @@ use lakequake_history::text::ordinal;
 use lakequake_scenario::DEFAULT_ACTOR;
 use std::collections::{BTreeMap, VecDeque};
 
-use lakequake_history::{AttemptId, Name, OperationKind, Point};
+use lakequake_history::{Access, AttemptId, Name, OperationKind, Point};
 use lakequake_oracles::Verdict;
 use lakequake_record::{Assessment, Trace};
 use lakequake_report::{Shard, SweepOptions, Swept, SweptPoint, Tally};
@@ -47,6 +47,14 @@ struct Case {
     /// The requests that its trial made.
     sites: Vec<(Site, AttemptId)>,
     trace: Trace,
+}
+
+impl Case {
+    /// Most harm is done at a commit, and least at a read, so a short budget goes in that order.
+    fn distance_from_commit(&self) -> Option<(bool, bool)> {
+        let (Site { point, .. }, _) = self.strikes.last()?;
+        Some((!faults::is_commit(*point), point.access == Access::Read))
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -141,6 +149,7 @@ impl Strategy for Sweep {
                 _ if self.options.depth > 1 => self.plan_rivals(),
                 _ => {}
             }
+            self.waiting.make_contiguous().sort_by_key(|&at| self.cases[at].distance_from_commit());
         }
         let at = self.waiting.pop_front()?;
         self.running += 1;
