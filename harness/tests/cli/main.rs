@@ -21,6 +21,7 @@ mod job_rig;
 mod job_safety;
 mod leftovers;
 mod limits;
+mod manual;
 mod mistakes;
 mod mock_store;
 mod out_folder;
