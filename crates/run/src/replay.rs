@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use anyhow::{Context, anyhow};
 use lakequake_oracles::Verdict;
@@ -38,7 +39,9 @@ pub async fn replay(trial: &Path, options: Options) -> Result<Finished, Failure>
                 run.count(&trial)?;
                 break order.report();
             }
+            // The next try takes its folder, so that a replay is always the run's first trial.
             run.discard(&trial.history)?;
+            run.trials.fetch_sub(1, Ordering::Relaxed);
         };
         run.with_tally(|tally| {
             if replayed.departure.is_some() {

@@ -22,6 +22,15 @@ merge(rows) if sys.argv[1:] else write_deltalake(ORDERS, rows, mode='append', sc
 }
 
 #[test]
+fn new_columns_may_come_in_another_order_each_time() {
+    let job = "rows = read(BATCH)
+for name in ['a', 'b'][::-1 if runs_so_far() in (1, 2) else 1]: rows = rows.append_column(name, rows['cents'])
+write_deltalake(f'{ROOT}/wide', rows, mode='overwrite')";
+    let Some(desk) = Desk::with_job(job) else { return };
+    desk.job("run", KILL, "job.py").exits(0);
+}
+
+#[test]
 fn a_date_that_changes_after_the_first_two_runs_is_no_finding() {
     let job = "day = datetime.date(2026, 3, 1 + (runs_so_far() >= 2))
 merge(read(BATCH).append_column('load_date', [[day] * 120]))";
@@ -127,7 +136,7 @@ fn a_check_must_return_no_row() {
         format!("{KILL} --check 'select order_id from orders group by 1 having count(*) > 1'");
     desk.job("safe", &unique, "safe.py").exits(0);
     desk.job("unsafe", &unique, "unsafe.py").exits(1).says("its query returned 120 rows");
-    assert_eq!(desk.blames("unsafe"), ["gate_failed application", "duplicate_rows application"]);
+    assert_eq!(desk.blames("unsafe"), ["duplicate_rows application", "gate_failed application"]);
     desk.run("check unsafe --out checked").exits(1).says("its query returned 120 rows");
     desk.job("old", "--check 'select * from orders where order_id = 5'", "safe.py")
         .exits(1)

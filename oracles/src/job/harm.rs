@@ -74,7 +74,7 @@ impl Harm {
             && rows.added.minus(&work.removed).is_empty();
         let doubled = rows.added.iter().filter(|row| work.added.binary_search(row).is_ok()).count();
         let (what, count) = match () {
-            () if rows.is_empty() && state.columns == right.columns => return None,
+            () if rows.is_empty() && state::have_same_columns(state, right) => return None,
             () if rows.is_empty() => (What::OtherColumns, 0),
             () if is_undone && missing > 0 => (What::Unwritten, missing),
             () if is_undone => (What::Unremoved, extra),

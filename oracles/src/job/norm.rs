@@ -99,7 +99,7 @@ fn varying(
     other: &TableState,
     ignored: &BTreeSet<String>,
 ) -> Result<Vec<String>, String> {
-    if one.columns != other.columns {
+    if !state::have_same_columns(one, other) {
         return Err(match one.columns.is_empty() || other.columns.is_empty() {
             true => "existed after only one of them".to_owned(),
             false => "had other columns".to_owned(),

@@ -17,6 +17,11 @@ pub(super) fn without(state: &TableState, ignored: &BTreeSet<String>) -> TableSt
     }
 }
 
+/// A library may add several new columns in any order.
+pub(super) fn have_same_columns(one: &TableState, other: &TableState) -> bool {
+    BTreeSet::from_iter(&one.columns) == BTreeSet::from_iter(&other.columns)
+}
+
 pub(super) fn change(state: &TableState) -> Diff {
     Diff::new(&state.added, &state.removed)
 }
