@@ -293,6 +293,12 @@ fn next_spec(base: &Table, partition_by: &[PartitionField]) -> Result<Vec<SpecFi
     if metadata.format_version() == FormatVersion::V1 {
         for old in metadata.default_partition_spec().fields() {
             if fields.iter().all(|field| field.field_id != old.field_id) {
+                // The format allows this, and the `iceberg` crate takes it for a redundant field.
+                let void = (old.source_id, SpecTransform::Void);
+                ensure!(
+                    fields.iter().all(|field| (field.source_id, field.transform) != void),
+                    Unsupported("two dropped partition fields of one column in format 1".into())
+                );
                 let name = format!("void_{}", old.field_id);
                 fields.push(SpecField { name, transform: SpecTransform::Void, ..old.clone() });
             }

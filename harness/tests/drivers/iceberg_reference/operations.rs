@@ -185,6 +185,18 @@ fn files_of_old_specs_and_formats_stay_usable() {
 }
 
 #[test]
+fn a_second_void_of_one_column_is_unsupported_and_no_failure() {
+    Rig::each_format(|rig, a| {
+        let bucket = |count| json!({"op": "evolve_partitioning", "partition_by": [{"column": "key", "transform": {"bucket": count}}]});
+        a.ok(bucket(2));
+        a.ok(bucket(3));
+        let keeps_voids = rig.metadata()["format-version"] == 1;
+        let expected = if keeps_voids { Reported::Unsupported } else { Reported::Ok };
+        assert_eq!(a.outcome(bucket(4)), expected);
+    });
+}
+
+#[test]
 fn properties_and_settings_are_taken_as_given() {
     Rig::each_format(|rig, a| {
         a.ok(json!({"op": "set_properties", "properties": {"owner": "me"}}));
