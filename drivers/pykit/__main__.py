@@ -7,6 +7,7 @@ parent does none with them. Without a socket it is an ordinary driver, for `--cl
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import select
@@ -48,6 +49,8 @@ def main() -> None:
 def fork_for_each(listener: socket.socket, serve_actor: Callable[[socket.socket], None]) -> None:
     """Each actor connects twice: for the protocol, and for its standard error."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    # A fork's garbage collector would touch, and so copy, every page that the imports filled.
+    gc.freeze()
     # The harness writes nothing more to standard input, so it is readable only once it has closed.
     while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
         with listener.accept()[0] as channel, listener.accept()[0] as errors:

@@ -6,6 +6,7 @@ costs:
   starts_slowly: true
   # A trial has a JVM for each actor, so as many trials as cores would exhaust the memory.
   cores_per_trial: 8
+  trial_ms: 6000
   hello_deadline_s: 600
   # Hadoop's S3 client alone waits 200 s for a reply, and a JVM's first query loads for seconds.
   call_deadline_s: 600

@@ -104,7 +104,7 @@ pub(crate) enum UserCommand {
         options: Box<RunOptions>,
     },
     /// Rate what a client can be trusted with, as one scorecard
-    #[command(after_help = examples!("certify --client deltalake@1.6.6 --client deltalake@1.7.0", "certify --client spark-iceberg@latest --budget 2h --require atomicity,isolation"))]
+    #[command(after_help = examples!("certify --client deltalake@1.6.6 --client deltalake@1.7.0", "certify --client spark-iceberg@latest --require atomicity,isolation"))]
     Certify(Box<crate::commands::CertifyArgs>),
     /// Find the release in which a scenario's finding appeared or went away
     #[command(after_help = examples!("bisect stale-delete-after-compaction --from deltalake@1.6.0 --to deltalake@1.6.6"))]
@@ -253,7 +253,7 @@ pub(crate) struct RunOptions {
     #[arg(long)]
     pub jobs: Option<NonZeroUsize>,
     /// Stop after this time, counted from when the clients are installed [default: none; 90s for
-    /// explore, 10m for certify]
+    /// explore; 10m for certify, or 1h for each Spark client]
     #[arg(long, value_name = "TIME", value_parser = budget)]
     pub budget: Option<Duration>,
     /// Run only the Kth of N shares of the trials, for `merge` to join

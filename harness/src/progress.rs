@@ -1,9 +1,9 @@
 //! Progress on standard error: a bar on a terminal, and plain lines anywhere else.
 
 use std::io::Write;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 use lakequake_history::text::{abridged, printable};
 use lakequake_run::Progress;
 
@@ -16,14 +16,20 @@ impl Terminal {
         } else {
             ProgressBar::new(0)
         };
-        if let Ok(style) =
-            ProgressStyle::with_template("{spinner} {bar:30} {pos}/{len} {elapsed} {wide_msg}")
-        {
-            bar.set_style(style);
-        }
-
+        bar.set_style(style(None));
         Self(bar)
     }
+}
+
+/// With the time until the budget's `end`, if there is one.
+fn style(end: Option<Instant>) -> ProgressStyle {
+    let template = "{spinner} {bar:30} {pos}/{len} {elapsed}{left} {wide_msg}";
+    let style = ProgressStyle::with_template(template).expect("the template is valid");
+    style.with_key("left", move |_: &ProgressState, out: &mut dyn std::fmt::Write| {
+        if let Some(end) = end {
+            let _ = write!(out, ", {} s left", end.duration_since(Instant::now()).as_secs());
+        }
+    })
 }
 
 impl Progress for Terminal {
@@ -33,6 +39,10 @@ impl Progress for Terminal {
 
     fn working_on(&self, what: &str) {
         self.0.set_message(printable(what));
+    }
+
+    fn count_down(&self, length: Duration) {
+        self.0.set_style(style(Instant::now().checked_add(length)));
     }
 
     fn stand_at(&self, done: u64, of: u64) {

@@ -21,4 +21,4 @@ pub use error::Error;
 pub use keys::Keys;
 pub use minio::Minio;
 pub use s3_client::{Listed, S3Client};
-pub use store::EmbeddedStore;
+pub use store::{EmbeddedStore, Shortcut};

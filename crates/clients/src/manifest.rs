@@ -115,6 +115,8 @@ pub struct Costs {
     pub starts_slowly: bool,
     /// The share of the machine that a trial needs, by its processors or by its memory.
     pub cores_per_trial: usize,
+    /// About how long a usual trial takes on two cores, for an estimate.
+    pub trial_ms: u64,
     pub(crate) hello_deadline_s: u64,
     call_deadline_s: u64,
     pub(crate) most_idle_processes: usize,
@@ -125,9 +127,10 @@ impl Default for Costs {
         Self {
             starts_slowly: false,
             cores_per_trial: 1,
+            trial_ms: 300,
             hello_deadline_s: 30,
             call_deadline_s: 60,
-            most_idle_processes: 8,
+            most_idle_processes: 24,
         }
     }
 }

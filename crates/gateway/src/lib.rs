@@ -37,4 +37,4 @@ pub use call::{Call, Hold};
 pub use endpoint::Endpoint;
 pub use gateway::{Config, Gateway, Reach};
 pub use ports::{Applied, Classifier, Effect, Injector, Journal, Located, Signal};
-pub use upstream::{CatalogUpstream, Error, StoreUpstream, Upstreams};
+pub use upstream::{CatalogUpstream, Error, LocalStore, StoreUpstream, Upstreams};

@@ -4,6 +4,7 @@ use std::error::Error as _;
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use bytes::Bytes;
 use http::header::{self, AUTHORIZATION, CONTENT_LENGTH};
 use http::{HeaderMap, HeaderValue, Method};
@@ -33,6 +34,12 @@ pub struct StoreUpstream {
     pub renewed_keys: AwsCredentialProvider,
     /// Further certificates to trust, as PEM.
     pub ca_bundle: Option<Bytes>,
+}
+
+/// A store in the gateway's own process. A request to it needs neither a socket nor a signature.
+#[async_trait]
+pub trait LocalStore: Send + Sync {
+    async fn answer(&self, request: http::Request<Bytes>) -> Result<http::Response<Bytes>, String>;
 }
 
 pub struct CatalogUpstream {
@@ -87,6 +94,7 @@ pub struct Upstreams(Arc<Shared>);
 #[derive(Clone)]
 struct Shared {
     store: Arc<Server>,
+    local_store: Option<Arc<dyn LocalStore>>,
     catalog: Arc<Server>,
     bucket: String,
     region: String,
@@ -123,6 +131,7 @@ impl Upstreams {
             .try_for_each(|token| text("token", &token.borrow()).map(drop))?;
         Ok(Self(Arc::new(Shared {
             store: Server::new("store", &store.endpoint, store.ca_bundle.as_deref())?.into(),
+            local_store: None,
             catalog: Server::new("catalog", &catalog.url, catalog.ca_bundle.as_deref())?.into(),
             bucket: store.bucket,
             region: store.region,
@@ -131,6 +140,11 @@ impl Upstreams {
             bearer_token: catalog.bearer_token,
             warehouse: catalog.warehouse,
         })))
+    }
+
+    /// The same, with a shorter way to its store.
+    pub fn with_local_store(&self, store: Arc<dyn LocalStore>) -> Self {
+        Self(Arc::new(Shared { local_store: Some(store), ..(*self.0).clone() }))
     }
 
     /// The same store, with another catalog that needs no login.
@@ -150,7 +164,17 @@ impl Upstreams {
 
     /// With `may_stream`, a large body is left at the store for the client to pull.
     pub(crate) async fn store(&self, request: &Outgoing, may_stream: bool) -> Result<Reply, Broke> {
-        let Shared { store, keys, renewed_keys, .. } = &*self.0;
+        let Shared { store, local_store, keys, renewed_keys, .. } = &*self.0;
+        if let Some((local, body)) = local_store.as_ref().zip(request.body.in_memory()) {
+            let Outgoing { method, target, headers, .. } = request.clone();
+            let mut sent = http::Request::new(body.clone());
+            *sent.uri_mut() = target.parse().map_err(|_| store.broke("has no such URL"))?;
+            (*sent.method_mut(), *sent.headers_mut()) = (method, headers);
+            sent.headers_mut().insert(CONTENT_LENGTH, body.len().into());
+            let response = local.answer(sent).await.map_err(|error| store.broke(error))?;
+            let reply = store.receive(response.into(), request.method == Method::HEAD, may_stream);
+            return store.vetted(&request.method, reply.await?);
+        }
         let keyless = |_| store.broke("has no keys");
         let used = keys.get_credential().await.map_err(keyless)?;
         let mut reply = self.signed_with(&used, request, may_stream).await?;

@@ -9,12 +9,14 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
 use anyhow::{Context, anyhow, ensure};
+use async_trait::async_trait;
+use bytes::Bytes;
 use futures::TryStreamExt;
 use lakequake_backends::{
-    CatalogClient, EmbeddedCatalog, EmbeddedStore, Login, Minio, S3Client, StoreAccess,
+    CatalogClient, EmbeddedCatalog, EmbeddedStore, Login, Minio, S3Client, Shortcut, StoreAccess,
 };
 use lakequake_clients::{Group, Reaper};
-use lakequake_gateway::{CatalogUpstream, StoreUpstream, Upstreams};
+use lakequake_gateway::{CatalogUpstream, LocalStore, StoreUpstream, Upstreams};
 use lakequake_history::text::nearest;
 use lakequake_record::Service;
 use object_store::ObjectStoreExt;
@@ -178,10 +180,13 @@ impl Infrastructure {
             .with_token(bearer_token.clone())
             .with_warehouse(warehouse.clone())
             .with_ca_bundle(ca_bundle.clone());
-        let upstreams = Upstreams::new(
+        let mut upstreams = Upstreams::new(
             upstream(access.clone()),
             CatalogUpstream { url, bearer_token, warehouse, ca_bundle },
         )?;
+        if let Store::Embedded(store) = &store {
+            upstreams = upstreams.with_local_store(Arc::new(Local(store.shortcut())));
+        }
         Ok(Self {
             access,
             upstreams,
@@ -262,4 +267,13 @@ fn upstream(access: StoreAccess) -> StoreUpstream {
     let StoreAccess { endpoint, region, bucket, keys, ca_bundle } = access;
     let (keys, renewed_keys) = (keys.provider(), keys.renewer());
     StoreUpstream { endpoint, region, bucket, keys, renewed_keys, ca_bundle }
+}
+
+struct Local(Shortcut);
+
+#[async_trait]
+impl LocalStore for Local {
+    async fn answer(&self, request: http::Request<Bytes>) -> Result<http::Response<Bytes>, String> {
+        self.0.answer(request).await
+    }
 }

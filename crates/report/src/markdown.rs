@@ -131,7 +131,7 @@ fn ratings(scorecard: &Scorecard) -> String {
         row.extend(care.map(|it| it.clone().unwrap_or_default()));
         row
     });
-    table(&head, rows)
+    bullets(&scorecard.headlines()) + &table(&head, rows)
 }
 
 /// `histories` is the URL of the folder that the trials are in, relative to the page.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, bail, ensure};
 
-use crate::result::{Environment, Part};
+use crate::result::{Environment, Part, Work};
 use crate::{Baseline, RunResult, Tally};
 
 const MOST_NAMED: usize = 20;
@@ -103,7 +103,14 @@ fn absorb(tally: &mut Tally, mut shard: RunResult) {
     faults.strikes += shard.faults.strikes;
     shard.matrix.into_iter().for_each(|cell| tally.add_cell(cell));
     shard.findings.into_iter().for_each(|reported| tally.add_finding(reported));
-    shard.left_out.iter().for_each(|work| tally.plan(&work.scenario, &work.client, work.parts));
+    for Work { scenario, client, parts, only_deepens } in &shard.left_out {
+        let is_needed = |it: &Work| it.is(scenario, client) && !it.only_deepens;
+        let can_wait = *only_deepens && !tally.result.left_out.iter().any(is_needed);
+        tally.plan(scenario, client, *parts);
+        if can_wait {
+            tally.defer(scenario, client);
+        }
+    }
     tally.result.overlap.append(&mut shard.overlap);
     tally.result.retrials.append(&mut shard.retrials);
     tally.result.explored.append(&mut shard.explored);

@@ -77,6 +77,9 @@ pub struct Work {
     pub client: Name,
     /// How many trials. A search counts as one.
     pub parts: u32,
+    /// What is left would only deepen a rating, since a certificate's first pass does not need it.
+    #[serde(default)]
+    pub only_deepens: bool,
 }
 
 /// What `merge` needs to know of a shard.

@@ -1,9 +1,9 @@
 //! The closing summary, for someone who has never seen lakequake.
 
-use lakequake_oracles::Severity;
 use std::path::Path;
 
 use lakequake_history::text::{abridged, printable};
+use lakequake_oracles::Severity;
 
 use crate::result::{Reported, RunResult};
 use crate::scorecard::Scorecard;
@@ -123,5 +123,6 @@ fn describe_scorecard(scorecard: &Scorecard, lines: &mut Vec<String>) {
         let ratings: Vec<_> = capability.ratings.iter().map(|it| it.rating.to_string()).collect();
         lines.push(row(&format!("  {}", capability.title()), &ratings));
     }
+    lines.extend(scorecard.headlines());
     lines.push(format!("Not tested: {}", scorecard.not_tested.join(" ")));
 }

@@ -218,13 +218,20 @@ impl Tally {
     /// Notes work to come. It counts as left out until it is `done`, even if the run is killed.
     pub fn plan(&mut self, scenario: &str, client: &Name, parts: u32) {
         match self.result.left_out.iter_mut().rfind(|work| work.is(scenario, client)) {
-            Some(known) => known.parts += parts,
+            Some(known) => (known.parts, known.only_deepens) = (known.parts + parts, false),
             None => self.result.left_out.push(Work {
                 scenario: scenario.to_owned(),
                 client: client.clone(),
                 parts,
+                only_deepens: false,
             }),
         }
+    }
+
+    /// Notes that a scorecard can be rated without what is left of this work.
+    pub fn defer(&mut self, scenario: &str, client: &str) {
+        let all = self.result.left_out.iter_mut();
+        all.filter(|work| work.is(scenario, client)).for_each(|work| work.only_deepens = true);
     }
 
     pub fn done(&mut self, scenario: &str, client: &str) {

@@ -30,7 +30,7 @@ pub(crate) fn meaning(result: &RunResult) -> String {
             "Nothing is new: every failing finding is in the baseline."
         }
         Verdict::Pass if result.scorecard.is_some() => {
-            "Nothing that ran failed. What the scorecard rates as unknown or unsupported is not proved."
+            "Nothing that ran failed. Only what the scorecard rates as adequate is proved in full."
         }
         Verdict::Pass if findings().any(|it| it.finding.expected) => {
             "Every failing finding was asked for by its scenario."

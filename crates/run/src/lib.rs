@@ -72,6 +72,9 @@ pub trait Progress {
 
     fn working_on(&self, what: &str);
 
+    /// The budget begins.
+    fn count_down(&self, length: Duration);
+
     fn stand_at(&self, done: u64, of: u64);
 
     /// One more step is done.

@@ -10,7 +10,8 @@ use lakequake_history::{ClientSpec, OperationKind};
 use lakequake_report::{Reported, Tally, family};
 use lakequake_scenario::Scenario;
 use lakequake_search::{
-    Budget, Coverage, Explore, Performed, Runner, SearchOptions, Strategy, Subject, Sweep, search,
+    Budget, Coverage, Explore, Performed, Reach, Runner, SearchOptions, Strategy, Subject, Sweep,
+    conclude, search,
 };
 use lakequake_trial::Plan;
 
@@ -93,11 +94,22 @@ impl<'a> Searches<'a> {
     pub(crate) async fn each<S: Strategy>(
         self,
         budget: &Budget,
-        plans: &[Plan],
+        plans: &'a [Plan],
         strategy: impl Fn(&Subject) -> S,
     ) -> anyhow::Result<()> {
+        let mut open = self.open(plans, strategy);
+        let outcome = open.advance(budget, Reach::End).await;
+        open.conclude();
+        outcome
+    }
+
+    pub(crate) fn open<S: Strategy>(
+        self,
+        plans: &'a [Plan],
+        strategy: impl Fn(&Subject) -> S,
+    ) -> Open<'a, S> {
         let Self { run, corpus, only } = self;
-        for (at, plan) in plans.iter().enumerate() {
+        let open = |plan: &'a Plan| {
             // A scenario cannot name a command or a local package, and so its reproducer could not.
             let others = plans.iter().map(|other| &other.client).filter(|it| {
                 it.format() == plan.client.format()
@@ -115,11 +127,29 @@ impl<'a> Searches<'a> {
                 only: only.to_vec(),
                 lookups: Some(run.options.lookups),
             };
-            let (share, runner) =
-                (budget.share(plans.len() - at), OnPlan { run, corpus, plan, partners });
-            search(&runner, &subject, &share, strategy(&subject)).await?;
+            (OnPlan { run, corpus, plan, partners }, strategy(&subject), subject)
+        };
+        Open(plans.iter().map(open).collect())
+    }
+}
+
+/// A search for each plan, which can stop and go on.
+pub(crate) struct Open<'a, S>(Vec<(OnPlan<'a>, S, Subject)>);
+
+impl<S: Strategy> Open<'_, S> {
+    /// Takes one after another. Each gets an equal share of the time that is left.
+    pub(crate) async fn advance(&mut self, budget: &Budget, reach: Reach) -> anyhow::Result<()> {
+        let count = self.0.len();
+        for (at, (runner, strategy, subject)) in self.0.iter_mut().enumerate() {
+            search(runner, subject, (&budget.share(count - at), reach), strategy).await?;
         }
         Ok(())
+    }
+
+    pub(crate) fn conclude(self) {
+        for (runner, strategy, subject) in self.0 {
+            runner.with_tally(|tally| conclude(strategy, &subject, tally));
+        }
     }
 }
 
@@ -145,7 +175,11 @@ impl Runner for OnPlan<'_> {
     /// Trials wait for clients' back-offs and timers, so one for each core would leave cores idle.
     /// Short ones wait for most of their time.
     fn jobs(&self, are_short: bool) -> usize {
-        let halves = if are_short && !self.plan.starts_slowly() { 6 } else { 3 };
+        let halves = match (self.plan.starts_slowly(), are_short) {
+            (true, _) => 4,
+            (false, false) => 5,
+            (false, true) => 8,
+        };
         self.run.options.jobs.map_or(self.run.jobs() * halves / 2, usize::from)
     }
 
@@ -177,6 +211,13 @@ impl Runner for OnPlan<'_> {
                 .try_for_each(|yaml| corpus.keep_reproducer(own, &reported.finding.id, yaml))?;
         }
         corpus.keep_coverage(own, coverage)
+    }
+
+    /// A certificate tells of its progress as a whole.
+    fn report(&self, status: &str) {
+        if self.with_tally(|tally| tally.result.scorecard.is_none()) {
+            self.say(status);
+        }
     }
 
     fn say(&self, line: &str) {

@@ -20,8 +20,10 @@ use tokio_util::sync::CancellationToken;
 use crate::settings::RejectedSetting;
 use crate::{Failure, Finished, Options, Progress};
 
-/// How stale `result.json` may be if the harness is killed.
+/// How stale `result.json` may be if the harness is killed. A large one may be ten times as stale.
 const SAVE_INTERVAL: Duration = Duration::from_secs(1);
+/// A large result is saved less often: after this many times as long as its saving took.
+const SAVE_SPACING: u32 = 200;
 
 type Clients = HashMap<(ClientSpec, Option<Cluster>), Arc<Client>>;
 
@@ -34,10 +36,13 @@ pub(crate) struct Run {
     pub clients: tokio::sync::Mutex<Clients>,
     /// The settings that each client has taken.
     pub accepted: Mutex<BTreeSet<(Name, BTreeMap<String, String>)>>,
+    /// The id and the history of each finding for which a script has been tried.
+    pub scripted: Mutex<BTreeSet<(String, String)>>,
     infrastructure: tokio::sync::OnceCell<Arc<Infrastructure>>,
     pub reaper: Arc<Reaper>,
     pub folder: RunFolder,
 
+    /// With the time at which it is due to be saved.
     tally: Mutex<(Tally, Instant)>,
     pub trials: AtomicU64,
     /// The most that any of its clients needs.
@@ -123,6 +128,7 @@ impl Run {
             progress,
             clients: Default::default(),
             accepted: Default::default(),
+            scripted: Default::default(),
             infrastructure: Default::default(),
             reaper: Reaper::start().map_err(Failure::broke)?,
             folder,
@@ -139,12 +145,14 @@ impl Run {
 
     /// Writes the result so far, unless that was done a moment ago and `only_if_due` is set.
     pub(crate) fn save(&self, only_if_due: bool) -> anyhow::Result<()> {
-        let (tally, saved) = &mut *self.tally.lock();
-        if only_if_due && saved.elapsed() < SAVE_INTERVAL {
+        let ((tally, due), started) = (&mut *self.tally.lock(), Instant::now());
+        if only_if_due && started < *due {
             return Ok(());
         }
-        *saved = Instant::now();
-        self.folder.write_result(&tally.conclude(false))
+        self.folder.write_result(&tally.conclude(false))?;
+        *due =
+            started + (started.elapsed() * SAVE_SPACING).clamp(SAVE_INTERVAL, SAVE_INTERVAL * 10);
+        Ok(())
     }
 
     pub(crate) fn infrastructure(&self) -> anyhow::Result<&Arc<Infrastructure>> {
@@ -191,6 +199,9 @@ impl Run {
 
     /// It starts with its first use, which is after the clients are installed.
     pub(crate) fn budget(&self) -> &Budget {
-        self.budget.get_or_init(|| Budget::start(self.options.budget, &self.stop))
+        self.budget.get_or_init(|| {
+            self.options.budget.inspect(|length| self.progress.count_down(*length));
+            Budget::start(self.options.budget, &self.stop)
+        })
     }
 }

@@ -1,9 +1,9 @@
 //! How a scenario says which fault strikes which request.
 
-use lakequake_history::text::ordinal;
 use std::fmt;
 use std::time::Duration;
 
+use lakequake_history::text::ordinal;
 use lakequake_history::{Access, Class, Fault, FaultKind, OperationKind, Point, Step};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -35,7 +35,7 @@ use lakequake_scenario::Scenario;
 pub use crate::budget::Budget;
 pub use crate::explore::{Coverage, Explore};
 pub use crate::overlap::{Overlap, Pairs};
-pub use crate::scheduler::search;
+pub use crate::scheduler::{Reach, conclude, search};
 pub use crate::subject::Subject;
 pub use crate::sweep::Sweep;
 
@@ -55,6 +55,12 @@ pub trait Strategy {
     fn propose(&mut self) -> Option<(Scenario, Self::Ticket)>;
 
     fn observe(&mut self, ticket: Self::Ticket, trial: &Assessment);
+
+    /// The budget has cut a trial short, so it may be proposed again.
+    fn take_back(&mut self, _ticket: Self::Ticket) {}
+
+    /// Whether it has done enough for a certificate to rate it. That part is proposed first.
+    fn can_be_rated(&self) -> bool;
 
     /// False for a trial that it runs only to learn from, and that another shard counts.
     fn counts(&self, _ticket: &Self::Ticket) -> bool {
@@ -98,6 +104,9 @@ pub trait Runner {
 
     /// Comes every few seconds, and after the last finding has been reported.
     fn remember(&self, coverage: &Coverage) -> anyhow::Result<()>;
+
+    /// Comes every few seconds, with how far the search has come in words.
+    fn report(&self, status: &str);
 
     /// Tells the user.
     fn say(&self, line: &str);

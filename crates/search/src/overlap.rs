@@ -1,11 +1,12 @@
 //! The overlap matrix: for each ordered pair of operations, A is held while B runs to its end.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use lakequake_history::{Access, Class, OperationKind, Outcome};
 use lakequake_oracles::Verdict;
 use lakequake_record::{Assessment, Traced};
+use lakequake_report::scorecard::LEAST_GENERATED;
 use lakequake_report::{Ending, Overlapped, Scope, Shard, Tally};
 use lakequake_scenario::{Action, Append, Keys, PointSpec, Rows, Scenario, Span, Step, TableSpec};
 
@@ -29,6 +30,33 @@ enum Hold {
     AfterCommit,
 }
 
+/// What a trial adds to the matrix. A budget is spent in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Layer {
+    /// Each operation meets one writer of rows, once held and once running.
+    Operations,
+    /// Each pair meets once, where most can go wrong.
+    Pairs,
+    Holds,
+}
+
+/// What a pair needs of its table.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Stage {
+    has_change_feed: bool,
+    has_first_format: bool,
+    /// Only if there is to be something to clean up.
+    retention: Option<Duration>,
+}
+
+/// All that decides which requests A makes when it runs alone.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Solo {
+    a: OperationKind,
+    has_only_new_keys: bool,
+    stage: Stage,
+}
+
 #[derive(Clone, Copy)]
 pub struct Case {
     a: OperationKind,
@@ -36,15 +64,24 @@ pub struct Case {
     scope: Option<Scope>,
     /// Absent for the trial of A alone, which shows where it can be held.
     hold: Option<Hold>,
+    layer: Layer,
+    /// Another shard counts it.
+    is_foreign: bool,
     tries: u32,
 }
 
 pub struct Overlap {
     subject: Subject,
-    waiting: VecDeque<Case>,
-    running: usize,
+    /// By their layer, and within it by their hold.
+    waiting: BTreeMap<(Layer, u8), VecDeque<Case>>,
+    /// The pairs that wait to learn where their A can be held.
+    unheld: BTreeMap<Solo, Vec<Case>>,
+    /// The layer of each trial that runs.
+    running: Vec<Layer>,
     judged: Vec<Overlapped>,
     missed: Vec<String>,
+    /// How many trials had a table or a call that the client lacks.
+    unsupported: usize,
     /// The client has pairs to try, and other shards have some of them.
     is_shared: bool,
 }
@@ -63,37 +100,62 @@ impl Overlap {
     }
 
     pub fn new(subject: &Subject, pairs: Pairs, shard: Shard) -> Self {
-        let subject = subject.clone();
-        let operations = subject.operations();
-        let held = operations.iter().filter(|&&kind| subject.is_own(kind));
-        let all = held.flat_map(|&a| operations.iter().map(move |&b| (a, b)));
-        let mut waiting = VecDeque::new();
-        for (a, b) in all.chain([(OperationKind::Create, OperationKind::Create)]) {
-            let is_wanted =
-                pairs.a.is_none_or(|only| only == a) && pairs.b.is_none_or(|only| only == b);
-            if is_wanted && (subject.allows_rivals() || a.is_read_only() || b.is_read_only()) {
-                let scopes = scopes(&subject, a, b).into_iter();
-                waiting.extend(scopes.map(|scope| Case { a, b, scope, hold: None, tries: 0 }));
+        let (waiting, unheld, running, judged, missed, unsupported) = Default::default();
+        let all = each_pair(subject, pairs);
+        let (subject, is_shared) = (subject.clone(), shard != Shard::WHOLE && !all.is_empty());
+        let mut overlap =
+            Self { subject, waiting, unheld, running, judged, missed, unsupported, is_shared };
+        let mut sharers = BTreeMap::<Solo, Vec<Case>>::new();
+        for (place, case) in all.into_iter().enumerate() {
+            let case = Case { is_foreign: !shard.has(place), ..case };
+            sharers.entry(overlap.solo(case)).or_default().push(case);
+        }
+        for (solo, mut cases) in sharers {
+            let first = cases[0];
+            cases.retain(|case| !case.is_foreign);
+            if let Some(layer) = cases.iter().map(|case| case.layer).min() {
+                overlap.enqueue(Case { layer, ..first });
+                overlap.unheld.insert(solo, cases);
             }
         }
-        let is_shared = shard != Shard::WHOLE && !waiting.is_empty();
-        let ours = waiting.into_iter().enumerate().filter(|(place, _)| shard.has(*place));
-        let waiting = ours.map(|(_, case)| case).collect();
-        Self { subject, waiting, running: 0, judged: Vec::new(), missed: Vec::new(), is_shared }
+        overlap
+    }
+
+    fn enqueue(&mut self, case: Case) {
+        let place = (case.layer, case.hold.map_or(0, Hold::place));
+        self.waiting.entry(place).or_default().push_back(case);
+    }
+
+    fn end_trial(&mut self, case: Case) {
+        let at = self.running.iter().position(|layer| *layer == case.layer);
+        at.map(|at| self.running.swap_remove(at));
+    }
+
+    fn solo(&self, Case { a, b, scope, .. }: Case) -> Solo {
+        use OperationKind as K;
+        let has = |kind| a == kind || b == kind;
+        let is_waited_out =
+            (has(K::Vacuum) || has(K::RemoveOrphans)) && !self.subject.greeting.ages_tombstones();
+        let retention = Duration::from_secs(if is_waited_out { 1 } else { 3600 });
+        let stage = Stage {
+            has_change_feed: has(K::ReadChanges),
+            has_first_format: has(K::Upgrade),
+            retention: (a.is_cleanup() || b.is_cleanup()).then_some(retention),
+        };
+        Solo { a, has_only_new_keys: scope == Some(Scope::SameNewKey), stage }
     }
 
     /// Two partitions of three files each, with even keys in `p0`, and a file that a delete replaced.
-    fn setup(&self, Case { a, b, .. }: Case) -> Scenario {
-        use OperationKind as K;
-        let (subject, has) = (&self.subject, |kind| a == kind || b == kind);
+    fn setup(&self, Solo { a, stage, .. }: Solo) -> Scenario {
+        let subject = &self.subject;
         let mut scenario = (*subject.scenario).clone();
         let table: &mut TableSpec = scenario.table.get_or_insert_default();
         table.partition_by.extend("part".parse());
-        table.features.extend(has(K::ReadChanges).then(|| "change_feed".to_owned()));
-        if has(K::Upgrade) {
+        table.features.extend(stage.has_change_feed.then(|| "change_feed".to_owned()));
+        if stage.has_first_format {
             table.format_version = version(*subject.rules().versions().known.start());
         }
-        if a == K::Create {
+        if a == OperationKind::Create {
             scenario.finally.push(Step::of(Action::Append(Append::default())));
             return scenario;
         }
@@ -101,12 +163,9 @@ impl Overlap {
             Action::Append(Append { keys: Some(Keys::Range(low, low + 8)), ..Append::default() })
         };
         let mut setup = vec![append(0), append(8), append(16)];
-        if a.is_cleanup() || b.is_cleanup() {
+        if let Some(retention) = stage.retention {
             setup.push(Action::Delete(Rows { keys: Some(Keys::Range(16, 18)), ..Rows::default() }));
-            setup.extend(subject.is_own(K::Checkpoint).then_some(Action::Checkpoint));
-            let is_waited_out =
-                (has(K::Vacuum) || has(K::RemoveOrphans)) && !subject.greeting.ages_tombstones();
-            let retention = Duration::from_secs(if is_waited_out { 1 } else { 3600 });
+            setup.extend(subject.is_own(OperationKind::Checkpoint).then_some(Action::Checkpoint));
             table.retention = Some(Span(retention));
             setup.push(Action::Age(Span(retention * 2)));
         }
@@ -154,12 +213,57 @@ impl Overlap {
             points.map(|point| Hold::Before(point.class, point.access)).collect();
         holds.extend((alone.commits > 0).then_some(Hold::AfterCommit));
         holds.extend((case.a != OperationKind::Create).then_some(Hold::StaleHandle));
-        self.waiting.extend(holds.into_iter().map(|hold| Case {
-            hold: Some(hold),
-            tries: 0,
-            ..case
-        }));
+        let foremost = holds.iter().copied().min_by_key(|hold| hold.place());
+        for pair in self.unheld.remove(&self.solo(case)).unwrap_or_default() {
+            for &hold in &holds {
+                let layer = if Some(hold) == foremost { pair.layer } else { Layer::Holds };
+                self.enqueue(Case { hold: Some(hold), layer, ..pair });
+            }
+        }
     }
+}
+
+impl Hold {
+    /// Most harm is done between a call's reading and its last write.
+    fn place(self) -> u8 {
+        match self {
+            Self::Before(Class::Commit, Access::Write) => 1,
+            Self::Before(_, access) if access != Access::Read => 2,
+            Self::StaleHandle => 3,
+            Self::AfterCommit => 4,
+            Self::Before(..) => 5,
+        }
+    }
+}
+
+/// With each of its scopes, and no hold yet.
+fn each_pair(subject: &Subject, wanted: Pairs) -> Vec<Case> {
+    use OperationKind as K;
+    let operations = subject.operations();
+    let writer = [K::Upsert, K::Delete, K::Append].into_iter().find(|it| operations.contains(it));
+    let held = operations.iter().filter(|&&kind| subject.is_own(kind));
+    let pairs = held.flat_map(|&a| operations.iter().map(move |&b| (a, b)));
+    let is_due = |&(a, b): &(K, K)| {
+        wanted.a.is_none_or(|only| only == a)
+            && wanted.b.is_none_or(|only| only == b)
+            && (subject.allows_rivals() || a.is_read_only() || b.is_read_only())
+    };
+    let cases = |(a, b)| {
+        let has_writer = [Some(a), Some(b)].contains(&writer);
+        let first = if has_writer { Layer::Operations } else { Layer::Pairs };
+        let layers = [first].into_iter().chain(std::iter::repeat(Layer::Holds));
+        let case = move |(scope, layer)| Case {
+            a,
+            b,
+            scope,
+            hold: None,
+            layer,
+            is_foreign: false,
+            tries: 0,
+        };
+        scopes(subject, a, b).into_iter().zip(layers).map(case)
+    };
+    pairs.chain([(K::Create, K::Create)]).filter(is_due).flat_map(cases).collect()
 }
 
 fn scopes(subject: &Subject, a: OperationKind, b: OperationKind) -> Vec<Option<Scope>> {
@@ -187,13 +291,30 @@ impl Strategy for Overlap {
     type Ticket = Case;
 
     fn propose(&mut self) -> Option<(Scenario, Case)> {
-        let case = self.waiting.pop_front()?;
-        self.running += 1;
-        Some((Scenario { script: self.script(case), ..self.setup(case) }, case))
+        let case = self.waiting.values_mut().find_map(VecDeque::pop_front)?;
+        self.running.push(case.layer);
+        Some((Scenario { script: self.script(case), ..self.setup(self.solo(case)) }, case))
+    }
+
+    fn take_back(&mut self, case: Case) {
+        self.end_trial(case);
+        self.enqueue(case);
+    }
+
+    fn can_be_rated(&self) -> bool {
+        let waiting = self.waiting.values().flatten().map(|case| case.layer);
+        match waiting.chain(self.running.iter().copied()).min() {
+            None => self.missed.is_empty() || self.judged.len() as u64 >= LEAST_GENERATED,
+            Some(next) => next > Layer::Operations && self.judged.len() as u64 >= LEAST_GENERATED,
+        }
+    }
+
+    fn counts(&self, case: &Case) -> bool {
+        !case.is_foreign
     }
 
     fn observe(&mut self, case: Case, trial: &Assessment) {
-        self.running -= 1;
+        self.end_trial(case);
         let (trace, judgement) = (&trial.trace, &trial.judgement);
         let of = |actor: &str, kind| {
             trace.under_load().find(|each| *each.actor == *actor && each.kind == kind)
@@ -218,9 +339,9 @@ impl Strategy for Overlap {
                     .map(|each| (each.id.clone(), each.kind.to_string()))
                     .collect(),
             }),
-            _ if judgement.otherwise.0 == Verdict::Unsupported => {}
+            _ if judgement.otherwise.0 == Verdict::Unsupported => self.unsupported += 1,
             _ if case.tries + 1 < MOST_TRIES => {
-                self.waiting.push_back(Case { tries: case.tries + 1, ..case })
+                self.enqueue(Case { tries: case.tries + 1, ..case })
             }
             _ => self
                 .missed
@@ -229,11 +350,11 @@ impl Strategy for Overlap {
     }
 
     fn left(&self) -> Option<usize> {
-        Some(self.waiting.len())
+        Some(self.waiting.values().map(VecDeque::len).sum())
     }
 
     fn conclude(mut self, tally: &mut Tally) -> Option<String> {
-        let (client, unrun) = (&self.subject.client, self.waiting.len() + self.running);
+        let (client, unrun) = (&self.subject.client, self.left().unwrap_or_default());
         let shortfall = match self.missed.first() {
             _ if unrun > 0 => {
                 Some(format!("the budget ended with {unrun} overlaps on {client} still to run"))
@@ -242,7 +363,7 @@ impl Strategy for Overlap {
                 "{} overlaps on {client} were not reached, such as {first}",
                 self.missed.len()
             )),
-            None if self.judged.is_empty() && !self.is_shared => {
+            None if self.judged.is_empty() && self.unsupported == 0 && !self.is_shared => {
                 Some(format!("{client} has no such pair of operations"))
             }
             None => None,

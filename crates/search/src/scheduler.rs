@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use lakequake_oracles::Verdict;
+use lakequake_report::Tally;
 use lakequake_scenario::Scenario;
 
 use crate::reduction::Reduction;
@@ -28,11 +29,20 @@ enum Job<T> {
     Reducing(usize),
 }
 
+/// How far a search goes, if its budget lasts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// Until a certificate can rate it.
+    Rating,
+    End,
+}
+
 struct Search<'a, S, R> {
     runner: &'a R,
     subject: &'a Subject,
     budget: &'a Budget,
-    strategy: S,
+    strategy: &'a mut S,
+    reach: Reach,
     jobs: usize,
     sightings: Sightings,
     trials: u64,
@@ -40,18 +50,28 @@ struct Search<'a, S, R> {
     reducing: Duration,
 }
 
-/// Runs a strategy's scenarios until it is done or the budget is over.
+/// Runs a strategy's scenarios. A later call goes on where this one stops.
 pub async fn search(
     runner: &impl Runner,
     subject: &Subject,
-    budget: &Budget,
-    strategy: impl Strategy,
+    (budget, reach): (&Budget, Reach),
+    strategy: &mut impl Strategy,
 ) -> anyhow::Result<()> {
     let (trials, searching, reducing) = Default::default();
     let sightings = runner.with_tally(|tally| Sightings::after(&tally.result));
     let jobs = runner.jobs(strategy.left().is_some());
-    let mut search =
-        Search { runner, subject, budget, strategy, jobs, sightings, trials, searching, reducing };
+    let mut search = Search {
+        runner,
+        subject,
+        budget,
+        strategy,
+        reach,
+        jobs,
+        sightings,
+        trials,
+        searching,
+        reducing,
+    };
     let (mut running, mut next_report) = (FuturesUnordered::new(), REPORT_INTERVAL);
     loop {
         while running.len() < jobs
@@ -67,18 +87,25 @@ pub async fn search(
         let status = search.status(running.len())?;
         if budget.elapsed() >= next_report {
             next_report += REPORT_INTERVAL;
-            runner.say(&status);
+            runner.report(&status);
             search.strategy.coverage().map(|it| runner.remember(it)).transpose()?;
         }
     }
     let unwanted = runner.with_tally(|tally| search.sightings.finish(tally));
     unwanted.iter().try_for_each(|history| runner.discard(history))?;
     search.strategy.coverage().map(|it| runner.remember(it)).transpose()?;
-    runner.with_tally(|tally| match search.strategy.conclude(tally) {
+    if search.strategy.can_be_rated() {
+        runner.with_tally(|tally| tally.defer(&subject.scenario.name, &subject.client));
+    }
+    Ok(())
+}
+
+/// Adds to the result what a strategy has covered, after its last search.
+pub fn conclude(strategy: impl Strategy, subject: &Subject, tally: &mut Tally) {
+    match strategy.conclude(tally) {
         Some(shortfall) => tally.leave_unfinished(shortfall),
         None => tally.done(&subject.scenario.name, &subject.client),
-    });
-    Ok(())
+    }
 }
 
 impl<S: Strategy, R: Runner> Search<'_, S, R> {
@@ -99,7 +126,10 @@ impl<S: Strategy, R: Runner> Search<'_, S, R> {
         {
             self.sightings.reductions.iter_mut().for_each(Reduction::settle);
         }
-        let is_quiet = is_endless && left < LONGEST_QUIET_END.min(elapsed / 10);
+        let is_quiet = match self.reach {
+            Reach::Rating => self.strategy.can_be_rated(),
+            Reach::End => is_endless && left < LONGEST_QUIET_END.min(elapsed / 10),
+        };
         self.next_reducing(|reduction| {
             has_time || is_closing || (may_shorten && reduction.is_long())
         })
@@ -193,7 +223,8 @@ impl<S: Strategy, R: Runner> Search<'_, S, R> {
             self.sightings.suspect(suspect);
         }
         match job {
-            _ if was_cut => {}
+            Job::Proposed(ticket) if was_cut => self.strategy.take_back(ticket),
+            Job::Reducing(_) if was_cut => {}
             Job::Proposed(ticket) => {
                 self.searching += trial.took;
                 self.strategy.observe(ticket, &trial.assessment);
@@ -219,13 +250,15 @@ impl<S: Strategy, R: Runner> Search<'_, S, R> {
             None => (elapsed.as_secs(), left.as_secs()),
         };
         self.runner.advanced(done, done + rest)?;
+        let left = self.budget.left().map(|it| format!(", {} s left", it.as_secs()));
         Ok(format!(
-            "{} on {} after {} s: trials {}, findings {}",
+            "{} on {} after {} s: trials {}, findings {}{}",
             self.subject.scenario.name,
             self.subject.client,
             elapsed.as_secs(),
             self.trials,
-            self.sightings.count()
+            self.sightings.count(),
+            left.unwrap_or_default()
         ))
     }
 }

@@ -12,6 +12,9 @@ use crate::Order;
 use crate::recorder::Recorder;
 use crate::view::View;
 
+/// Waking the recorder costs more than a request does, so requests wait for the next other entry.
+const MOST_WAITING: usize = 64;
+
 pub(crate) enum Entry {
     Event(Event),
     /// The place of a write that is on its way to the store.
@@ -26,8 +29,9 @@ pub(crate) enum Entry {
 
 /// Each actor waits for the recorder before each operation, which bounds the queue.
 pub(crate) struct Journal {
-    /// Locked so that the order of the entries is that of their times.
-    entries: Mutex<mpsc::UnboundedSender<Entry>>,
+    /// The entries that wait. Locked so that the order of all entries is that of their times.
+    waiting: Mutex<Vec<Entry>>,
+    batches: mpsc::UnboundedSender<Vec<Entry>>,
     started: Instant,
     pub epoch_us: i64,
     /// In a replay, it follows the events and tells actors and requests when it is their turn.
@@ -35,13 +39,16 @@ pub(crate) struct Journal {
 }
 
 impl Journal {
-    pub(crate) fn new(order: Option<Arc<Order>>) -> (Arc<Self>, mpsc::UnboundedReceiver<Entry>) {
+    pub(crate) fn new(
+        order: Option<Arc<Order>>,
+    ) -> (Arc<Self>, mpsc::UnboundedReceiver<Vec<Entry>>) {
         let (sender, receiver) = mpsc::unbounded_channel();
         let epoch_us =
             SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as i64;
         (
             Arc::new(Self {
-                entries: Mutex::new(sender),
+                waiting: Mutex::default(),
+                batches: sender,
                 started: Instant::now(),
                 epoch_us,
                 order,
@@ -64,9 +71,17 @@ impl Journal {
 
     /// Returns the entry's time. A recorder that has stopped says why when it is joined.
     fn push(&self, entry: impl FnOnce(u64) -> Entry) -> u64 {
-        let entries = self.entries.lock();
+        let mut waiting = self.waiting.lock();
         let t_us = self.elapsed_us();
-        let _ = entries.send(entry(t_us));
+        let entry = entry(t_us);
+        let can_wait = matches!(
+            entry,
+            Entry::Event(Event { body: Body::Request(_), .. }) | Entry::Reserved { .. }
+        );
+        waiting.push(entry);
+        if !can_wait || waiting.len() == MOST_WAITING {
+            let _ = self.batches.send(std::mem::take(&mut waiting));
+        }
         t_us
     }
 

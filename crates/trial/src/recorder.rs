@@ -1,11 +1,11 @@
 //! Turns the journal into the history. On a thread of its own, it shows each write to the format's
 //! reader, and stores and judges each event.
 
-use bytes::Bytes;
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use anyhow::Context;
+use bytes::Bytes;
 use lakequake_formats::{Follower, Sender};
 use lakequake_gateway::{Applied, Effect, Located};
 use lakequake_history::{Body, Event, Filter, Name, Phase, RowSet, Schema, Stored};
@@ -65,7 +65,7 @@ impl Recorder {
     /// Blocks until the journal ends. If the history cannot be kept, the trial is an error.
     pub(crate) fn run(
         mut self,
-        mut entries: mpsc::UnboundedReceiver<Entry>,
+        mut entries: mpsc::UnboundedReceiver<Vec<Entry>>,
         folder: &Path,
     ) -> Assessment {
         if let Err(error) = self.record_all(&mut entries) {
@@ -81,27 +81,33 @@ impl Recorder {
         assessment
     }
 
-    fn record_all(&mut self, entries: &mut mpsc::UnboundedReceiver<Entry>) -> anyhow::Result<()> {
-        loop {
+    fn record_all(
+        &mut self,
+        entries: &mut mpsc::UnboundedReceiver<Vec<Entry>>,
+    ) -> anyhow::Result<()> {
+        while let Some(batch) = entries.blocking_recv() {
+            for entry in batch {
+                match entry {
+                    Entry::Event(event) => {
+                        if event.body == Body::Phase(Phase::Ended) {
+                            self.finish_tables(event.t_us)?;
+                        }
+                        self.emit(event)?;
+                    }
+                    Entry::Reserved { t_us, applied } => {
+                        let applied =
+                            applied.blocking_recv().context("the gateway lost track of a write")?;
+                        self.apply(t_us, applied)?;
+                    }
+                    Entry::Visit(work) => work(self),
+                    Entry::End => return self.archive.flush(),
+                }
+            }
             if entries.is_empty() {
                 self.archive.flush()?;
             }
-            match entries.blocking_recv() {
-                Some(Entry::Event(event)) => {
-                    if event.body == Body::Phase(Phase::Ended) {
-                        self.finish_tables(event.t_us)?;
-                    }
-                    self.emit(event)?;
-                }
-                Some(Entry::Reserved { t_us, applied }) => {
-                    let applied =
-                        applied.blocking_recv().context("the gateway lost track of a write")?;
-                    self.apply(t_us, applied)?;
-                }
-                Some(Entry::Visit(work)) => work(self),
-                Some(Entry::End) | None => return self.archive.flush(),
-            }
         }
+        self.archive.flush()
     }
 
     fn emit(&mut self, mut event: Event) -> anyhow::Result<()> {

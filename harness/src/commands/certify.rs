@@ -1,8 +1,8 @@
 //! `lakequake certify`: its arguments.
 
-use lakequake_history::OperationKind;
 use std::path::PathBuf;
 
+use lakequake_history::OperationKind;
 use lakequake_oracles::Verdict;
 use lakequake_run::{CapabilityName, Certification, Failure};
 

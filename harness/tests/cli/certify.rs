@@ -1,5 +1,9 @@
 //! `certify`. How far a budget reaches depends on the machine, so the ratings' rules have unit tests.
 
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::rig::{Desk, each};
@@ -57,6 +61,40 @@ fn an_unknown_capability_is_no_pass_unless_only_others_are_required() {
     desk.write("run/result.json", narrowed.to_string());
     let is_known = narrowed["scorecard"]["capabilities"][0]["ratings"][0]["rating"] != "unknown";
     desk.run("check run").exits(if is_known { 0 } else { 3 });
+}
+
+#[test]
+fn the_first_pass_says_what_it_will_take_and_lets_further_variants_wait() {
+    let desk = Desk::new();
+    let waits = |options: &str, out: &str, scenario: &str| {
+        desk.run(&format!("certify --client delta-rs --budget 1ms {options} --out {out}"))
+            .exits(3)
+            .says("A first pass of about")
+            .says("may leave some unknown");
+        let left_out = desk.result(out)["left_out"].take();
+        let work = left_out.as_array().unwrap().iter().find(|it| it["scenario"] == scenario);
+        work.unwrap()["only_deepens"] == true
+    };
+    assert!(!waits("", "first", "crashed-append[retry=never]"));
+    assert!(waits("", "further", "crashed-append[retry=reconcile]"));
+    assert!(!waits("--require atomicity", "required", "crashed-append[retry=reconcile]"));
+}
+
+#[test]
+fn one_pass_rates_every_capability() {
+    let desk = Desk::new();
+    let mut certify = desk.command(
+        "certify --client iceberg-reference --operation append,delete --budget 1h --out run",
+    );
+    let mut running = certify.stderr(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    let mut lines = BufReader::new(running.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let end = lines.find(|line| line.starts_with("The first pass took")).unwrap();
+    kill_process(Pid::from_child(&running), Signal::INT).unwrap();
+    lines.for_each(drop);
+    running.wait().unwrap();
+    let all = ratings(&desk.result("run"));
+    assert!(end.contains(&format!("{0} of {0} ratings are known", all.len())), "{end}");
+    assert!(all.len() > 5 && all.iter().all(|rated| rated["rating"] != "unknown"), "{all:?}");
 }
 
 #[test]

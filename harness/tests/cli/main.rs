@@ -12,6 +12,7 @@ mod doctor;
 mod exploring;
 mod faults;
 mod figures;
+mod guides;
 mod installation;
 #[path = "../java-catalog/launcher.rs"]
 mod java_catalog;

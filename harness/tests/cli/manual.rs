@@ -7,7 +7,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TextMergeStream
 
 use crate::rig::Desk;
 
-const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+pub(crate) const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
 #[derive(Default)]
 struct Page {
@@ -53,9 +53,13 @@ fn pages() -> Vec<PathBuf> {
     files.filter(|path| path.extension().is_some_and(|it| it == "md")).collect()
 }
 
-fn code_in(language: &str) -> Vec<String> {
-    let code = pages().into_iter().flat_map(|path| Page::read(&path).code);
+pub(crate) fn code_on(page: &Path, language: &str) -> Vec<String> {
+    let code = Page::read(page).code.into_iter();
     code.filter(|(own, _)| own == language).map(|(_, code)| code).collect()
+}
+
+fn code_in(language: &str) -> Vec<String> {
+    pages().iter().flat_map(|page| code_on(page, language)).collect()
 }
 
 #[test]

@@ -73,9 +73,9 @@ fn a_browser_shows_the_verdict_first_and_markup_as_text() {
     assert!(page.contains("&lt;img src=x") && !page.contains("<img") && !page.contains("<script"));
     let parts = [
         "<h1>FAIL</h1>",
-        "id=\"matrix\"",
         "class=\"timeline\"",
         "lakequake replay",
+        "id=\"matrix\"",
         "id=\"plots\"",
     ];
     assert!(parts.map(|part| page.find(part).expect(part)).is_sorted());

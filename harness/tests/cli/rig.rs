@@ -63,7 +63,7 @@ impl Desk {
         Ran::of(&mut self.prepared(bash, arguments))
     }
 
-    fn prepared(&self, mut command: Command, arguments: &str) -> Command {
+    pub(crate) fn prepared(&self, mut command: Command, arguments: &str) -> Command {
         command.args(shlex::split(arguments).unwrap()).current_dir(&self.0).stdin(Stdio::null());
         command.env("LAKEQUAKE_CACHE", env!("CARGO_TARGET_TMPDIR"));
         for (name, _) in

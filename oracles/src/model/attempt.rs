@@ -69,9 +69,6 @@ impl Attempt {
         // A history that lacks `composed_us` lacks this mark too, and shows only that there are no rows.
         let may_be_malformed = invoked.composed_us == 0
             && invoked.operation.rows().is_some_and(|rows| rows.is_empty());
-        let newest_at = |t_us| {
-            table.versions.iter().rposition(|version| version.answered_us < t_us).unwrap_or(0)
-        };
         Self {
             id: invoked.attempt,
             operation_id: invoked.id,
@@ -84,8 +81,8 @@ impl Attempt {
             started_us,
             loaded_us,
             returned_us: u64::MAX,
-            floor: newest_at(loaded_us),
-            composed_at: newest_at(invoked.composed_us),
+            floor: table.newest_at(loaded_us),
+            composed_at: table.newest_at(invoked.composed_us),
             is_malformed: invoked.is_malformed || may_be_malformed,
             is_refusable: invoked.has_odd_rows || invoked.operation.is_refusable(),
             batch: invoked.batch.clone(),

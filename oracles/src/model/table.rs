@@ -50,6 +50,8 @@ pub(crate) struct Table {
     pub(crate) rules: &'static dyn Rules,
     pub(crate) retention_ms: i64,
     pub(crate) versions: Vec<Version>,
+    /// The time and index of each version that was answered before all later ones, in their order.
+    pub(super) earliest: Vec<(u64, usize)>,
     pub(crate) ledger: Ledger,
     pub(crate) objects: HashMap<String, Object>,
     /// The paths of the objects that exist, so that a cleanup is judged without those that are gone.
@@ -89,6 +91,7 @@ impl Table {
             rules: rules(terms.format),
             retention_ms: terms.retention_ms,
             versions: Vec::new(),
+            earliest: Vec::new(),
             ledger: Ledger::new(Diffs::new(spill)),
             objects: HashMap::new(),
             existing: BTreeSet::new(),
@@ -250,7 +253,15 @@ impl Table {
             self.last_replaced = Some(at);
         }
         self.features_written.extend(publication.features_written.iter().cloned());
+        self.earliest.truncate(self.earliest.partition_point(|it| it.0 < version.answered_us));
+        self.earliest.push((version.answered_us, at));
         self.versions.push(version);
+    }
+
+    /// The index of the newest version that was answered before this time, or else of the first.
+    pub(super) fn newest_at(&self, t_us: u64) -> usize {
+        let before = &self.earliest[..self.earliest.partition_point(|it| it.0 < t_us)];
+        before.last().map_or(0, |it| it.1)
     }
 
     /// The objects that exist, in the order of their paths.

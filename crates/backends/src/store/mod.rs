@@ -8,8 +8,10 @@ mod object;
 
 use std::sync::Arc;
 
+use bytes::Bytes;
+use http::{Method, Request, Response, StatusCode};
 use s3s::auth::SimpleAuth;
-use s3s::service::S3ServiceBuilder;
+use s3s::service::{S3Service, S3ServiceBuilder};
 
 use self::api::Api;
 use crate::access::folder;
@@ -21,6 +23,25 @@ pub struct EmbeddedStore {
     access: StoreAccess,
     api: Api,
     _server: Server,
+}
+
+/// Answers requests that come from this process, and so carry no signature.
+pub struct Shortcut(S3Service);
+
+impl Shortcut {
+    pub async fn answer(&self, request: Request<Bytes>) -> Result<Response<Bytes>, String> {
+        let is_head = request.method() == Method::HEAD;
+        let response = self.0.call(request.map(s3s::Body::from)).await;
+        let (head, mut body) = response.map_err(|error| format!("failed: {error:?}"))?.into_parts();
+        // As a server would send it.
+        let body = match is_head || head.status == StatusCode::NOT_MODIFIED {
+            true => Bytes::new(),
+            false => {
+                body.store_all_limited(usize::MAX).await.map_err(|it| format!("failed: {it}"))?
+            }
+        };
+        Ok(Response::from_parts(head, body))
+    }
 }
 
 impl EmbeddedStore {
@@ -37,6 +58,10 @@ impl EmbeddedStore {
 
     pub fn access(&self) -> &StoreAccess {
         &self.access
+    }
+
+    pub fn shortcut(&self) -> Shortcut {
+        Shortcut(S3ServiceBuilder::new(self.api.clone()).build())
     }
 
     /// As [`S3Client::copy_folder`](crate::S3Client::copy_folder), without HTTP.

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use arrow::array::{Array, ArrayRef, AsArray, BinaryArray};
 use arrow::buffer::NullBuffer;
 use arrow::compute::{cast, max, min};
-use arrow::datatypes::{DataType, Decimal128Type, Field, Float64Type, Int64Type, TimeUnit};
+use arrow::datatypes::{
+    DataType, Decimal128Type, Field, Float64Type, Int32Type, Int64Type, TimeUnit,
+};
 use arrow::error::ArrowError;
 use parquet::arrow::PARQUET_FIELD_ID_META_KEY;
 
@@ -65,6 +67,11 @@ impl Extent {
         let [least, most] = match (domain, values.data_type()) {
             (_, DataType::Timestamp(_, zone)) => {
                 integers(&cast(values, &DataType::Timestamp(TimeUnit::Microsecond, zone.clone()))?)?
+            }
+            // A cast would take longer than the search does.
+            (Domain::Integer, DataType::Int32) => {
+                let values = values.as_primitive::<Int32Type>();
+                [min(values), max(values)].map(|it| Some(Value::Integer(it?.into())))
             }
             (Domain::Boolean | Domain::Integer | Domain::Date | Domain::Timestamp, _) => {
                 integers(values)?

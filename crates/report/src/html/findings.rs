@@ -2,17 +2,19 @@
 
 use std::path::Path;
 
+use lakequake_history::text::counted;
 use lakequake_oracles::Severity;
 use maud::{Markup, html};
 
 use super::excerpt::Excerpt;
-use super::{Histories, timeline};
+use super::{Histories, section, timeline};
 use crate::result::Reported;
 use crate::{RunResult, words};
 
 /// Each costs a pass over a history.
 const MOST_TIMELINES: usize = 50;
-const MOST_IN_INDEX: usize = 8;
+/// With more findings or lines than this, they begin folded.
+const MOST_UNFOLDED: usize = 3;
 
 fn class(reported: &Reported) -> &'static str {
     match reported.finding.severity {
@@ -22,23 +24,10 @@ fn class(reported: &Reported) -> &'static str {
     }
 }
 
-/// One line for each cause.
-pub(super) fn index(result: &RunResult) -> Markup {
-    let groups = result.groups();
-    html! {
-        @for (number, reported, count) in groups.iter().take(MOST_IN_INDEX).map(|it| (it[0].0, it[0].1, it.len())) {
-            p {
-                a class={ "badge " (class(reported)) } href={ "#finding-" (number) } {
-                    (number) ". " (reported.finding.kind)
-                }
-                " " (reported.title)
-                @if count > 1 { span.note { ", and " (count - 1) " more of this cause" } }
-            }
-        }
-        @if groups.len() > MOST_IN_INDEX {
-            p { a href="#findings" { "and " (groups.len() - MOST_IN_INDEX) " more" } }
-        }
-    }
+/// The finding that most of all fails the run. A job's sentence is in the user's own words.
+pub(super) fn worst(result: &RunResult) -> Option<&str> {
+    let worst = result.findings.iter().find(|it| class(it) == "fail")?;
+    Some(if result.job.is_some() { &worst.finding.summary } else { &worst.title })
 }
 
 pub(super) fn upgrades(result: &RunResult) -> Markup {
@@ -48,29 +37,17 @@ pub(super) fn upgrades(result: &RunResult) -> Markup {
             @let tone = if !upgrade.regressions.is_empty() { "fail" } else if is_open { "inconclusive" } else { "pass" };
             header class={ "upgrade " (tone) } {
                 h2 { (upgrade.summary) }
-                @for (heading, items) in upgrade.shown_lists(result) {
-                    h3 { (heading) @if items.is_empty() { ": none" } }
-                    @for (number, line) in items {
-                        p { a href={ "#finding-" (number) } { (number) "." } " " (line) }
-                    }
-                }
-            }
-        }
-    }
-}
-
-pub(super) fn findings(result: &RunResult, histories: Histories<'_>) -> Markup {
-    html! {
-        @if !result.findings.is_empty() {
-            section #findings {
-                h2 { "Findings" }
-                @for (number, reported) in (1..).zip(&result.findings) {
-                    article id={ "finding-" (number) } class=(class(reported)) {
-                        (heading(number, reported))
-                        @if number <= MOST_TIMELINES && !reported.history.is_empty() {
-                            (drawing(reported, histories))
+                @for (place, (heading, items)) in upgrade.shown_lists(result).into_iter().enumerate() {
+                    @if items.is_empty() {
+                        h3 { (heading) ": none" }
+                    } @else {
+                        // The regressions come first, and are the answer.
+                        details open[place == 0 || items.len() <= MOST_UNFOLDED] {
+                            summary { h3 { (heading) ": " (items.len()) } }
+                            @for (number, line) in items {
+                                p { a href={ "#finding-" (number) } { (number) "." } " " (line) }
+                            }
                         }
-                        (evidence(number, reported, result, histories))
                     }
                 }
             }
@@ -78,19 +55,54 @@ pub(super) fn findings(result: &RunResult, histories: Histories<'_>) -> Markup {
     }
 }
 
-fn heading(number: usize, reported: &Reported) -> Markup {
+/// One line for each cause, which unfolds to its worst finding and then to the others.
+pub(super) fn findings(result: &RunResult, histories: Histories<'_>) -> Markup {
+    let groups = result.groups();
+    let is_open = groups.len() <= MOST_UNFOLDED && result.scorecard.is_none();
+    let content = html! {
+        @for group in &groups {
+            @let others = html! {
+                @if group.len() > 1 { h3 { "With the same cause" } }
+                @for &other in &group[1..] { (finding(other, false, html! {}, result, histories)) }
+            };
+            (finding(group[0], is_open, others, result, histories))
+        }
+    };
+    let title = format!(
+        "{} with {}",
+        counted(result.findings.len(), "finding"),
+        counted(groups.len(), "cause")
+    );
+    html! { @if !groups.is_empty() { (section("findings", &title, true, content)) } }
+}
+
+/// A browser unfolds it when a link leads to the id inside.
+fn finding(
+    (number, reported): (usize, &Reported),
+    is_open: bool,
+    others: Markup,
+    result: &RunResult,
+    histories: Histories<'_>,
+) -> Markup {
     let finding = &reported.finding;
     html! {
-        h3 {
-            (number) ". " (reported.title) " "
-            span class={ "badge " (class(reported)) } { (words::standing(reported)) }
-        }
-        p.note {
-            (finding.kind) " on " (finding.client) ", blame " (finding.blame) ", in " (reported.scenario)
-            ". Id " (finding.id)
-            @if reported.group != number {
-                ". Its cause is that of " a href={ "#finding-" (reported.group) } { "finding " (reported.group) }
+        details class={ "finding " (class(reported)) } open[is_open] {
+            summary {
+                h3 { (number) ". " (reported.title) }
+                @if result.findings.iter().any(|it| it.finding.client != finding.client) { " " span.note { (finding.client) } }
+                " " span class={ "badge " (class(reported)) } { (words::standing(reported)) }
             }
+            p.note id={ "finding-" (number) } {
+                (finding.kind) " on " (finding.client) ", blame " (finding.blame) ", in " (reported.scenario)
+                ". Id " (finding.id)
+            }
+            p { (finding.summary) }
+            @if let Some(remedy) = &finding.remedy { p { (remedy) } }
+            @if number <= MOST_TIMELINES && !reported.history.is_empty() {
+                (drawing(reported, histories))
+            }
+            (evidence(number, reported, result, histories))
+            (others)
         }
     }
 }
@@ -113,7 +125,7 @@ fn evidence(
     let trial = Path::new(&reported.history);
     html! {
         dl {
-            @for (label, texts) in words::evidence(reported, result) {
+            @for (label, texts) in words::evidence(reported, result).into_iter().filter(|it| !["Happened", "Remedy"].contains(&it.0)) {
                 dt { (label) }
                 dd.data[matches!(label, "Extra" | "Missing" | "Versions" | "Files" | "Requests")] {
                     @for text in texts { div { (text) } }

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use lakequake_history::text::shortened;
+use lakequake_history::text::{counted, shortened};
 use maud::{Markup, html};
 
-use super::{Histories, badge};
+use super::{Histories, badge, section};
 use crate::{Cell, RunResult, words};
-
-const MOST_LINKS: usize = 6;
 
 pub(super) fn matrix(result: &RunResult, histories: Histories<'_>) -> Markup {
     let clients: BTreeSet<&str> = result.matrix.iter().map(|cell| &*cell.client).collect();
@@ -31,24 +29,16 @@ pub(super) fn matrix(result: &RunResult, histories: Histories<'_>) -> Markup {
             }
         }
     };
-    html! {
-        section #matrix {
-            h2 { "Scenarios" }
-            @if rows.is_empty() {
-                p { "None ran." }
-            } @else if result.scorecard.is_some() {
-                details { summary { "All " (rows.len()) ", with each verdict" } (table) }
-            } @else {
-                (table)
-            }
-            @if !result.left_out.is_empty() {
-                details {
-                    summary { (result.left_out.len()) " did not run to the end" }
-                    ul { @for work in &result.left_out { li { (work.scenario) " on " (work.client) } } }
-                }
+    let content = html! {
+        @if rows.is_empty() { p { "None ran." } } @else { (table) }
+        @if !result.left_out.is_empty() {
+            details {
+                summary { (result.left_out.len()) " did not run to the end" }
+                ul { @for work in &result.left_out { li { (work.scenario) " on " (work.client) } } }
             }
         }
-    }
+    };
+    section("matrix", &counted(rows.len(), "scenario"), result.scorecard.is_none(), content)
 }
 
 fn content(cell: &Cell, result: &RunResult, histories: Histories<'_>) -> Markup {
@@ -62,7 +52,7 @@ fn content(cell: &Cell, result: &RunResult, histories: Histories<'_>) -> Markup 
             @if let Some(table) = &cell.table {
                 (table.format) " " (table.version.as_deref().unwrap_or_default()) " "
             }
-            @for history in cell.histories.iter().take(MOST_LINKS) { (histories.link(history)) " " }
+            @for history in cell.histories.iter().take(1) { (histories.named_link(history, "history")) }
         }
     }
 }

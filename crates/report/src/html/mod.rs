@@ -27,14 +27,20 @@ pub(crate) struct Histories<'a> {
 
 impl Histories<'_> {
     fn link(self, history: &str) -> Markup {
+        self.named_link(history, history.trim_start_matches("trials/"))
+    }
+
+    fn named_link(self, history: &str, name: &str) -> Markup {
         // A stored result is the user's file, so its text must not choose the link's scheme.
         let base = if self.url.is_empty() { "./" } else { self.url };
-        html! { a href={ (base) (history) "/" } { (history.trim_start_matches("trials/")) } }
+        html! { a href={ (base) (history) "/" } { (name) } }
     }
 }
 
 pub(crate) fn page(result: &RunResult, histories: Histories<'_>) -> String {
     let verdict = result.verdict.to_string();
+    let is_detail = |(label, _): &(&str, String)| ["Calls", "Faults"].contains(label);
+    let (counts, totals): (Vec<_>, Vec<_>) = words::totals(result).into_iter().partition(is_detail);
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -50,25 +56,34 @@ pub(crate) fn page(result: &RunResult, histories: Histories<'_>) -> String {
                 header #verdict class=(verdict) {
                     p.product { "lakequake" }
                     h1 { (verdict.to_uppercase()) }
+                    @if let Some(card) = &result.scorecard {
+                        @for sentence in card.headlines() { p.answer { (sentence) } }
+                    }
+                    @if let Some(worst) = findings::worst(result).filter(|_| result.scorecard.is_none()) {
+                        p.answer { (worst) }
+                    }
                     p { (words::meaning(result)) }
-                    (facts(words::totals(result)))
-                    @if result.upgrades.is_empty() { (findings::index(result)) }
+                    (facts(totals))
                 }
-                @if let Some(card) = &result.scorecard { (scorecard::ratings(card, histories)) }
-                (matrix::matrix(result, histories))
+                @if let Some(card) = &result.scorecard { (scorecard::ratings(card, result, histories)) }
                 (findings::findings(result, histories))
+                (matrix::matrix(result, histories))
                 @if let Some(card) = &result.scorecard { (scorecard::statements(card)) }
                 (searches::overlap(result))
                 (searches::sweeps(result))
                 (plots::plots(result, histories))
-                section #environment {
-                    h2 { "Environment" }
-                    (facts(words::environment(result)))
-                }
+                (section("environment", "Calls, faults and environment", false, html! {
+                    (facts(counts)) (facts(words::environment(result)))
+                }))
             }
         }
     };
     page.into_string()
+}
+
+/// A part of the page that can be folded away.
+fn section(id: &str, title: &str, is_open: bool, content: Markup) -> Markup {
+    html! { details.section id=(id) open[is_open] { summary { h2 { (title) } } (content) } }
 }
 
 fn facts(lines: Vec<(impl AsRef<str>, String)>) -> Markup {

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use lakequake_history::Outcome;
 use maud::{Markup, html};
 
-use super::Histories;
 use super::excerpt::{Excerpt, time};
+use super::{Histories, section};
 use crate::{Cell, RunResult};
 
 const MOST_TRIALS: usize = 8;
@@ -32,8 +32,7 @@ pub(super) fn plots(result: &RunResult, histories: Histories<'_>) -> Markup {
     cells.sort_by_key(|cell| std::cmp::Reverse(attempts_each(cell)));
     html! {
         @if !cells.is_empty() {
-            section #plots {
-                h2 { "Over time" }
+            (section("plots", "Over time", false, html! {
                 p.note {
                     "The first trial of the busiest scenarios. Red lines are faults, and times "
                     "include the gateway."
@@ -44,7 +43,7 @@ pub(super) fn plots(result: &RunResult, histories: Histories<'_>) -> Markup {
                         div.plots { (latency(&excerpt)) (files(&excerpt)) }
                     }
                 }
-            }
+            }))
         }
     }
 }

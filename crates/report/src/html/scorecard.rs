@@ -2,65 +2,92 @@
 
 use maud::{Markup, html};
 
-use super::{Histories, badge};
-use crate::scorecard::Scorecard;
+use super::{Histories, badge, section};
+use crate::RunResult;
+use crate::scorecard::{Capability, Column, Rated, Rating, Scorecard};
 
-pub(super) fn ratings(card: &Scorecard, histories: Histories<'_>) -> Markup {
-    let head = |first: &str| {
-        html! { thead { tr { th { (first) } @for it in &card.columns { th { (it.title()) } } } } }
-    };
-    let windows = card.windows();
+fn head(first: &str, card: &Scorecard) -> Markup {
+    html! { thead { tr { th { (first) } @for it in &card.columns { th { (it.title()) } } } } }
+}
+
+pub(super) fn ratings(card: &Scorecard, result: &RunResult, histories: Histories<'_>) -> Markup {
     html! {
-        section #scorecard {
-            h2 { "Scorecard" }
-            pre { (card.command) }
-            table.matrix {
-                (head("Capability"))
-                @for capability in &card.capabilities {
-                    tr {
-                        th {
-                            (capability.title()) @if capability.required { " (required)" }
-                            p.note { (capability.claim) }
-                            @if let Some(it) = &capability.owner { p.note { "Owner: " (it) } }
-                            @if let Some(it) = &capability.cadence { p.note { "Cadence: " (it) } }
-                        }
-                        @for rated in &capability.ratings {
-                            td {
-                                (badge(rated.rating)) " " (rated.reason)
-                                @if !rated.histories.is_empty() {
-                                    details.note {
-                                        summary { "Histories" }
-                                        @for it in &rated.histories { (histories.link(it)) " " }
-                                    }
-                                }
-                            }
-                        }
+        table #scorecard .matrix {
+            (head("Capability", card))
+            @for capability in &card.capabilities {
+                tr {
+                    th { (name(capability)) }
+                    @for (rated, column) in capability.ratings.iter().zip(&card.columns) {
+                        td { (rating(rated, column, result, histories)) }
                     }
                 }
             }
-            @if !windows.is_empty() {
-                table.matrix {
-                    (head("Measured window"))
-                    @for (meaning, values) in &windows {
-                        tr { td { (meaning) } @for value in values { td { (value) } } }
+        }
+    }
+}
+
+fn name(capability: &Capability) -> Markup {
+    html! {
+        details {
+            summary { (capability.title()) @if capability.required { " (required)" } }
+            p.note { (capability.claim) }
+        }
+        @if let Some(it) = &capability.owner { p.note { "Owner: " (it) } }
+        @if let Some(it) = &capability.cadence { p.note { "Cadence: " (it) } }
+    }
+}
+
+/// With its worst finding or its reason. Unfolded, it has its other findings and its scenarios.
+fn rating(rated: &Rated, column: &Column, result: &RunResult, histories: Histories<'_>) -> Markup {
+    let mut findings = Vec::from_iter((1..).zip(&result.findings));
+    findings.retain(|(_, it): &(usize, _)| {
+        it.finding.client == column.client && rated.findings.contains(&it.finding.id)
+    });
+    let worst = findings.iter().find(|(_, it)| it.fails() && rated.rating == Rating::Inadequate);
+    let cells = result
+        .matrix
+        .iter()
+        .filter(|it| it.client == column.client && rated.scenarios.contains(&it.scenario));
+    html! {
+        details {
+            summary { (badge(rated.rating)) " " (worst.map_or(&rated.reason, |(_, it)| &it.title)) }
+            @for (number, reported) in &findings {
+                p.note { a href={ "#finding-" (number) } { "Finding " (number) } ": " (reported.title) }
+            }
+            p.note {
+                @for cell in cells {
+                    @for history in cell.histories.iter().take(1) {
+                        (histories.named_link(history, &cell.scenario)) " "
                     }
                 }
             }
-            h3 { "Not tested" }
-            (list(&card.not_tested))
         }
     }
 }
 
 pub(super) fn statements(card: &Scorecard) -> Markup {
+    let windows = card.windows();
     html! {
-        @for column in &card.columns {
-            section {
-                h2 { (column.title()) }
+        @for (at, column) in card.columns.iter().enumerate() {
+            (section(&format!("column-{at}"), &format!("What {} guarantees", column.title()), false, html! {
                 @for (title, statements) in column.sections() { h3 { (title) } (list(statements)) }
-            }
+            }))
         }
-        section { h2 { "Assumed throughout" } (list(&card.assumed)) }
+        @if !windows.is_empty() {
+            (section("windows", "Measured windows", false, html! {
+                table.matrix {
+                    (head("Window", card))
+                    @for (meaning, values) in &windows {
+                        tr { td { (meaning) } @for value in values { td { (value) } } }
+                    }
+                }
+            }))
+        }
+        (section("scope", "Assumed, and not tested", false, html! {
+            pre { (card.command) }
+            h3 { "Assumed throughout" } (list(&card.assumed))
+            h3 { "Not tested" } (list(&card.not_tested))
+        }))
     }
 }
 

@@ -2,23 +2,23 @@
 
 use maud::{Markup, html};
 
+use super::section;
 use crate::RunResult;
 use crate::searches::{Grid, LEGEND, matrices};
 
 pub(super) fn overlap(result: &RunResult) -> Markup {
     html! {
         @if !result.overlap.is_empty() {
-            section #overlap {
-                h2 { "When two operations overlap" }
+            (section("overlap", "When two operations overlap", result.scorecard.is_none(), html! {
                 p.note {
                     "The row's operation is held while the column's runs. The worst outcome of each "
                     "pair: " (LEGEND) ". " a href="overlap.md" { "overlap.md" } " has every hold."
                 }
                 @for trials in matrices(&result.overlap) {
                     h3 { (trials[0].scenario) " on " (trials[0].client) }
-                    (grid(&Grid::of(trials)))
+                    div.wide { (grid(&Grid::of(trials))) }
                 }
-            }
+            }))
         }
     }
 }
@@ -50,8 +50,7 @@ fn grid(grid: &Grid) -> Markup {
 pub(super) fn sweeps(result: &RunResult) -> Markup {
     html! {
         @if !result.sweeps.is_empty() {
-            section #sweeps {
-                h2 { "Sweep coverage" }
+            (section("sweeps", "Sweep coverage", result.scorecard.is_none(), html! {
                 @for swept in &result.sweeps {
                     h3 { (swept.scenario) " on " (swept.client) }
                     p {
@@ -72,7 +71,7 @@ pub(super) fn sweeps(result: &RunResult) -> Markup {
                         }
                     }
                 }
-            }
+            }))
         }
     }
 }

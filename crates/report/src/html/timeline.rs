@@ -1,6 +1,6 @@
 //! The swimlanes of a finding: a lane for each actor, and one for the table's versions.
 //!
-//! Events stand in their order at equal distances. By the clock, the few requests of a race would
+//! Events stand in their order, as far apart as their labels need. By the clock, the few requests of a race would
 //! lie on one pixel beside a pause or a process's start.
 
 use std::collections::BTreeMap;
@@ -12,13 +12,14 @@ use maud::{Markup, html};
 
 use super::excerpt::{Attempt, Excerpt, Version, time};
 
-const WIDTH: usize = 1000;
+const LEAST_WIDTH: usize = 1000;
+const LEAST_GAP: usize = 8;
 const LEFT: usize = 110;
 const RIGHT: usize = 70;
 const TOP: usize = 16;
 const LANE: usize = 76;
 /// About the width of a label's character.
-const CHARACTER: usize = 6;
+const CHARACTER: usize = 7;
 const MOST_LANES: usize = 8;
 const MOST_ATTEMPTS: usize = 24;
 const MOST_REQUESTS: usize = 60;
@@ -35,6 +36,8 @@ struct Scene<'a> {
     versions: Vec<&'a Version>,
     /// The time of all that is drawn, in order.
     times: Vec<u64>,
+    /// Where each of those times stands.
+    xs: Vec<usize>,
     is_whole: bool,
 }
 
@@ -104,12 +107,17 @@ impl<'a> Scene<'a> {
         times.extend(faults.iter().map(|it| it.0).chain(versions.iter().map(|it| it.t_us)));
         times.sort_unstable();
         times.dedup();
-        Self { evidence, lanes, attempts, requests, faults, versions, times, is_whole }
+        let spans = attempts.iter().map(|it| (it.start_us, end(it), width(&label(it))));
+        let xs = spread(&times, spans.collect());
+        Self { evidence, lanes, attempts, requests, faults, versions, times, xs, is_whole }
     }
 
     fn x(&self, t_us: u64) -> usize {
-        let place = self.times.partition_point(|&time| time < t_us);
-        LEFT + place * (WIDTH - LEFT - RIGHT) / (self.times.len() - 1).max(1)
+        self.xs[self.times.partition_point(|&time| time < t_us).min(self.xs.len() - 1)]
+    }
+
+    fn width(&self) -> usize {
+        LEAST_WIDTH.max(self.x(u64::MAX) + RIGHT)
     }
 
     /// The top of an actor's lane, or with no actor, of the table's.
@@ -118,18 +126,16 @@ impl<'a> Scene<'a> {
         TOP + LANE * lane.unwrap_or(self.lanes.len())
     }
 
-    fn attempt(&self, attempt: &Attempt, labels: &mut Labels) -> Markup {
+    fn attempt(&self, attempt: &Attempt) -> Markup {
         let (x, y) = (self.x(attempt.start_us), self.y(Some(&attempt.actor)) + 26);
-        let end = attempt.end.map_or(WIDTH - RIGHT, |(t_us, _)| self.x(t_us));
-        let outcome = attempt.end.map_or("unfinished".to_owned(), |(_, it)| it.to_string());
+        let end = self.x(attempt.end.map_or(u64::MAX, |(t_us, _)| t_us));
         let is_ok = attempt.end.is_some_and(|(_, outcome)| outcome == Outcome::Ok);
-        let name = format!("{}: {outcome}", attempt.kind);
         html! {
             rect.attempt.core[self.evidence.attempts.contains(&attempt.id)].failed[!is_ok]
                 x=(x) y=(y) width=(end.saturating_sub(x).max(2)) height="18" rx="3" {
-                title { (name) ", attempt " (attempt.id) " from " (time(attempt.start_us)) }
+                title { "Attempt " (attempt.id) " from " (time(attempt.start_us)) }
             }
-            (labels.put(x + 3, &[y + 13], "", &if is_ok { attempt.kind.clone() } else { name }))
+            text x=(x + 3) y=(y + 13) { (label(attempt)) }
         }
     }
 
@@ -173,57 +179,107 @@ impl<'a> Scene<'a> {
     }
 }
 
+fn label(attempt: &Attempt) -> String {
+    match attempt.end {
+        Some((_, Outcome::Ok)) => attempt.kind.clone(),
+        Some((_, outcome)) => format!("{}: {outcome}", attempt.kind),
+        None => format!("{}: unfinished", attempt.kind),
+    }
+}
+
+fn width(label: &str) -> usize {
+    CHARACTER * (label.chars().count() + 1)
+}
+
+/// A place for each time, so that each span from one time to another has its least width.
+fn spread(times: &[u64], spans: Vec<(u64, u64, usize)>) -> Vec<usize> {
+    fn widen(gaps: &mut [usize], width: usize) {
+        let more = width.saturating_sub(gaps.iter().sum()).div_ceil(gaps.len().max(1));
+        gaps.iter_mut().for_each(|gap| *gap += more);
+    }
+    let (mut gaps, place) =
+        (vec![LEAST_GAP; times.len() - 1], |t_us| times.partition_point(|&it| it < t_us));
+    for (start, end, width) in spans {
+        widen(gaps.get_mut(place(start)..place(end)).unwrap_or_default(), width);
+    }
+    // Rounding up must not make a drawing too wide that would fit.
+    let room = (LEAST_WIDTH - LEFT - RIGHT).saturating_sub(gaps.len());
+    widen(&mut gaps, room);
+    let later = gaps.iter().scan(LEFT, |x, gap| {
+        *x += gap;
+        Some(*x)
+    });
+    [LEFT].into_iter().chain(later).collect()
+}
+
 /// A commit, or a request that did not go as its client was told.
 fn is_telling(request: &Request) -> bool {
     (request.point.class, request.point.access) == (Class::Commit, Access::Write)
         || request.status != request.upstream_status
 }
 
-/// Where the labels on each line end. A label that finds no room is left to the mark's tooltip.
-#[derive(Default)]
-struct Labels(BTreeMap<usize, usize>);
+/// A label that finds no room is left to its mark's tooltip.
+struct Labels {
+    /// Where the labels on each line end.
+    ends: BTreeMap<usize, usize>,
+    edge: usize,
+}
 
 impl Labels {
     fn put(&mut self, x: usize, lines: &[usize], class: &str, text: &str) -> Markup {
-        let width = CHARACTER * (text.chars().count() + 1);
-        let x = x.min(WIDTH.saturating_sub(width));
-        let Some(&y) = lines.iter().find(|y| self.0.get(y).is_none_or(|&end| end <= x)) else {
+        let x = x.min(self.edge.saturating_sub(width(text)));
+        let Some(&y) = lines.iter().find(|y| self.ends.get(y).is_none_or(|&end| end <= x)) else {
             return Markup::default();
         };
-        self.0.insert(y, x + width);
+        self.ends.insert(y, x + width(text));
         html! { text class=(class) x=(x) y=(y) { (text) } }
     }
 }
 
 pub(super) fn timeline(excerpt: &Excerpt, evidence: &Evidence) -> Markup {
-    let (scene, mut labels) = (Scene::new(excerpt, evidence), Labels::default());
+    let scene = Scene::new(excerpt, evidence);
+    let edge = scene.width();
+    let mut labels = Labels { ends: BTreeMap::new(), edge };
     let (bottom, found) = (scene.y(None) + 42, scene.x(evidence.t_us));
     let lanes = scene.lanes.iter().map(|&lane| Some(lane)).chain([None]);
     html! {
         figure {
-            svg.timeline viewBox={ "0 0 " (WIDTH) " " (bottom + 18) } role="img" aria-label="Timeline" {
+            div.wide { svg.timeline style={ "min-width:" (edge * 4 / 5) "px" } viewBox={ "0 0 " (edge) " " (bottom + 18) } role="img" aria-label="Timeline" {
                 @for lane in lanes {
-                    line.rule x1="0" x2=(WIDTH) y1=(scene.y(lane)) y2=(scene.y(lane)) {}
+                    line.rule x1="0" x2=(edge) y1=(scene.y(lane)) y2=(scene.y(lane)) {}
                     text.name x="0" y=(scene.y(lane) + if lane.is_some() { 39 } else { 20 }) {
                         (shortened(lane.unwrap_or("table"), 13))
                     }
                 }
-                line.rule x1="0" x2=(WIDTH) y1=(bottom) y2=(bottom) {}
+                line.rule x1="0" x2=(edge) y1=(bottom) y2=(bottom) {}
                 @for &t_us in scene.times.iter().step_by(scene.times.len().div_ceil(10)) {
                     (labels.put(scene.x(t_us), &[bottom + 14], "tick", &time(t_us)))
                 }
                 @for version in &scene.versions { (scene.version(version, &mut labels)) }
                 line.found x1=(found) x2=(found) y1=(TOP) y2=(bottom) {}
                 (labels.put(found.saturating_sub(18), &[TOP - 4], "fault", "found"))
-                @for attempt in &scene.attempts { (scene.attempt(attempt, &mut labels)) }
+                @for attempt in &scene.attempts { (scene.attempt(attempt)) }
                 @for request in &scene.requests { (scene.request(request, &mut labels)) }
                 @for fault in &scene.faults { (scene.fault(fault, &mut labels)) }
-            }
+            } }
             figcaption.note {
                 "Events in their order, not to scale. Bars are operations, ▼ faults and ◆ versions. "
                 "● writes and ○ reads are the requests of the operations that the finding names."
                 @if !scene.is_whole { " Only the events nearest to it are drawn." }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_bar_is_as_wide_as_its_label_however_many_events_there_are() {
+        let times = Vec::from_iter(0..200);
+        let xs = spread(&times, vec![(3, 4, 150), (4, 7, 90), (5, 6, 80)]);
+        assert!(xs[4] - xs[3] >= 150 && xs[7] - xs[4] >= 90 && xs[6] - xs[5] >= 80, "{xs:?}");
+        assert!(spread(&times[..9], vec![(0, 1, 50)])[8] <= LEAST_WIDTH - RIGHT);
     }
 }

@@ -12,6 +12,7 @@ use lakequake_oracles::{Finding, Kind, Severity};
 use serde::{Deserialize, Serialize};
 
 pub use self::breach::Breach;
+pub use self::rating::LEAST_GENERATED;
 use crate::{Cell, RunResult};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -124,6 +125,37 @@ impl Scorecard {
             0 => first,
             more => format!("{first}, and the like holds for {more} more"),
         })
+    }
+
+    /// For each column, its ratings in one sentence.
+    pub(crate) fn headlines(&self) -> Vec<String> {
+        let words = [
+            (Rating::Inadequate, "broken"),
+            (Rating::Adequate, "held"),
+            (Rating::Partial, "held in part"),
+            (Rating::Unsupported, "unsupported"),
+            (Rating::Unknown, "unknown"),
+        ];
+        let headline = |(at, column): (usize, &Column)| {
+            let rated = || self.capabilities.iter().filter_map(|it| it.ratings.get(at));
+            let counts = words.iter().filter_map(|(rating, word)| {
+                let count = rated().filter(|it| it.rating == *rating).count();
+                (count > 0).then(|| format!("{count} {word}"))
+            });
+            format!(
+                "{}: of {} claims, {}.",
+                column.title(),
+                rated().count(),
+                crate::words::listed(counts)
+            )
+        };
+        self.columns.iter().enumerate().map(headline).collect()
+    }
+
+    /// How many ratings are known, and how many there are.
+    pub fn known(&self) -> (usize, usize) {
+        let all = self.capabilities.iter().flat_map(|it| &it.ratings);
+        (all.clone().filter(|it| it.rating != Rating::Unknown).count(), all.count())
     }
 
     /// A row for each window that was measured: what it means, and its value in each column.

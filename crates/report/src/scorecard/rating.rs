@@ -10,7 +10,9 @@ use super::{Capability, Rated, Rating, is_a_gates};
 use crate::{Cell, Reported, RunResult};
 
 /// A search that ends with its budget may have made too few trials to say anything.
-const LEAST_GENERATED: u64 = 50;
+pub const LEAST_GENERATED: u64 = 20;
+/// With fewer passing trials, a search is `partial` at best.
+const ENOUGH_GENERATED: u64 = 50;
 
 /// `column` holds all the cells of the column at this place.
 pub(super) fn rate(
@@ -28,12 +30,20 @@ pub(super) fn rate(
         cell.verdict == Verdict::Unsupported
             || cell.stand_ins.values().flatten().any(|kind| operations.contains(kind))
     };
-    let (lacking, own): (Vec<&Cell>, Vec<&Cell>) = cells.clone().partition(is_lacking);
+    let unfinished = |scenario: &str| result.left_out.iter().find(|it| it.is(scenario, client));
+    let is_deferred = |scenario: &str| unfinished(scenario).is_some_and(|it| it.only_deepens);
+    // Work that is unfinished counts as inconclusive, whatever its trials showed.
+    let is_under_way =
+        |cell: &Cell| cell.verdict == Verdict::Inconclusive && is_deferred(&cell.scenario);
+    let has_shown = |cell: &&Cell| !is_under_way(cell) || cell.trials.pass > 0;
+    let (lacking, own): (Vec<&Cell>, Vec<&Cell>) =
+        cells.clone().filter(has_shown).partition(is_lacking);
     let is_left_out = |scenario: &&String| {
-        result.left_out.iter().any(|work| work.is(scenario, client))
-            || cells.clone().all(|cell| cell.scenario != **scenario)
+        unfinished(scenario).is_some() || cells.clone().all(|cell| cell.scenario != **scenario)
     };
-    let left_out = scenarios.iter().filter(is_left_out).count();
+    let (deferred, left_out): (Vec<_>, Vec<_>) =
+        scenarios.iter().filter(is_left_out).partition(|it| is_deferred(it));
+    let (deferred, left_out) = (deferred.len(), left_out.len());
     let mut failing: BTreeSet<&String> = cells.clone().flat_map(|cell| &cell.failing).collect();
     let elsewhere = result.findings.iter().filter(|Reported { finding, .. }| {
         *finding.client == *client
@@ -68,25 +78,36 @@ pub(super) fn rate(
         (Rating::Unknown, "an oracle was turned off".to_owned())
     } else if left_out > 0 {
         (Rating::Unknown, format!("{left_out} of {all} did not run to the end"))
-    } else if let Some(cell) = own.iter().find(|cell| cell.verdict != Verdict::Pass) {
+    } else if let Some(cell) =
+        own.iter().find(|it| it.verdict != Verdict::Pass && !is_under_way(it))
+    {
         (Rating::Unknown, format!("{} ended as {}: {}", cell.scenario, cell.verdict, cell.reason))
-    } else if let Some(passes) = generated_passes.filter(|&passes| passes < LEAST_GENERATED) {
+    } else if let Some(passes) = generated_passes.filter(|&it| it < LEAST_GENERATED) {
         (Rating::Unknown, format!("{passes} of the {LEAST_GENERATED} passing trials that it needs"))
+    } else if lacking.is_empty() && own.is_empty() && deferred > 0 {
+        (Rating::Unknown, format!("none of {all} ran to the end"))
     } else if own.is_empty() {
         (Rating::Unsupported, "the client lacks what each of its scenarios needs".to_owned())
     } else if let Some(mark) = result.environment.unwritten_feature(column.iter().copied()) {
         (Rating::Unknown, format!("no trial wrote `{mark}`"))
-    } else if lacking.is_empty() && warnings.is_empty() {
-        (Rating::Adequate, format!("{all} passed"))
     } else {
-        let mut reason = format!("{} of {all} passed", own.len());
+        let mut reason = match generated_passes {
+            Some(passes) => format!("{} passed", counted(passes as usize, "trial")),
+            None if own.len() == scenarios.len() => format!("{all} passed"),
+            None => format!("{} of {all} passed", own.len()),
+        };
+        let is_shallow = deferred > 0 || generated_passes.is_some_and(|it| it < ENOUGH_GENERATED);
+        if is_shallow {
+            reason += ", and more are left for a longer budget";
+        }
         if !lacking.is_empty() {
             reason += &format!(", {} unsupported", lacking.len());
         }
         if !warnings.is_empty() {
             reason += &format!(", with a warning of {}", kinds(&warnings));
         }
-        (Rating::Partial, reason)
+        let is_whole = !is_shallow && lacking.is_empty() && warnings.is_empty();
+        (if is_whole { Rating::Adequate } else { Rating::Partial }, reason)
     };
 
     let measured = |figure: &String| {
@@ -151,6 +172,34 @@ mod tests {
         cell.stand_ins.insert("ours".into(), [operation].into());
     }
 
+    fn leave_out(result: &mut RunResult, scenario: &str, only_deepens: bool) {
+        let (scenario, client) = (scenario.to_owned(), "client".into());
+        result
+            .matrix
+            .iter_mut()
+            .filter(|it| it.scenario == scenario)
+            .for_each(Cell::leave_unfinished);
+        result.left_out.push(Work { scenario, client, parts: 1, only_deepens });
+    }
+
+    #[test]
+    fn work_that_only_deepens_leaves_it_partial_unless_nothing_else_ran() {
+        let never_begun = |result: &mut RunResult, scenario| {
+            result.matrix.retain(|it| it.scenario != scenario);
+            leave_out(result, scenario, true);
+        };
+        assert_eq!(rating_after(|it| leave_out(it, "one", true)), Rating::Partial);
+        assert_eq!(rating_after(|it| never_begun(it, "one")), Rating::Partial);
+        let neither =
+            |it: &mut RunResult| ["one", "two"].into_iter().for_each(|name| never_begun(it, name));
+        assert_eq!(rating_after(neither), Rating::Unknown);
+        let broken = |it: &mut RunResult| {
+            it.matrix[0].verdict = Verdict::Error;
+            leave_out(it, "one", true);
+        };
+        assert_eq!(rating_after(broken), Rating::Unknown);
+    }
+
     #[test]
     fn adequate_is_for_scenarios_that_all_ran_and_passed() {
         assert_eq!(rating_after(|_| ()), Rating::Adequate);
@@ -187,12 +236,12 @@ mod tests {
         result.matrix.push(cell);
         let rated = Rated { scenarios: vec!["one".into()], ..Rated::default() };
         let mut capability = Capability { ratings: vec![rated], ..Capability::default() };
-        let ratings = [LEAST_GENERATED - 1, LEAST_GENERATED, 3].map(|passes| {
+        let ratings = [LEAST_GENERATED - 1, LEAST_GENERATED, ENOUGH_GENERATED, 3].map(|passes| {
             result.matrix[0].trials.pass = passes;
             rate(&mut capability, 0, "client", &[&result.matrix[0]], &result);
             capability.ratings[0].rating
         });
-        assert_eq!(ratings, [Rating::Unknown, Rating::Adequate, Rating::Adequate]);
+        assert_eq!(ratings, [Rating::Unknown, Rating::Partial, Rating::Adequate, Rating::Adequate]);
     }
 
     #[test]
@@ -225,9 +274,7 @@ mod tests {
             |it| drop(it.matrix.remove(0)),
             |it| it.matrix[0].verdict = Verdict::Inconclusive,
             |it| it.matrix[0].verdict = Verdict::Error,
-            |it| {
-                it.left_out.push(Work { scenario: "one".into(), client: "client".into(), parts: 1 })
-            },
+            |it| leave_out(it, "one", false),
             |it| {
                 it.environment.features.push("merge_on_read".into());
                 let (format, features_written) = (Format::Delta, BTreeSet::new());

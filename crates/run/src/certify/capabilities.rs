@@ -1,6 +1,6 @@
 //! `capabilities.yaml`, which says what a certification runs and how that is rated.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 use std::sync::LazyLock;
 
@@ -57,6 +57,8 @@ pub(super) struct Mapped {
     pub scenario: Scenario,
     pub method: Method,
     pub capabilities: Vec<usize>,
+    /// An earlier variant of the same scenario speaks for the same capabilities.
+    pub is_further_variant: bool,
     has_label: bool,
 }
 
@@ -90,8 +92,9 @@ pub(super) fn scenarios(loader: &mut Loader) -> anyhow::Result<Vec<Mapped>> {
             named.extend(chosen.map(|scenario| (scenario, label.is_some())));
         }
         for (scenario, has_label) in named {
+            let (method, capabilities) = (definition.method, vec![at]);
             let new =
-                Mapped { scenario, method: definition.method, capabilities: vec![at], has_label };
+                Mapped { scenario, method, capabilities, is_further_variant: false, has_label };
             match all.iter_mut().find(|known| known.scenario.name == new.scenario.name) {
                 None => all.push(new),
                 Some(known) if known.has_label == has_label => known.capabilities.push(at),
@@ -102,6 +105,15 @@ pub(super) fn scenarios(loader: &mut Loader) -> anyhow::Result<Vec<Mapped>> {
     }
     all.iter_mut().for_each(|mapped| mapped.capabilities.dedup());
     Ok(all)
+}
+
+/// Notes which written scenarios only vary an earlier one.
+pub(super) fn mark_variants(all: &mut [Mapped]) {
+    let mut seen = BTreeSet::new();
+    for mapped in all.iter_mut().filter(|it| it.method == Method::Run) {
+        let family = mapped.scenario.name.split('[').next().map(str::to_owned);
+        mapped.is_further_variant = !seen.insert((family, mapped.capabilities.clone()));
+    }
 }
 
 /// The name of a capability, as a user writes it.

@@ -1,6 +1,8 @@
 //! `lakequake certify`: everything that is known to break clients, rated as capabilities.
 
 mod capabilities;
+mod outlook;
+mod passes;
 mod program;
 
 use std::collections::BTreeMap;
@@ -9,21 +11,19 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use lakequake_clients::Manifest;
-use lakequake_formats::rules;
 use lakequake_history::{ClientSpec, OperationKind};
 use lakequake_report::scorecard::{Capability, Scorecard};
 use lakequake_scenario::{Loader, library, read_data};
-use lakequake_search::{Explore, Overlap, Pairs, SearchOptions, Sweep};
 use serde::Deserialize;
 
 pub use self::capabilities::CapabilityName;
-use self::capabilities::{FILE, Method};
+use self::capabilities::FILE;
 use self::program::Program;
-use crate::searches::Searches;
-use crate::written::Trials;
-use crate::{Failure, Finished, Options, Run, retrials};
+use crate::{Failure, Finished, Options, Run};
 
 const DEFAULT_BUDGET: Duration = Duration::from_mins(10);
+/// For each client that starts slowly, as a JVM does.
+const SLOW_BUDGET: Duration = Duration::from_hours(1);
 
 pub struct Certification {
     /// With none, every capability must be known.
@@ -52,7 +52,10 @@ pub async fn certify(asked: Certification, mut options: Options) -> Result<Finis
             "name what to certify, as in --client deltalake@latest"
         )));
     }
-    options.budget.get_or_insert(DEFAULT_BUDGET);
+    let manifest = |spec: &ClientSpec| spec.name().and_then(Manifest::named);
+    let slow =
+        options.clients.iter().filter_map(manifest).filter(|it| it.engine.costs.starts_slowly);
+    options.budget.get_or_insert(DEFAULT_BUDGET.max(SLOW_BUDGET * slow.count() as u32));
     let scorecard = blank_scorecard(&asked).map_err(Failure::usage)?;
     // Every table is read.
     let read = asked.operations.first().map(|_| OperationKind::Read);
@@ -62,11 +65,11 @@ pub async fn certify(asked: Certification, mut options: Options) -> Result<Finis
         .and_then(|_| loader.check_all_used())
         .map_err(Failure::usage)?;
     let sized = |spec: &ClientSpec| {
-        let manifest = spec.name().and_then(Manifest::named);
-        let sizes = manifest.into_iter().flat_map(|it| it.engine.sizes.clone());
+        let sizes = manifest(spec).into_iter().flat_map(|it| it.engine.sizes.clone());
         let mut loader = Loader::new(sizes.chain(asked.set.clone()), Some(options.lookups));
         let mut scenarios = capabilities::scenarios(&mut loader)?;
         scenarios.retain(|it| it.keeps_to(&only));
+        capabilities::mark_variants(&mut scenarios);
         Ok((spec.clone(), scenarios))
     };
     let clients = options
@@ -86,38 +89,9 @@ pub async fn certify(asked: Certification, mut options: Options) -> Result<Finis
     Run::execute(options, async |run| {
         let mut program = Program::new(run, scorecard, &clients).await?;
         program.limit_to(&only, &lacking);
-        let [written, sweeps, matrices, searches] =
-            [Method::Run, Method::Sweep, Method::Overlap, Method::Explore]
-                .map(|it| program.plans(it));
-        // Without a catalog or a lock, only the store can decide a race for a version.
-        let needs_conditions = written.iter().any(|plan| {
-            let commits = rules(plan.client.format()).commits();
-            !(commits.go_through_catalog || commits.take_lock)
-        });
         run.sign("list of required capabilities", &program.required());
-        run.sign_plans(written.iter().chain(&sweeps).chain(&matrices))?;
         run.sign("list of operations", &only);
-        retrials::plan_upgrades(run, &searches);
-        let written = Trials::plan(run, &written);
-        run.announce(sweeps.iter().chain(&matrices).chain(&searches));
-        run.with_tally(|tally| tally.result.scorecard = Some(program.scorecard));
-        if !crate::doctor::is_store_fit(run, needs_conditions).await? {
-            return Ok(());
-        }
-
-        retrials::of_baseline(run, &searches).await?;
-        // Each part leaves time to cross-check its findings, in case it is the last to run.
-        written.run(run, &retrials::before_cross_check(run)).await?;
-        retrials::cross_check(run, run.budget()).await?;
-        let (shard, all, search) =
-            (run.shard(), SearchOptions::default(), Searches { only: &only, ..Searches::new(run) });
-        search.each(&run.budget().share(2), &sweeps, |it| Sweep::new(it, &all, 1, shard)).await?;
-        let matrix = |subject: &_| Overlap::new(subject, Pairs::default(), shard);
-        search.each(&run.budget().share(2), &matrices, matrix).await?;
-        retrials::cross_check(run, run.budget()).await?;
-        let explore = |subject: &_| Explore::new(subject, &all, true, shard);
-        search.each(&retrials::before_cross_check(run), &searches, explore).await?;
-        retrials::cross_check(run, run.budget()).await
+        passes::run(run, program, &only).await
     })
     .await
 }

@@ -1,18 +1,29 @@
 //! What a certification will run, and the scorecard that waits for it.
 
+use std::collections::BTreeSet;
+use std::time::Duration;
+
 use lakequake_clients::Manifest;
 use lakequake_history::{ClientSpec, OperationKind};
 use lakequake_report::scorecard::{Column, Rated, Scorecard};
 use lakequake_trial::Plan;
-use std::collections::BTreeSet;
 
 use super::capabilities::{Mapped, Method};
 use crate::Run;
 
 pub(super) struct Program {
     pub scorecard: Scorecard,
-    /// Each with its place among the mapped scenarios.
-    plans: Vec<(usize, Method, Plan)>,
+    entries: Vec<Entry>,
+}
+
+struct Entry {
+    plan: Plan,
+    method: Method,
+    /// Its capability can be rated without it.
+    only_deepens: bool,
+    is_required: bool,
+    /// Its place among the mapped scenarios.
+    place: usize,
 }
 
 impl Program {
@@ -21,7 +32,7 @@ impl Program {
         scorecard: Scorecard,
         clients: &[(ClientSpec, Vec<Mapped>)],
     ) -> anyhow::Result<Self> {
-        let mut program = Self { scorecard, plans: Vec::new() };
+        let mut program = Self { scorecard, entries: Vec::new() };
         for (spec, scenarios) in clients {
             let client = run.client(spec, None).await?;
             if program.scorecard.columns.iter().any(|column| column.client == client.label) {
@@ -49,12 +60,19 @@ impl Program {
                         rated.scenarios.push(plan.scenario.name.clone());
                     }
                 }
-                program.plans.extend(plans.into_iter().map(|plan| (at, mapped.method, plan)));
+                let all = &program.scorecard.capabilities;
+                let is_required = mapped.capabilities.iter().any(|&it| all[it].required);
+                let (method, only_deepens) =
+                    (mapped.method, mapped.is_further_variant && !is_required);
+                let entry = |plan| Entry { plan, method, only_deepens, is_required, place: at };
+                program.entries.extend(plans.into_iter().map(entry));
             }
         }
         // A short budget should rate as much as it can, for every column alike. A kill costs a slow
         // client more than a whole trial without one.
-        program.plans.sort_by_cached_key(|(at, _, plan)| (plan.scenario.kills(), *at));
+        program
+            .entries
+            .sort_by_cached_key(|it| (!it.is_required, it.plan.scenario.kills(), it.place));
         Ok(program)
     }
 
@@ -83,9 +101,27 @@ impl Program {
         );
     }
 
+    /// Those of the first pass.
     pub(super) fn plans(&self, method: Method) -> Vec<Plan> {
-        let chosen = self.plans.iter().filter(|(_, own, _)| *own == method);
-        chosen.map(|(.., plan)| plan.clone()).collect()
+        let chosen = self.entries.iter().filter(|it| it.method == method && !it.only_deepens);
+        chosen.map(|it| it.plan.clone()).collect()
+    }
+
+    pub(super) fn further_variants(&self) -> Vec<Plan> {
+        self.entries.iter().filter(|it| it.only_deepens).map(|it| it.plan.clone()).collect()
+    }
+
+    /// About how many trials the first pass has, and how long they take on two cores.
+    pub(super) fn first_pass(&self) -> (u64, Duration) {
+        let trials = |it: &Entry| match it.method {
+            Method::Run => it.plan.scenario.trials.map_or(1, u64::from),
+            Method::Sweep => 30,
+            Method::Overlap => 70,
+            Method::Explore => 25,
+        };
+        let due = self.entries.iter().filter(|it| !it.only_deepens);
+        let time_ms = due.clone().map(|it| trials(it) * it.plan.client.costs().trial_ms).sum();
+        (due.map(trials).sum(), Duration::from_millis(time_ms))
     }
 
     pub(super) fn required(&self) -> Vec<&str> {

@@ -22,12 +22,17 @@ use serde_json::json;
 use self::story::Story;
 use crate::Run;
 
-/// A script only adds to a finding, so a run does without one that cannot be made.
+/// A script only adds to a finding, so a run does without one that cannot be made. A later call
+/// takes only the findings that are new by then.
 pub(crate) async fn write_all(run: &Run) {
     let (result, mut due) = (run.with_tally(|tally| tally.conclude(false)), Vec::new());
     for reported in
         result.findings.iter().filter(|it| it.finding.struck.is_none() && !it.history.is_empty())
     {
+        let key = (reported.finding.id.clone(), reported.history.clone());
+        if !run.scripted.lock().insert(key) {
+            continue;
+        }
         let client =
             run.client_labelled(&reported.finding.client).await.filter(|it| it.has_scripts());
         let history = run.folder.path.join(&reported.history);

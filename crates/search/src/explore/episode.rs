@@ -4,25 +4,30 @@
 //! actor of highest priority runs, and at each of a few chosen requests it drops to the lowest. That
 //! is settled before the trial, so it can be written down as a script of pauses.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use lakequake_history::{FaultKind, OperationKind, Point};
 use lakequake_scenario::{Action, Inject, PointSpec, Retry, Step};
 
 use super::actions::{Maker, Model};
 use super::dice::Dice;
-use super::experience::{Experience, Goal, Spot};
+use super::experience::{Experience, Goal};
+use super::habits::{Setting, Spot};
 use super::outline::Outline;
 use super::pairs;
 use super::swarm::{Swarm, worth};
 use crate::faults;
 use crate::faults::is_commit;
-use crate::script::{pause, resume, step};
+use crate::script::{fingerprint, pause, resume, step};
 use crate::subject::Subject;
 
 const ACTORS: [&str; 3] = ["a", "b", "c"];
 /// Its handle stays stale for the rest of the trial, so it is not one of the others.
 const HOLDER: &str = "stale";
+/// Nothing is aimed at a request that is less likely to come.
+const LEAST_CHANCE: f64 = 0.8;
+/// Requests whose usual places are closer may come in either order.
+const LEAST_DISTANCE: f64 = 0.2;
 
 #[derive(Clone)]
 pub(super) struct Episode {
@@ -31,11 +36,21 @@ pub(super) struct Episode {
     pub kinds: Vec<OperationKind>,
     /// The table after it.
     pub model: Model,
+    /// How likely it is that all the requests come at which it pauses or strikes.
+    pub chance: f64,
+    /// For each call, its actor and its action's fingerprint.
+    settings: Vec<(&'static str, String, Setting)>,
+}
+
+impl Episode {
+    pub(super) fn setting_of(&self, step: &Step) -> Option<Setting> {
+        let (actor, action) = (step.actor_name(), fingerprint(step.action.as_ref()?));
+        self.settings.iter().find(|it| it.0 == actor && it.1 == action).map(|it| it.2)
+    }
 }
 
 struct Call {
-    kind: OperationKind,
-    variant: &'static str,
+    setting: Setting,
     action: Action,
     /// The requests at which its actor drops in priority, and whether that is after each.
     drops: Vec<(Spot, bool)>,
@@ -78,6 +93,7 @@ impl Composer<'_> {
         // A variant counts as tried only where it surely meets its rival, and nothing else.
         let mut is_pure = outline.is_pairwise();
         let mut call = |actor: usize, kind: OperationKind| {
+            let is_fresh = maker.is_fresh();
             let (action, variant) = match rival.filter(|_| actor == 0) {
                 Some(rival) => {
                     let goal = |word: &str| pairs::variant(kind, word, rival);
@@ -90,7 +106,13 @@ impl Composer<'_> {
                 }
                 None => maker.action(kind),
             };
-            Call { kind: action.operation().unwrap_or(kind), variant, action, drops: Vec::new() }
+            let (kind, is_stale) =
+                (action.operation().unwrap_or(kind), actor == 0 && outline.is_stale);
+            Call {
+                setting: Setting { kind, variant, is_stale, is_fresh },
+                action,
+                drops: Vec::new(),
+            }
         };
         let mut threads: Vec<Vec<Call>> = (0..)
             .zip(&kinds)
@@ -108,22 +130,33 @@ impl Composer<'_> {
             self.choose_drops(&mut threads, is_stale);
         }
         let struck = outline.has_fault.then(|| self.choose_fault(&threads, &mut goals)).flatten();
-        let stretches = threads.iter().enumerate().map(|(at, calls)| {
-            let actor = if at == 0 && is_stale { HOLDER } else { ACTORS[at] };
-            stretches(actor, calls, struck.filter(|_| at == 0))
-        });
+        let name = |at: usize| if at == 0 && is_stale { HOLDER } else { ACTORS[at] };
+        let stretches = threads
+            .iter()
+            .enumerate()
+            .map(|(at, calls)| stretches(name(at), calls, struck.filter(|_| at == 0)));
         steps.extend(interleave(
             stretches.collect(),
             struck.map(|(_, inject, _)| inject.fault),
             &mut goals,
         ));
+        // Later calls would only be refused while the service is down.
+        let down = struck.filter(|it| matches!(it.1.fault, FaultKind::Outage | FaultKind::Restart));
+        steps.extend(down.and_then(|it| it.1.lasts).map(|lasts| Step::of(Action::Wait(lasts))));
         if outline.creates {
             // The fault may have kept the table from being created.
             steps.extend(struck.map(|_| step(ACTORS[0], Action::Create)));
             let append = Maker::new(self.dice, self.subject, &mut model).plain_append();
             steps.push(step(ACTORS[0], append));
         }
-        Episode { steps, goals, kinds: kinds.concat(), model }
+        let drops = threads.iter().flatten().flat_map(|call| &call.drops).map(|(spot, _)| spot);
+        let mut chances = BTreeMap::from_iter(drops.map(|spot| (spot.point, spot.chance)));
+        chances.extend(struck.map(|(spot, ..)| (spot.point, spot.chance)));
+        let settings = threads.into_iter().enumerate().flat_map(|(at, calls)| {
+            calls.into_iter().map(move |call| (name(at), fingerprint(&call.action), call.setting))
+        });
+        let (chance, settings) = (chances.values().product(), settings.collect());
+        Episode { steps, goals, kinds: kinds.concat(), model, chance, settings }
     }
 
     /// The first actor is the one under test. The others are its rivals, and may be a stand-in.
@@ -163,6 +196,11 @@ impl Composer<'_> {
         kinds
     }
 
+    fn likely_spots(&self, call: &Call) -> Vec<Spot> {
+        let spots = self.experience.habits.spots(call.setting).into_iter();
+        spots.filter(|spot| spot.chance >= LEAST_CHANCE).collect()
+    }
+
     /// The first drop is always the first actor's, since nothing overlaps without it.
     fn choose_drops(&mut self, threads: &mut [Vec<Call>], is_stale: bool) {
         let count = if threads.len() > 1 { self.dice.one_of([1, 1, 1, 2, 3]) } else { 0 };
@@ -170,12 +208,12 @@ impl Composer<'_> {
             let thread =
                 if number == 0 { 0 } else { self.dice.between(0..=threads.len() as u32 - 1) };
             let Some(call) = threads[thread as usize].last_mut() else { continue };
-            let Some(spot) =
-                self.dice.weighted(&self.experience.spots(call.kind), |spot| spot.weight)
-            else {
-                continue;
+            let mut spots = self.likely_spots(call);
+            let is_apart = |spot: &Spot, known: &Spot| {
+                (spot.lateness - known.lateness).abs() >= LEAST_DISTANCE
             };
-            if call.drops.iter().all(|(known, _)| known.point != spot.point) {
+            spots.retain(|spot| call.drops.iter().all(|(known, _)| is_apart(spot, known)));
+            if let Some(spot) = self.dice.weighted(&spots, Spot::weight) {
                 call.drops
                     .push((spot, self.dice.chance(if is_commit(spot.point) { 0.25 } else { 0.4 })));
                 call.drops.sort_by(|(one, _), (other, _)| one.lateness.total_cmp(&other.lateness));
@@ -186,32 +224,40 @@ impl Composer<'_> {
     /// A fault for the first actor: often at a request at which it has waited for its rivals.
     fn choose_fault(&mut self, threads: &[Vec<Call>], goals: &mut Vec<Goal>) -> Option<Strike> {
         let call = threads[0].first()?;
-        let applies = |fault: FaultKind, point: Point| {
+        let kind = call.setting.kind;
+        let applies = |fault: FaultKind, Spot { point, always_succeeds, .. }: Spot| {
             fault.applies_to(point.class, point.access, point.step)
+                && (always_succeeds || fault != FaultKind::TruncateRead)
         };
-        let has_fault =
-            |spot: &Spot| self.swarm.faults.iter().any(|&fault| applies(fault, spot.point));
-        let held = call.drops.last().filter(|(spot, _)| has_fault(spot) && self.dice.chance(0.6));
-        let spots = self.experience.spots(call.kind);
-        let spot = held.map(|(spot, _)| *spot).or_else(|| {
-            self.dice.weighted(&spots, |spot| if has_fault(spot) { spot.weight } else { 0.0 })
-        })?;
+        let has_fault = |spot: &Spot| self.swarm.faults.iter().any(|&fault| applies(fault, *spot));
+        // A fault may end the call, which then never comes to a later pause.
+        let is_last = |spot: &Spot| {
+            call.drops
+                .last()
+                .is_none_or(|(drop, _)| spot.lateness >= drop.lateness + LEAST_DISTANCE)
+        };
+        let mut spots = self.likely_spots(call);
+        spots.retain(|spot| has_fault(spot) && is_last(spot));
+        let held = call.drops.last().filter(|(spot, _)| has_fault(spot));
+        let held = held.filter(|_| spots.is_empty() || self.dice.chance(0.6));
+        let spot =
+            held.map(|(spot, _)| *spot).or_else(|| self.dice.weighted(&spots, Spot::weight))?;
         let is_applied = held.is_some_and(|(_, is_after)| *is_after);
         let fault = self.dice.weighted(&self.swarm.faults, |&fault| {
-            let can_strike = applies(fault, spot.point) && (fault.follows_request() || !is_applied);
+            let can_strike = applies(fault, spot) && (fault.follows_request() || !is_applied);
             if can_strike { super::swarm::fault_worth(fault) } else { 0.0 }
         })?;
         let inject = self.dice.any(&faults::forms(fault, spot.point))?;
         let Point { class, access, .. } = spot.point;
         goals.extend([
-            Goal(format!("{} {fault} {class} {access}", call.kind), spot.weight.min(2.0)),
+            Goal(format!("{kind} {fault} {class} {access}"), spot.worth.min(2.0)),
             Goal(
-                format!("{} {} {}", call.kind, fault.follows_request(), is_commit(spot.point)),
-                worth(call.kind),
+                format!("{kind} {} {}", fault.follows_request(), is_commit(spot.point)),
+                worth(kind),
             ),
         ]);
         let retries = [None, None, None, Some(Retry::Reconcile), Some(Retry::Blind)];
-        let retry = match call.kind {
+        let retry = match kind {
             OperationKind::Append | OperationKind::Overwrite => self.dice.one_of(retries),
             OperationKind::Create
             | OperationKind::Load
@@ -236,11 +282,11 @@ impl Composer<'_> {
             | OperationKind::EvolvePartitioning
             | OperationKind::Upgrade => None,
         };
-        Some((spot.point, inject, retry))
+        Some((spot, inject, retry))
     }
 }
 
-type Strike = (Point, Inject, Option<Retry>);
+type Strike = (Spot, Inject, Option<Retry>);
 
 /// The first object of a class is any, which reads better in a reproducer.
 fn spec(point: Point) -> PointSpec {
@@ -258,22 +304,22 @@ fn stretches(actor: &str, calls: &[Call], strike: Option<Strike>) -> VecDeque<St
     for call in calls {
         let mut next = Step { optional: true, ..step(actor, call.action.clone()) };
         let is_on_held = |point| call.drops.iter().any(|(spot, _)| spot.point == point);
-        if let Some((point, inject, retry)) = strike {
+        if let Some((Spot { point, .. }, inject, retry)) = strike {
             next.retry = retry;
             (next.at, next.inject) = (!is_on_held(point)).then(|| (spec(point), inject)).unzip();
         }
         for &(Spot { point, .. }, is_after) in &call.drops {
             current.steps.push(Step { pause: Some(pause(spec(point), is_after)), ..next });
-            current.calls.push((call.kind, call.variant));
+            current.calls.push((call.setting.kind, call.setting.variant));
             let held = format!("{} {} {is_after}", point.class, point.access);
             done.push_back(std::mem::replace(&mut current, begin(Some(held))));
             let on_held = strike.filter(|(struck, inject, _)| {
-                *struck == point && (inject.fault.follows_request() || !is_after)
+                struck.point == point && (inject.fault.follows_request() || !is_after)
             });
             next = resume(actor, on_held.map(|(_, inject, _)| inject));
         }
         current.steps.push(next);
-        current.calls.push((call.kind, call.variant));
+        current.calls.push((call.setting.kind, call.setting.variant));
     }
     done.push_back(current);
     done

@@ -10,6 +10,7 @@ mod data;
 mod dice;
 mod episode;
 mod experience;
+mod habits;
 mod outline;
 mod pairs;
 mod swarm;
@@ -20,6 +21,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use lakequake_history::{FaultKind, OperationKind, Outcome};
 use lakequake_oracles::{Finding, Verdict};
 use lakequake_record::Assessment;
+use lakequake_report::scorecard::LEAST_GENERATED;
 use lakequake_report::{Explored, Shard, Tally};
 use lakequake_scenario::{Scenario, Span, Step, TableSpec, seeds};
 
@@ -54,6 +56,8 @@ pub struct Explore {
     /// The beginnings of trials that led to something new.
     stems: Vec<Draft>,
     trials: u64,
+    passes: u64,
+    has_failed: bool,
     /// The size of the coverage that it began with.
     inherited: (usize, usize),
 }
@@ -110,6 +114,8 @@ impl Explore {
             experience: Experience::default(),
             stems: Vec::new(),
             trials: 0,
+            passes: 0,
+            has_failed: false,
             inherited: (0, 0),
         }
     }
@@ -192,7 +198,8 @@ impl Explore {
                     .goals
                     .extend(traits.iter().map(|name| Goal(format!("{kind} on {name}"), worth)));
             }
-            (self.experience.novelty(&episode.goals) / (episode.steps.len() as f64 + 2.0), episode)
+            let novelty = self.experience.novelty(&episode.goals) * episode.chance.powi(2);
+            (novelty / (episode.steps.len() as f64 + 2.0), episode)
         });
         if let Some((_, episode)) = candidates.max_by(|(one, _), (other, _)| one.total_cmp(other)) {
             self.experience.spend(&episode.goals, 1.0);
@@ -252,12 +259,22 @@ impl Strategy for Explore {
 
     fn observe(&mut self, (draft, scenario): Self::Ticket, trial: &Assessment) {
         let (trace, findings) = (&trial.trace, &trial.judgement.findings);
+        let verdict = trial.judgement.verdict().0;
+        self.passes += u64::from(verdict == Verdict::Pass);
+        self.has_failed |=
+            verdict == Verdict::Fail && *trial.judgement.client() == self.subject.client;
         let origins = origins(&scenario, trace);
+        let setting_of = |attempt| {
+            let step = *origins.get(attempt)?;
+            let draft = draft.as_ref()?;
+            draft.episodes[draft.episode_of(step)?].setting_of(&scenario.script[step])
+        };
         let episode_of = |attempt| draft.as_ref()?.episode_of(*origins.get(attempt)?);
         let mut fruitful = BTreeSet::new();
         for attempt in
             trace.attempts.iter().filter(|attempt| attempt.client == trial.judgement.terms.client)
         {
+            self.experience.habits.learn(attempt, setting_of(&attempt.id));
             if self.experience.learn(attempt) {
                 fruitful.extend(episode_of(&attempt.id));
             }
@@ -288,6 +305,10 @@ impl Strategy for Explore {
             self.stems.drain(..self.stems.len().saturating_sub(MOST_STEMS));
             self.stems.push(draft);
         }
+    }
+
+    fn can_be_rated(&self) -> bool {
+        self.has_failed || self.passes >= LEAST_GENERATED
     }
 
     fn avoid(&mut self, reproducer: &Scenario) {

@@ -5,15 +5,15 @@
 
 mod waves;
 
-use lakequake_history::text::ordinal;
-use lakequake_scenario::DEFAULT_ACTOR;
 use std::collections::{BTreeMap, VecDeque};
 
+use lakequake_history::text::ordinal;
 use lakequake_history::{Access, AttemptId, Name, OperationKind, Point};
 use lakequake_oracles::Verdict;
 use lakequake_record::{Assessment, Trace};
+use lakequake_report::scorecard::LEAST_GENERATED;
 use lakequake_report::{Shard, SweepOptions, Swept, SweptPoint, Tally};
-use lakequake_scenario::{FaultRule, Inject, PointSpec, Scenario};
+use lakequake_scenario::{DEFAULT_ACTOR, FaultRule, Inject, PointSpec, Scenario};
 
 use crate::script::{in_sequence, role};
 use crate::subject::Subject;
@@ -195,6 +195,23 @@ impl Strategy for Sweep {
             case.trace = trial.trace.clone();
             self.is_unsupported = trial.judgement.otherwise.0 == Verdict::Unsupported;
         }
+    }
+
+    fn take_back(&mut self, at: usize) {
+        self.running -= 1;
+        self.waiting.push_front(at);
+    }
+
+    /// That takes each fault at each commit, and as many trials as any search needs.
+    fn can_be_rated(&self) -> bool {
+        let is_pending = |it: &Case| it.state == State::Open && it.tries < MOST_TRIES;
+        let mut at_commit = self
+            .cases
+            .iter()
+            .filter(|it| matches!(&it.strikes[..], [(site, _)] if faults::is_commit(site.point)));
+        let covered = self.cases.iter().filter(|it| it.state == State::Covered && !it.is_foreign);
+        self.is_unsupported
+            || (covered.count() as u64 >= LEAST_GENERATED && !at_commit.any(is_pending))
     }
 
     fn counts(&self, at: &usize) -> bool {

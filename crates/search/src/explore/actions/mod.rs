@@ -22,6 +22,8 @@ pub(super) struct Model {
     pub table: TableSpec,
     /// The keys of each write, as ranges.
     batches: Vec<(i64, i64)>,
+    /// The first key that was written since a call last could have removed rows or replaced files.
+    first_fresh_key: i64,
     /// The appends since the files were last rewritten or removed.
     pub small_files: u32,
     /// The writes of new rows since the last expiry. Each left a version to go back to.
@@ -70,6 +72,10 @@ impl<'a> Maker<'a> {
         let recent = &model.batches[model.batches.len().saturating_sub(3)..];
         let focus = dice.any(recent).unwrap_or((0, 4));
         Self { dice, subject, model, focus }
+    }
+
+    pub(super) fn is_fresh(&self) -> bool {
+        self.focus.0 >= self.model.first_fresh_key
     }
 
     /// Whether to use an option: sometimes, if the client has it. A stand-in has every option.
@@ -147,6 +153,9 @@ impl<'a> Maker<'a> {
         use OperationKind as K;
         if kind == K::Expire {
             self.model.versions = 1;
+        }
+        if [K::Overwrite, K::Delete, K::Transaction, K::Compact, K::Restore].contains(&kind) {
+            self.model.first_fresh_key = self.model.next_key();
         }
         match kind {
             K::Append => self.append(),

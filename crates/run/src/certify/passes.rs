@@ -1,0 +1,78 @@
+//! Spends a certificate's budget breadth first: one pass rates every capability, and the rest of
+//! the time deepens the ratings.
+
+use lakequake_formats::rules;
+use lakequake_history::OperationKind;
+use lakequake_search::{Explore, Overlap, Pairs, Reach, SearchOptions, Sweep};
+
+use super::capabilities::Method;
+use super::outlook;
+use super::program::Program;
+use crate::searches::Searches;
+use crate::written::Trials;
+use crate::{Run, retrials, script};
+
+pub(super) async fn run(run: &Run, program: Program, only: &[OperationKind]) -> anyhow::Result<()> {
+    let [written, sweeps, matrices, searches] =
+        [Method::Run, Method::Sweep, Method::Overlap, Method::Explore].map(|it| program.plans(it));
+    let (variants, first_pass) = (program.further_variants(), program.first_pass());
+    // Without a catalog or a lock, only the store can decide a race for a version.
+    let needs_conditions = written.iter().any(|plan| {
+        let commits = rules(plan.client.format()).commits();
+        !(commits.go_through_catalog || commits.take_lock)
+    });
+    run.sign_plans(written.iter().chain(&variants).chain(&sweeps).chain(&matrices))?;
+    retrials::plan_upgrades(run, &searches);
+    let (first_trials, further_trials) =
+        (Trials::plan(run, &written), Trials::plan(run, &variants));
+    run.announce(sweeps.iter().chain(&matrices).chain(&searches));
+    run.with_tally(|tally| {
+        variants.iter().for_each(|it| tally.defer(&it.scenario.name, &it.client.label));
+        tally.result.scorecard = Some(program.scorecard);
+    });
+    if !crate::doctor::is_store_fit(run, needs_conditions).await? {
+        return Ok(());
+    }
+
+    let (shard, all, common) =
+        (run.shard(), SearchOptions::default(), Searches { only, ..Searches::new(run) });
+    let mut sweeping = common.open(&sweeps, |it| Sweep::new(it, &all, 1, shard));
+    let mut overlapping = common.open(&matrices, |it| Overlap::new(it, Pairs::default(), shard));
+    let mut exploring = common.open(&searches, |it| Explore::new(it, &all, true, shard));
+    // Each part leaves time to cross-check its findings, in case it is the last to run.
+    let time = || retrials::before_cross_check(run);
+    let passes = async {
+        retrials::of_baseline(run, &searches).await?;
+        first_trials.run(run, &time()).await?;
+        retrials::cross_check(run, &run.budget().share(2)).await?;
+        sweeping.advance(&time().share(2), Reach::Rating).await?;
+        overlapping.advance(&time().sparing(0.3), Reach::Rating).await?;
+        exploring.advance(&time().share(4), Reach::Rating).await?;
+        // These return at once, unless their share was too short.
+        sweeping.advance(&time(), Reach::Rating).await?;
+        overlapping.advance(&time(), Reach::Rating).await?;
+        exploring.advance(&time(), Reach::Rating).await?;
+        outlook::end_first_pass(run);
+
+        further_trials.run(run, &time()).await?;
+        retrials::cross_check(run, run.budget()).await?;
+        let deepen = async {
+            sweeping.advance(&time().share(3), Reach::End).await?;
+            overlapping.advance(&time().sparing(0.35), Reach::End).await?;
+            retrials::cross_check(run, run.budget()).await?;
+            exploring.advance(&time(), Reach::End).await?;
+            retrials::cross_check(run, run.budget()).await
+        };
+        // A script that waits out a retention would leave the machine idle.
+        tokio::join!(deepen, script::write_all(run)).0
+    };
+    outlook::announce(run, first_pass);
+    let outcome = tokio::select! {
+        outcome = passes => outcome,
+        never = outlook::keep_telling(run) => match never {},
+    };
+    sweeping.conclude();
+    overlapping.conclude();
+    exploring.conclude();
+    outcome
+}
