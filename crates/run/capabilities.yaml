@@ -207,7 +207,7 @@ capabilities:
   format_upgrade:
     claim: Raising the format version loses no row, under load or across a crash.
     broken_by: [{kinds: *wrong-rows, operations: [upgrade]}]
-    scenarios: [upgrade-under-load, upgrade-to-vectors, upgrade-from-first-format, crashed-upgrade]
+    scenarios: [upgrade-under-load, upgrade-to-vectors, upgrade-from-first-format, merge-across-upgrade, crashed-upgrade]
 
   pipelines:
     claim: Change feeds, gates and layered tables converge to their source's truth across crashes.

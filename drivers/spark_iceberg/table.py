@@ -55,6 +55,8 @@ class Table(table.Table):
     )
     LIMITS = (
         "Delete files are currently not supported in changelog scans",
+        # A changelog is sorted by all columns, which a map cannot be.
+        "Identifier field is required as table contains unorderable columns",
         # Merge-on-read was asked of a table in format 1.
         "Deletes are supported in V2 and above",
         # An overwrite replaces only whole files.

@@ -2,11 +2,12 @@ from unittest.mock import MagicMock
 
 import pytest
 
-from drivers.spark import convert
+from drivers.spark import convert, failure
 from drivers.spark.engine import Engine, Installation
 from drivers.spark.placeholders import placeholders
 from drivers.spark_delta.table import Table as Delta
 from drivers.spark_hudi.table import Table as Hudi
+from drivers.spark_iceberg.table import Table as Iceberg
 
 ADDRESS = {"location": "s3://bucket/t", "namespace": "space", "name": "t"}
 
@@ -48,3 +49,9 @@ def test_the_jars_follow_the_spark_that_is_installed():
 def test_a_users_text_stays_text():
     assert convert.properties({"a\\": "it's"}) == r"'a\\' = 'it\'s'"
     assert convert.identifier("a`b") == "`a``b`"
+
+
+def test_a_changelog_that_iceberg_refuses_for_a_map_column_is_unsupported():
+    error = "java.lang.IllegalArgumentException: Identifier field is required as table contains"
+    assert failure._outcome(Iceberg, [f"{error} unorderable columns: [c1]"]) == "unsupported"
+    assert failure._outcome(Iceberg, [f"{error} something else"]) == "unknown"

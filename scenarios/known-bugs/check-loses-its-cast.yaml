@@ -5,4 +5,5 @@ params: {share: 0.7}
 table: {columns: {share: float}}
 script:
   - evolve_schema: {constrain: {name: other, check: share <> 0.7 OR share IS NULL}}
+  - append: {values: [{share: 0.25}]}
   - append: {values: [{share: $share}]}

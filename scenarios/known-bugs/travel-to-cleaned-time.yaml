@@ -5,5 +5,5 @@ formats: [delta]
 params: {then: expire}
 table: {retention: 1s, properties: {delta.enableExpiredLogCleanup: "false"}}
 setup: [append: 1, mark: early, age: 2s]
-script: [append: 1, checkpoint, $then, read: {at: {mark: early, by_time: true}}]
+script: [append: 1, checkpoint, $then, read: {at: {mark: early, by_time: true}}, read]
 require: [checkpoint_written]
