@@ -5,3 +5,5 @@ from unittest.mock import MagicMock
 
 for name in ("pyspark", "pyspark.sql", "pyspark.sql.streaming", "pyspark.sql.types"):
     sys.modules[name] = MagicMock()
+for name in ("pyspark.errors", "pyspark.errors.exceptions.captured", "py4j.protocol"):
+    sys.modules[name] = MagicMock()
