@@ -40,21 +40,15 @@ enum Layer {
     Holds,
 }
 
-/// What a pair needs of its table.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Stage {
-    has_change_feed: bool,
-    has_first_format: bool,
-    /// Only if there is to be something to clean up.
-    retention: Option<Duration>,
-}
-
-/// All that decides which requests A makes when it runs alone.
+/// All that decides which requests A makes when it runs alone, with what its pair needs of the table.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Solo {
     a: OperationKind,
     has_only_new_keys: bool,
-    stage: Stage,
+    has_change_feed: bool,
+    has_first_format: bool,
+    /// Only if there is to be something to clean up.
+    retention: Option<Duration>,
 }
 
 #[derive(Clone, Copy)]
@@ -137,25 +131,26 @@ impl Overlap {
         let is_waited_out =
             (has(K::Vacuum) || has(K::RemoveOrphans)) && !self.subject.greeting.ages_tombstones();
         let retention = Duration::from_secs(if is_waited_out { 1 } else { 3600 });
-        let stage = Stage {
+        Solo {
+            a,
+            has_only_new_keys: scope == Some(Scope::SameNewKey),
             has_change_feed: has(K::ReadChanges),
             has_first_format: has(K::Upgrade),
             retention: (a.is_cleanup() || b.is_cleanup()).then_some(retention),
-        };
-        Solo { a, has_only_new_keys: scope == Some(Scope::SameNewKey), stage }
+        }
     }
 
     /// Two partitions of three files each, with even keys in `p0`, and a file that a delete replaced.
-    fn setup(&self, Solo { a, stage, .. }: Solo) -> Scenario {
+    fn setup(&self, solo: Solo) -> Scenario {
         let subject = &self.subject;
         let mut scenario = (*subject.scenario).clone();
         let table: &mut TableSpec = scenario.table.get_or_insert_default();
         table.partition_by.extend("part".parse());
-        table.features.extend(stage.has_change_feed.then(|| "change_feed".to_owned()));
-        if stage.has_first_format {
+        table.features.extend(solo.has_change_feed.then(|| "change_feed".to_owned()));
+        if solo.has_first_format {
             table.format_version = version(*subject.rules().versions().known.start());
         }
-        if a == OperationKind::Create {
+        if solo.a == OperationKind::Create {
             scenario.finally.push(Step::of(Action::Append(Append::default())));
             return scenario;
         }
@@ -163,7 +158,7 @@ impl Overlap {
             Action::Append(Append { keys: Some(Keys::Range(low, low + 8)), ..Append::default() })
         };
         let mut setup = vec![append(0), append(8), append(16)];
-        if let Some(retention) = stage.retention {
+        if let Some(retention) = solo.retention {
             setup.push(Action::Delete(Rows { keys: Some(Keys::Range(16, 18)), ..Rows::default() }));
             setup.extend(subject.is_own(OperationKind::Checkpoint).then_some(Action::Checkpoint));
             table.retention = Some(Span(retention));

@@ -2,6 +2,7 @@
 //! reader, and stores and judges each event.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::ControlFlow;
 use std::path::Path;
 
 use anyhow::Context;
@@ -87,20 +88,8 @@ impl Recorder {
     ) -> anyhow::Result<()> {
         while let Some(batch) = entries.blocking_recv() {
             for entry in batch {
-                match entry {
-                    Entry::Event(event) => {
-                        if event.body == Body::Phase(Phase::Ended) {
-                            self.finish_tables(event.t_us)?;
-                        }
-                        self.emit(event)?;
-                    }
-                    Entry::Reserved { t_us, applied } => {
-                        let applied =
-                            applied.blocking_recv().context("the gateway lost track of a write")?;
-                        self.apply(t_us, applied)?;
-                    }
-                    Entry::Visit(work) => work(self),
-                    Entry::End => return self.archive.flush(),
+                if self.record(entry)?.is_break() {
+                    return self.archive.flush();
                 }
             }
             if entries.is_empty() {
@@ -108,6 +97,25 @@ impl Recorder {
             }
         }
         self.archive.flush()
+    }
+
+    fn record(&mut self, entry: Entry) -> anyhow::Result<ControlFlow<()>> {
+        match entry {
+            Entry::Event(event) => {
+                if event.body == Body::Phase(Phase::Ended) {
+                    self.finish_tables(event.t_us)?;
+                }
+                self.emit(event)?;
+            }
+            Entry::Reserved { t_us, applied } => {
+                let applied =
+                    applied.blocking_recv().context("the gateway lost track of a write")?;
+                self.apply(t_us, applied)?;
+            }
+            Entry::Visit(work) => work(self),
+            Entry::End => return Ok(ControlFlow::Break(())),
+        }
+        Ok(ControlFlow::Continue(()))
     }
 
     fn emit(&mut self, mut event: Event) -> anyhow::Result<()> {

@@ -26,7 +26,7 @@ fn class(reported: &Reported) -> &'static str {
 
 /// The finding that most of all fails the run. A job's sentence is in the user's own words.
 pub(super) fn worst(result: &RunResult) -> Option<&str> {
-    let worst = result.findings.iter().find(|it| class(it) == "fail")?;
+    let worst = result.findings.iter().find(|it| it.fails() && !it.in_baseline)?;
     Some(if result.job.is_some() { &worst.finding.summary } else { &worst.title })
 }
 

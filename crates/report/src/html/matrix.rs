@@ -52,7 +52,7 @@ fn content(cell: &Cell, result: &RunResult, histories: Histories<'_>) -> Markup 
             @if let Some(table) = &cell.table {
                 (table.format) " " (table.version.as_deref().unwrap_or_default()) " "
             }
-            @for history in cell.histories.iter().take(1) { (histories.named_link(history, "history")) }
+            @if let Some(history) = cell.histories.first() { (histories.named_link(history, "history")) }
         }
     }
 }

@@ -56,7 +56,7 @@ fn rating(rated: &Rated, column: &Column, result: &RunResult, histories: Histori
             }
             p.note {
                 @for cell in cells {
-                    @for history in cell.histories.iter().take(1) {
+                    @if let Some(history) = cell.histories.first() {
                         (histories.named_link(history, &cell.scenario)) " "
                     }
                 }

@@ -264,12 +264,11 @@ impl Strategy for Explore {
         self.has_failed |=
             verdict == Verdict::Fail && *trial.judgement.client() == self.subject.client;
         let origins = origins(&scenario, trace);
-        let setting_of = |attempt| {
-            let step = *origins.get(attempt)?;
-            let draft = draft.as_ref()?;
-            draft.episodes[draft.episode_of(step)?].setting_of(&scenario.script[step])
-        };
         let episode_of = |attempt| draft.as_ref()?.episode_of(*origins.get(attempt)?);
+        let setting_of = |attempt| {
+            let episode = &draft.as_ref()?.episodes[episode_of(attempt)?];
+            episode.setting_of(&scenario.script[origins[attempt]])
+        };
         let mut fruitful = BTreeSet::new();
         for attempt in
             trace.attempts.iter().filter(|attempt| attempt.client == trial.judgement.terms.client)
